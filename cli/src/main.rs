@@ -1,0 +1,3 @@
+//! The jobgraph command: check, plan and simulate job graphs.
+
+fn main() {}

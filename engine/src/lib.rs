@@ -1,0 +1,1 @@
+//! The typed streams, operators and local executor of jobgraph.

@@ -1,0 +1,1 @@
+//! Apache Flink's plans and clusters for jobgraph.

@@ -1,0 +1,1 @@
+//! The language of jobgraph: its grammar, syntax tree and diagnostics.

@@ -1,0 +1,1 @@
+//! The graph model, planner and scheduler of jobgraph.

@@ -1,0 +1,1 @@
+//! Parallel data pipelines written inline in Rust and checked by the compiler.
