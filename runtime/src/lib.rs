@@ -1,1 +1,9 @@
 //! The graph model, planner and scheduler of jobgraph.
+//!
+//! This crate knows nothing of text, threads, I/O or clocks. Ids are `u32`s into flat arrays, no
+//! step visits pairs of subtasks, and no walk recurses.
+
+pub mod graph;
+
+mod algorithms;
+mod check;

@@ -1,0 +1,44 @@
+/// Numbered lists in two flat arrays.
+#[derive(Clone, Debug)]
+pub(crate) struct Lists<T> {
+    starts: Vec<u32>,
+    items: Vec<T>,
+}
+
+impl<T: Copy> Lists<T> {
+    /// Sorts `(list, item)` pairs into `count` lists. Each list keeps its items in the order given.
+    pub fn grouped(count: usize, pairs: impl Iterator<Item = (usize, T)> + Clone) -> Self {
+        let mut starts = vec![0u32; count + 2];
+        pairs.clone().for_each(|(list, _)| starts[list + 2] += 1);
+        for list in 2..starts.len() {
+            starts[list] += starts[list - 1];
+        }
+        let mut items = match pairs.clone().next() {
+            Some((_, filler)) => vec![filler; starts[count + 1] as usize],
+            None => Vec::new(),
+        };
+        // Each cursor starts at its list's start and so ends at the next list's start.
+        pairs.for_each(|(list, item)| {
+            items[starts[list + 1] as usize] = item;
+            starts[list + 1] += 1;
+        });
+        starts.pop();
+        Self { starts, items }
+    }
+
+    pub fn len(&self) -> usize {
+        self.starts.len() - 1
+    }
+
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = &[T]> + Clone {
+        (0..self.len()).map(|list| &self[list])
+    }
+}
+
+impl<T> std::ops::Index<usize> for Lists<T> {
+    type Output = [T];
+
+    fn index(&self, list: usize) -> &[T] {
+        &self.items[self.starts[list] as usize..self.starts[list + 1] as usize]
+    }
+}
