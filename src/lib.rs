@@ -6,3 +6,7 @@ pub use jobgraph_runtime::graph::{
     Edge, Exchange, InvalidGraph, JobEdgeId, JobGraph, JobGraphBuilder, JobVertexId, Parallelism,
     Pattern, Routing, Vertex, Warning,
 };
+
+#[cfg(feature = "flink-plan")]
+#[doc(inline)]
+pub use jobgraph_flink as flink;
