@@ -4,6 +4,7 @@
 //! step visits pairs of subtasks, and no walk recurses.
 
 pub mod graph;
+pub mod plan;
 
 mod algorithms;
 mod check;

@@ -141,6 +141,11 @@ impl Edge {
         warning.add_to(&mut self.allowed);
         self
     }
+
+    /// Whether it makes a forward group. One that contradicts itself does not, to be one error.
+    pub(super) fn ties_its_ends(&self) -> bool {
+        self.routing == Some(Routing::Forward) && self.pattern != Some(Pattern::AllToAll)
+    }
 }
 
 /// An edge of a [`JobGraph`]. It displays as `A -> B`, or `A -> B as name`.

@@ -1,9 +1,10 @@
 use super::resolve::{Resolved, resolve};
 use super::{
-    JobEdge, JobEdgeId, JobGraphBuilder, JobVertex, JobVertexId, Number, Parallelism, Problem,
-    Vertex, Warning,
+    InvalidGraph, JobEdge, JobEdgeId, JobGraphBuilder, JobVertex, JobVertexId, Number, Parallelism,
+    Problem, Vertex, Warning,
 };
 use crate::algorithms::Lists;
+use crate::plan::ExecutionGraph;
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, HashMap};
 use std::fmt;
@@ -27,7 +28,8 @@ pub(crate) struct Data {
     pub inputs: Lists<JobEdgeId>,
     pub outputs: Lists<JobEdgeId>,
     pub order: Vec<JobVertexId>,
-    pub acyclic: bool,
+    /// How many vertices at the start of `order` are neither on nor behind a cycle.
+    pub sorted: usize,
     pub forward_groups: Lists<JobVertexId>,
     pub resolved: Vec<Resolved>,
     by_name: OnceLock<HashMap<String, JobVertexId>>,
@@ -43,6 +45,16 @@ impl JobGraph {
     /// checks that need an [unknown](Number::Unknown) number.
     pub fn check(&self) -> Vec<Problem> {
         crate::check::problems(self)
+    }
+
+    /// Plans the job: its subtasks, the groups that connect them, and their regions. Stages that
+    /// depend on an `auto` parallelism are left for the scheduler to add.
+    ///
+    /// # Errors
+    /// The errors of [`check`](Self::check), and one for each number that is still unknown.
+    pub fn expand(&self) -> Result<ExecutionGraph, InvalidGraph> {
+        let structure = crate::check::validate(self)?;
+        Ok(ExecutionGraph::new(self.clone(), Arc::new(structure)))
     }
 
     /// The job's name.
@@ -162,7 +174,7 @@ impl JobGraph {
             edges.clone().map(|(edge, id)| (edge.target.index(), id)),
         );
         let outputs = Lists::grouped(count, edges.map(|(edge, id)| (edge.source.index(), id)));
-        let (order, acyclic) = sort_topologically(&stated, &inputs, &outputs);
+        let (order, sorted) = sort_topologically(&stated, &inputs, &outputs);
         let (forward_groups, resolved) = resolve(&stated, &order);
         let by_name = OnceLock::new();
         let data = Data {
@@ -171,7 +183,7 @@ impl JobGraph {
             inputs,
             outputs,
             order,
-            acyclic,
+            sorted,
             forward_groups,
             resolved,
             by_name,
@@ -212,12 +224,12 @@ fn adopt_strangers(job: &mut JobGraphBuilder) -> Option<JobVertexId> {
     needed.then(|| job.vertex(Vertex::new("?")))
 }
 
-/// Kahn's algorithm. Also says whether it reached every vertex.
+/// Kahn's algorithm. Also says how many vertices it reached.
 fn sort_topologically(
     job: &JobGraphBuilder,
     inputs: &Lists<JobEdgeId>,
     outputs: &Lists<JobEdgeId>,
-) -> (Vec<JobVertexId>, bool) {
+) -> (Vec<JobVertexId>, usize) {
     let ids = (0..job.vertices.len()).map(JobVertexId::from_index);
     let mut waiting: Vec<usize> = inputs.iter().map(<[_]>::len).collect();
     let mut ready: BinaryHeap<_> = ids
@@ -236,7 +248,7 @@ fn sort_topologically(
             }
         }
     }
-    let acyclic = order.len() == waiting.len();
+    let sorted = order.len();
     order.extend(ids.filter(|id| waiting[id.index()] > 0));
-    (order, acyclic)
+    (order, sorted)
 }

@@ -1,6 +1,6 @@
 //! Applies defaults and forward groups to the parallelisms that vertices state.
 
-use super::{JobGraphBuilder, JobVertexId, Number, Parallelism, Routing, Vertex, limits};
+use super::{JobGraphBuilder, JobVertexId, Number, Parallelism, Vertex, limits};
 use crate::algorithms::{Lists, UnionFind};
 
 const LEAST_DEFAULT_MAX: u32 = 128;
@@ -48,11 +48,7 @@ pub(super) fn resolve(
     order: &[JobVertexId],
 ) -> (Lists<JobVertexId>, Vec<Resolved>) {
     let mut tied = UnionFind::new(job.vertices.len());
-    for edge in job
-        .edges
-        .iter()
-        .filter(|edge| edge.routing == Some(Routing::Forward))
-    {
+    for edge in job.edges.iter().filter(|edge| edge.ties_its_ends()) {
         tied.join(edge.source.0, edge.target.0);
     }
     let (group_of, count) = tied.into_sets();
@@ -152,13 +148,16 @@ fn shared_width(job: &JobGraphBuilder, members: &[JobVertexId]) -> (Width, Paral
 }
 
 fn max_parallelism(vertex: &Vertex, width: Width, least: u32) -> u32 {
-    bound(vertex.max_parallelism).unwrap_or(match width {
+    if let Some(stated) = vertex.max_parallelism {
+        return bound(Some(stated)).unwrap_or(limits::PARALLELISM);
+    }
+    match width {
         Width::Fixed(n) => (n + n / 2)
             .next_power_of_two()
             .clamp(LEAST_DEFAULT_MAX, GREATEST_DEFAULT_MAX)
             .max(n),
         Width::Auto | Width::Unknown => LEAST_DEFAULT_MAX.max(least),
-    })
+    }
 }
 
 fn bound(stated: Option<Number>) -> Option<u32> {
