@@ -10,3 +10,15 @@ pub use jobgraph_runtime::graph::{
 #[cfg(feature = "flink-plan")]
 #[doc(inline)]
 pub use jobgraph_flink as flink;
+
+pub use jobgraph_grammar::{ParseError, parse};
+
+/// The language as text: files, diagnostics as data, overrides, and a printer.
+///
+/// [`parse`] is the short way from text to a graph.
+pub mod language {
+    pub use jobgraph_grammar::{
+        Diagnostic, Edit, InvalidOverride, Label, MAX_SOURCE_BYTES, Options, Override, ParseError,
+        Parsed, Position, Severity, Source, check_names, print,
+    };
+}

@@ -1,0 +1,190 @@
+//! Resolves the names in a tree.
+
+use super::keys::Owner;
+use super::{Edge, Job, Model, Name, Vertex, settings};
+use crate::report::{Check, Finding, Findings};
+use crate::span::Span;
+use crate::spelling::{nearest, quoted};
+use crate::syntax::{Declaration, Tree, spelled, words};
+use std::collections::{HashMap, HashSet};
+
+/// The most uses of a misspelt name that one fix corrects.
+const FIXED_USES: usize = 16;
+/// The most comparisons that are spent on suggestions, so that a huge graph is refused quickly.
+const SUGGESTION_BUDGET: usize = 500_000;
+
+pub(super) fn resolve<'a>(text: &'a str, tree: Tree<'a>, findings: &mut Findings) -> Model<'a> {
+    let mut model = Model {
+        incomplete: tree.abandoned || !tree.skipped.is_empty(),
+        ..Model::default()
+    };
+    if tree.abandoned {
+        return model;
+    }
+    for job in tree.jobs {
+        add_job(text, job, &mut model, findings);
+    }
+    // A word in text that made no sense may have been meant to declare or connect a vertex.
+    let skipped: HashSet<_> = tree
+        .skipped
+        .iter()
+        .flat_map(|&span| words(&text[span]))
+        .collect();
+    let mut ids = HashMap::with_capacity(tree.vertices.len());
+    for vertex in tree.vertices {
+        let Some(name) = vertex.name else { continue };
+        ids.entry(name.text).or_insert(model.vertices.len());
+        model.vertices.push(Vertex {
+            name,
+            label: vertex.label,
+            settings: settings::resolve(text, Owner::Vertex, vertex.list, findings),
+            body: vertex.body,
+            statement: vertex.statement,
+            damaged: vertex.damaged,
+            edges_in_doubt: skipped.contains(name.text),
+        });
+    }
+    let mut uses = Uses::default();
+    for vertex in &model.vertices {
+        uses.note_keyword(vertex.name);
+    }
+    for edge in tree.edges {
+        let settings = settings::resolve(text, Owner::Edge, edge.list, findings);
+        let ends = [edge.source, edge.target].map(|name| {
+            let id = ids.get(name.text).copied();
+            if id.is_some() {
+                uses.note_keyword(name);
+            } else if !skipped.contains(name.text) {
+                uses.note(name);
+            }
+            id
+        });
+        if settings.in_doubt || ends.contains(&None) {
+            for id in ends.into_iter().flatten() {
+                model.vertices[id].edges_in_doubt = true;
+            }
+        }
+        let [Some(source), Some(target)] = ends else {
+            model.incomplete = true;
+            continue;
+        };
+        model.edges.push(Edge {
+            source,
+            target,
+            source_name: edge.source,
+            target_name: edge.target,
+            arrow: edge.arrow,
+            settings,
+            statement: edge.statement,
+        });
+    }
+    for (reported, uses) in uses.groups.iter().enumerate() {
+        if findings.is_full() {
+            break;
+        }
+        let candidates = if reported * model.vertices.len() < SUGGESTION_BUDGET {
+            &model.vertices[..]
+        } else {
+            &[]
+        };
+        let name = uses[0];
+        findings.push(
+            match name.misuse().filter(|_| ids.contains_key(name.text)) {
+                Some(finding) => fix_other_uses(finding, uses),
+                None => unknown_vertex(uses, candidates),
+            },
+        );
+    }
+    model
+}
+
+/// The wrong uses of each name. They are one mistake, however many there are.
+#[derive(Default)]
+struct Uses<'a> {
+    groups: Vec<Vec<Name<'a>>>,
+    by_name: HashMap<&'a str, usize>,
+}
+
+impl<'a> Uses<'a> {
+    fn note(&mut self, name: Name<'a>) {
+        let index = *self.by_name.entry(name.text).or_insert_with(|| {
+            self.groups.push(Vec::new());
+            self.groups.len() - 1
+        });
+        let uses = &mut self.groups[index];
+        // The middle of a chain is an end of two edges.
+        if uses.len() < FIXED_USES && uses.last().is_none_or(|last| last.span != name.span) {
+            uses.push(name);
+        }
+    }
+
+    fn note_keyword(&mut self, name: Name<'a>) {
+        if name.misuse().is_some() {
+            self.note(name);
+        }
+    }
+}
+
+fn add_job<'a>(
+    text: &'a str,
+    job: Declaration<'a>,
+    model: &mut Model<'a>,
+    findings: &mut Findings,
+) {
+    let job = Job {
+        name: job.name,
+        settings: settings::resolve(text, Owner::Job, job.list, findings),
+        statement: job.statement,
+    };
+    if let Some(finding) = job.name.and_then(Name::misuse) {
+        findings.push(finding);
+    }
+    let Some(first) = &mut model.job else {
+        model.job = Some(job);
+        return;
+    };
+    first.settings.in_doubt = true;
+    let finding = Finding::new(Check::DuplicateJob, "the graph has two `job` statements")
+        .label(job.head(), "stated again here")
+        .label(first.head(), "first stated here")
+        .help("keep one, with all the settings");
+    let can_go = job.settings.brackets.is_none();
+    findings.push(if can_go {
+        finding.fix(job.statement, "")
+    } else {
+        finding
+    });
+}
+
+impl Job<'_> {
+    /// What to underline for the job itself.
+    pub(super) fn head(&self) -> Span {
+        self.name.map_or(self.statement, |name| name.span)
+    }
+}
+
+fn unknown_vertex(uses: &[Name], candidates: &[Vertex]) -> Finding {
+    let name = uses[0];
+    let finding = Finding::new(
+        Check::UnknownVertex,
+        format!("unknown vertex {}", quoted(name.text)),
+    )
+    .label(name.span, "not declared");
+    match nearest(name.text, candidates.iter().map(|vertex| vertex.name.text)) {
+        Some(meant) => fix_other_uses(finding.respell(name.span, &spelled(meant)), uses),
+        None => finding.help(format!(
+            "declare it with {}",
+            quoted(&format!("vertex {};", spelled(name.text)))
+        )),
+    }
+}
+
+/// Extends a fix of the first use to the others.
+fn fix_other_uses(finding: Finding, uses: &[Name]) -> Finding {
+    let Some((_, replacement)) = finding.fix.first().cloned() else {
+        return finding;
+    };
+    uses[1..].iter().fold(finding, |finding, name| {
+        finding.fix(name.span, &replacement)
+    })
+}

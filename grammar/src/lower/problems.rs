@@ -1,0 +1,124 @@
+//! Runs the runtime's checks, and gives their problems spans.
+
+use super::{Analysis, Finding, Model, Span, fixes};
+use crate::report::Findings;
+use crate::{Options, Severity};
+use jobgraph_runtime::graph::{Check, Item, Label, Place, Problem, Setting};
+
+pub(super) fn check(text: &str, analysis: &Analysis, options: &Options, findings: &mut Findings) {
+    let model = &analysis.model;
+    let problems = analysis.graph.check();
+    // A warning beside an error is often its echo.
+    let is_valid = findings.is_empty() && !problems.iter().any(Problem::is_error);
+    let is_certain = !model.incomplete
+        && model.job.iter().all(|job| !job.settings.in_doubt)
+        && model
+            .vertices
+            .iter()
+            .all(|vertex| !vertex.settings.in_doubt && !vertex.edges_in_doubt);
+    let (has_bodies, is_well_formed) = (model.has_bodies(), findings.is_empty());
+    for problem in &problems {
+        let stands = match problem.check() {
+            Check::IsolatedVertex => is_valid && !has_bodies,
+            _ if !problem.is_error() => is_valid,
+            Check::NoVertex => is_well_formed,
+            // Only keywords get this far, and they have a message of their own.
+            Check::InvalidName => is_well_formed,
+            _ => is_certain || is_independent(problem, analysis),
+        };
+        if stands && !findings.is_full() {
+            findings.push(finding(text, problem, analysis, options));
+        }
+    }
+}
+
+/// Whether a problem would remain, whatever was meant by the text that was not understood.
+fn is_independent(problem: &Problem, analysis: &Analysis) -> bool {
+    let model = &analysis.model;
+    let mut items = labels(problem).map(|label| label.place.item);
+    let is_understood = |item| {
+        model
+            .settings(item)
+            .is_none_or(|settings| !settings.in_doubt)
+    };
+    match problem.check() {
+        Check::Cycle
+        | Check::SelfLoop
+        | Check::DuplicateVertex
+        | Check::DuplicateStream
+        | Check::ContradictoryEdge
+        | Check::LimitExceeded
+        | Check::ZeroParallelism
+        | Check::ZeroSetting => true,
+        Check::ParallelismOutOfBounds
+        | Check::ForwardMismatch
+        | Check::ColocationAcrossSlotGroups => items.all(is_understood),
+        Check::MinWithoutAuto => items.all(|item| {
+            let is_stated =
+                |settings: &super::Settings| settings.get(Setting::Parallelism).is_some();
+            model.settings(item).is_some_and(is_stated) || is_settled(item, analysis)
+        }),
+        Check::UndecidableAuto => items.all(|item| is_settled(item, analysis)),
+        _ => false,
+    }
+}
+
+/// Whether all that decides an item's parallelism was understood.
+fn is_settled(item: Item, Analysis { model, graph, .. }: &Analysis) -> bool {
+    let vertex = match item {
+        Item::Job => return true,
+        Item::Vertex(id) => graph.vertex(id),
+        Item::Edge(id) => graph.edge(id).target(),
+    };
+    let declared = &model.vertices[vertex.id().index()];
+    let inherits_doubt = model.job.as_ref().is_some_and(|job| job.settings.in_doubt)
+        && declared.settings.get(Setting::Parallelism).is_none();
+    !declared.settings.in_doubt && !declared.edges_in_doubt && !inherits_doubt
+}
+
+fn finding(text: &str, problem: &Problem, analysis: &Analysis, options: &Options) -> Finding {
+    let is_overridden = |label: &Label| {
+        let place = label.place;
+        place
+            .setting
+            .is_some_and(|setting| analysis.overridden.contains(&(place.item, setting)))
+    };
+    let located = |label: &Label| Some((span(&analysis.model, label.place)?, label.text.clone()));
+    let mut finding = Finding {
+        name: problem.check().name(),
+        severity: if problem.is_error() {
+            Severity::Error
+        } else {
+            Severity::Warning
+        },
+        message: problem.message().to_owned(),
+        labels: labels(problem).filter_map(located).collect(),
+        notes: problem.notes().to_vec(),
+        help: problem.help().to_owned(),
+        fix: fixes::replacements(text, &analysis.model, problem.fix()).unwrap_or_default(),
+    };
+    if labels(problem).any(is_overridden) {
+        finding.fix.clear();
+        let overrides = crate::spelling::listed(&options.overrides, "and");
+        finding
+            .notes
+            .push(format!("the source is overridden by {overrides}"));
+    }
+    finding
+}
+
+fn labels(problem: &Problem) -> impl Iterator<Item = &Label> {
+    std::iter::once(problem.primary()).chain(problem.secondary())
+}
+
+/// The value of a setting, or else the name or arrow of its item.
+fn span(model: &Model, place: Place) -> Option<Span> {
+    let stated = place
+        .setting
+        .and_then(|setting| model.settings(place.item)?.get(setting));
+    stated.map(|stated| stated.value).or(match place.item {
+        Item::Job => model.job.as_ref().map(|job| job.head()),
+        Item::Vertex(id) => Some(model.vertices[id.index()].name.span),
+        Item::Edge(id) => Some(model.edges[id.index()].arrow),
+    })
+}

@@ -1,0 +1,191 @@
+//! The values after `=`: numbers, sizes and names of groups.
+
+use super::{Amount, Name};
+use crate::report::{Check, Finding};
+use crate::span::Span;
+use crate::spelling::{listed, nearest, quoted};
+use crate::syntax::{Value, ValueKind, spelled};
+use jobgraph_runtime::graph::{Parallelism, Setting, is_valid_name};
+
+/// The units of a size, in bytes, from the smallest.
+pub(crate) const UNITS: [(&str, i128); 5] = [
+    ("B", 1),
+    ("KiB", 1 << 10),
+    ("MiB", 1 << 20),
+    ("GiB", 1 << 30),
+    ("TiB", 1 << 40),
+];
+
+/// Reads a value that stands alone, as on a command line.
+pub(crate) fn constant(setting: Setting, text: &str) -> Result<Parallelism, Finding> {
+    let span = Span::new(0, text.len());
+    match literal(setting, text).filter(|&amount| amount != Amount::Known(0)) {
+        Some(Amount::Known(value)) => Ok(Parallelism::Fixed(value)),
+        Some(Amount::Auto) => Ok(Parallelism::Auto),
+        _ => Err(invalid(text, setting, span)),
+    }
+}
+
+pub(super) fn amount(text: &str, setting: Setting, value: &Value) -> Result<Amount, Finding> {
+    let amount = match value.kind {
+        ValueKind::Number { digits, unit } => scaled(setting, digits, unit),
+        ValueKind::Name(name) => literal(setting, name.text),
+        ValueKind::RunTime => Some(Amount::RunTime),
+        ValueKind::Other => None,
+    };
+    amount.ok_or_else(|| advise(invalid(text, setting, value.span), text, setting, value))
+}
+
+pub(super) fn group<'a>(
+    text: &str,
+    setting: Setting,
+    value: &Value<'a>,
+) -> Result<Name<'a>, Finding> {
+    if let ValueKind::Name(name) = value.kind {
+        return name.misuse().map_or(Ok(name), Err);
+    }
+    let key = setting.key().unwrap_or_default();
+    let written = &text[value.span];
+    let finding = Finding::new(
+        Check::InvalidName,
+        format!("expected a name for `{key}`, found {}", found(written)),
+    )
+    .label(value.span, "not a name");
+    Err(match unquoted(written).filter(|name| is_valid_name(name)) {
+        Some(name) => finding.rewrite(value.span, &spelled(name)),
+        None => finding.help("a name is a Rust identifier, such as `heavy`"),
+    })
+}
+
+fn literal(setting: Setting, text: &str) -> Option<Amount> {
+    if setting == Setting::Parallelism && text.eq_ignore_ascii_case("auto") {
+        return Some(Amount::Auto);
+    }
+    let unit =
+        text.trim_start_matches(|character: char| character.is_ascii_digit() || character == '_');
+    let digits = &text[..text.len() - unit.len()];
+    digits
+        .starts_with(|first: char| first.is_ascii_digit())
+        .then(|| scaled(setting, digits, unit.trim_start()))?
+}
+
+/// A number too large to hold stays too large, and the runtime names the limit.
+fn scaled(setting: Setting, digits: &str, unit: &str) -> Option<Amount> {
+    let factor = match setting {
+        _ if unit.is_empty() => 1,
+        Setting::BytesPerTask => {
+            UNITS
+                .into_iter()
+                .find(|(name, _)| name.eq_ignore_ascii_case(unit))?
+                .1
+        }
+        _ => return None,
+    };
+    let value = digits.replace('_', "").parse().unwrap_or(i128::MAX);
+    Some(Amount::Known(value.saturating_mul(factor)))
+}
+
+fn invalid(text: &str, setting: Setting, span: Span) -> Finding {
+    let key = setting.key().unwrap_or_default();
+    let expected = match setting {
+        Setting::Parallelism => "a positive integer or `auto`",
+        Setting::BytesPerTask => "a size such as `16 MiB`",
+        _ => "a positive integer",
+    };
+    Finding::new(
+        Check::InvalidValue,
+        format!(
+            "expected {expected} for `{key}`, found {}",
+            found(&text[span])
+        ),
+    )
+    .label(span, format!("expected {expected}"))
+}
+
+/// Tokens and text space an expression differently, so only what they agree on is quoted.
+fn found(written: &str) -> String {
+    let joined: String = written.split_whitespace().collect();
+    if is_negative(written) {
+        quoted(&joined)
+    } else if written.starts_with('"')
+        || written
+            .chars()
+            .all(|c| c.is_alphanumeric() || " _.".contains(c))
+            && !is_path(&joined)
+    {
+        quoted(written)
+    } else {
+        "an expression".to_owned()
+    }
+}
+
+fn advise(finding: Finding, text: &str, setting: Setting, value: &Value) -> Finding {
+    let (span, written) = (value.span, &text[value.span]);
+    let takes_auto = setting == Setting::Parallelism;
+    let is_size = setting == Setting::BytesPerTask;
+    match value.kind {
+        ValueKind::Number { digits, unit } if is_size => {
+            let binary = UNITS.into_iter().find(|(name, _)| {
+                unit.get(..1)
+                    .is_some_and(|first| name[..1].eq_ignore_ascii_case(first))
+            });
+            let units = listed(UNITS.map(|(name, _)| name), "and");
+            match binary {
+                Some((name, _)) => finding
+                    .note(format!("the units are {units}"))
+                    .rewrite(span, &format!("{digits} {name}")),
+                None => finding.help(format!("the units are {units}")),
+            }
+        }
+        ValueKind::Number { digits, unit } if unit.starts_with(['u', 'i']) => {
+            finding.rewrite(span, digits)
+        }
+        ValueKind::Number { .. } => finding.help("write decimal digits, without a unit"),
+        ValueKind::Name(name) if takes_auto && nearest(name.text, ["auto"]).is_some() => {
+            finding.respell(span, "auto")
+        }
+        ValueKind::Name(name) if name.text.eq_ignore_ascii_case("auto") => {
+            finding.help("only `parallelism` can be `auto`")
+        }
+        _ if written.starts_with('"') => {
+            match unquoted(written).filter(|inner| literal(setting, inner).is_some()) {
+                Some(inner) => finding.help("remove the quotes").fix(span, inner),
+                None => finding.help("write a number, without quotes"),
+            }
+        }
+        _ if is_negative(written) && takes_auto => {
+            finding.help("write 1 or more, or `auto` to have it decided from the size of the input")
+        }
+        _ if is_negative(written) => finding.help("write 1 or more"),
+        _ => match whole_part(written) {
+            Some(_) if is_size => {
+                finding.help("write a whole number of a smaller unit, as in `1536 KiB`")
+            }
+            Some(whole) => finding
+                .help(format!("write a whole number, such as `{whole}`"))
+                .fix(span, whole.to_string()),
+            None => {
+                finding.help("in `job_graph!`, Rust code goes in braces, as in `{ cores * 2 }`")
+            }
+        },
+    }
+}
+
+fn unquoted(written: &str) -> Option<&str> {
+    written.strip_prefix('"')?.strip_suffix('"')
+}
+
+fn is_negative(written: &str) -> bool {
+    let magnitude = written.strip_prefix('-').map(str::trim_start);
+    magnitude.is_some_and(|digits| digits.parse::<u128>().is_ok())
+}
+
+fn is_path(written: &str) -> bool {
+    written.contains('.') && whole_part(written).is_none()
+}
+
+/// The least valid integer at or near a decimal fraction.
+fn whole_part(written: &str) -> Option<u64> {
+    let (whole, _) = written.split_once('.')?;
+    Some(whole.parse::<u64>().ok()?.max(1))
+}

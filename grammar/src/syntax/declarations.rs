@@ -1,0 +1,148 @@
+//! `job` and `vertex` statements.
+
+use super::node::{Node, Rule};
+use super::statements::{Outcome, Statement};
+use super::{Declaration, Name, Reader};
+use crate::report::{Check, Finding};
+use crate::span::Span;
+use crate::spelling::{nearest, quoted};
+
+const STATEMENT: &str = "`vertex`, `job` or an edge";
+
+impl<'a> Reader<'a> {
+    pub(super) fn declaration(&mut self, node: &Node<'a>, statement: Statement) -> Outcome {
+        let mut parts = node.children();
+        let (first, second) = (parts.eat(Rule::name), parts.eat(Rule::name));
+        let (list, body) = (parts.eat(Rule::settings), parts.eat(Rule::body));
+        let Some(first) = first else {
+            if list.is_none() && body.is_none() {
+                return Outcome::Expects(STATEMENT);
+            }
+            let finding = self.unexpected(Check::UnexpectedToken, STATEMENT, node.span());
+            self.findings
+                .push(finding.help("start the statement with `vertex NAME` or `job NAME`"));
+            return Outcome::Reported;
+        };
+        let expected = match (&list, &body) {
+            (None, None) => "`[` or `;`",
+            _ => "`;`",
+        };
+        let stray = statement.stray.filter(|&stray| &self.text[stray] != ",");
+        let (keyword, name) = match (first.text(), second.as_ref().map(Name::new)) {
+            (keyword @ ("vertex" | "job"), Some(name)) => (keyword, Some(name)),
+            (keyword @ ("vertex" | "job"), None) => {
+                let found = stray.filter(|_| list.is_none() && body.is_none());
+                self.missing_name(keyword, first.span(), found);
+                if keyword == "vertex" || found.is_some() {
+                    return Outcome::Reported;
+                }
+                (keyword, None)
+            }
+            (_, Some(name)) => match self.unknown_keyword(&first, name, stray) {
+                Some(keyword) => (keyword, Some(name)),
+                None => return Outcome::Reported,
+            },
+            (_, None) if stray.is_some() && list.is_none() => return Outcome::Expects("`->`"),
+            (_, None) => {
+                self.missing_keyword(&first);
+                ("vertex", Some(Name::new(&first)))
+            }
+        };
+        let mut declaration = Declaration {
+            statement: statement.span,
+            name,
+            label: statement.label,
+            list: self.list(list),
+            body: body.as_ref().and_then(|body| self.body(body)),
+            damaged: stray.is_some(),
+        };
+        declaration.list.damaged |= declaration.damaged;
+        declaration.damaged |= body.is_some() && declaration.body.is_none();
+        let is_unclosed = declaration
+            .list
+            .span
+            .is_some_and(|list| !self.text[list].ends_with(']'));
+        if keyword == "vertex" {
+            self.tree.vertices.push(declaration);
+        } else {
+            if let Some(body) = body.filter(|_| declaration.body.is_some()) {
+                let finding = self.unexpected(Check::UnexpectedToken, "`;`", body.span());
+                self.findings.push(finding.help("only a vertex has a body"));
+            }
+            self.tree.jobs.push(declaration);
+        }
+        if is_unclosed {
+            Outcome::Reported
+        } else {
+            Outcome::Expects(expected)
+        }
+    }
+
+    fn body(&mut self, node: &Node) -> Option<Span> {
+        let mut parts = node.children();
+        let equals = parts.eat(Rule::equals)?;
+        let Some(code) = parts.eat(Rule::body_code) else {
+            let finding = Finding::new(
+                Check::MissingBody,
+                format!("expected a body after `{}`", equals.text()),
+            )
+            .label(equals.span(), "nothing follows")
+            .help("write the operators of the vertex, as in `= words.map(..)`");
+            self.findings.push(finding);
+            return None;
+        };
+        self.check_equals(&equals);
+        Some(code.span())
+    }
+
+    fn missing_name(&mut self, keyword: &str, span: Span, found: Option<Span>) {
+        let expected = format!("a name after `{keyword}`");
+        let finding = match found {
+            Some(found) => self
+                .unexpected(Check::MissingName, &expected, found)
+                .help("a name is a Rust identifier, such as `word_count`"),
+            None => Finding::new(Check::MissingName, format!("expected {expected}"))
+                .label(span, "has no name")
+                .help(format!("name it, as in `{keyword} word_count`"))
+                .fix(span.after(), " word_count"),
+        };
+        self.findings.push(finding);
+    }
+
+    fn missing_keyword(&mut self, name: &Node) {
+        let message = format!("expected `vertex` before {}", quoted(name.text()));
+        let finding = Finding::new(Check::MissingKeyword, message)
+            .label(name.span(), "neither declared nor connected here")
+            .help("start the statement with `vertex`");
+        self.findings
+            .push(finding.fix(name.span().before(), "vertex "));
+    }
+
+    /// Reports two words of which the first is no keyword, and returns the keyword that was meant.
+    fn unknown_keyword(
+        &mut self,
+        word: &Node,
+        name: Name,
+        stray: Option<Span>,
+    ) -> Option<&'static str> {
+        let span = word.span();
+        let meant = match word.text() {
+            "let" | "node" | "operator" | "task" => Some("vertex"),
+            "graph" | "pipeline" => Some("job"),
+            word => nearest(word, ["vertex", "job"]),
+        };
+        let finding = self.unexpected(Check::MissingKeyword, STATEMENT, span);
+        self.findings.push(match (meant, stray) {
+            (Some(keyword), _) => finding.respell(span, keyword),
+            (None, Some(stray)) if self.text[stray].starts_with('-') => {
+                finding.help("an edge needs no keyword, and its names are one word each")
+            }
+            (None, _) => finding.help(format!(
+                "write `vertex {name}` to declare a vertex, or `{} -> {name}` for an edge",
+                word.text(),
+                name = &self.text[name.span],
+            )),
+        });
+        meant
+    }
+}

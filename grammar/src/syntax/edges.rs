@@ -1,0 +1,124 @@
+//! Chains of edges.
+
+use super::node::{Node, Rule};
+use super::statements::{Outcome, Statement};
+use super::{Edge, List, Name, Reader};
+use crate::report::{Check, Finding};
+use crate::span::Span;
+use crate::spelling::quoted;
+
+impl<'a> Reader<'a> {
+    pub(super) fn edges(&mut self, node: &Node<'a>, statement: &Statement) -> Outcome {
+        let mut parts = node.children();
+        let Some(mut source) = parts.eat(Rule::name).as_ref().map(Name::new) else {
+            return Outcome::Reported;
+        };
+        let is_cut_short = statement
+            .stray
+            .is_some_and(|stray| &self.text[stray] != ",");
+        while let Some(arrow) = parts.eat(Rule::arrow) {
+            let Some(mut list) = self.arrow(&arrow) else {
+                return Outcome::Reported;
+            };
+            let Some(target) = parts.eat(Rule::name).as_ref().map(Name::new) else {
+                let next = parts.next().map(|next| next.span()).or(statement.stray);
+                self.missing_target(arrow.span(), next);
+                return Outcome::Reported;
+            };
+            list.damaged |= is_cut_short;
+            self.tree.edges.push(Edge {
+                statement: statement.span,
+                source,
+                arrow: arrow.span(),
+                target,
+                list,
+            });
+            source = target;
+        }
+        Outcome::Expects("`->` or `;`")
+    }
+
+    /// The settings of an arrow, unless it is too broken to make an edge.
+    fn arrow(&mut self, arrow: &Node<'a>) -> Option<List<'a>> {
+        let mut parts = arrow.children();
+        let before = parts.eat(Rule::shaft).or_else(|| parts.eat(Rule::head));
+        let list = self.list(parts.eat(Rule::settings));
+        let after = parts.next();
+        let Some(brackets) = list.span else {
+            return self
+                .expect_stroke(before.as_ref(), arrow.span(), "->")
+                .then_some(list);
+        };
+        if !self.text[brackets].ends_with(']') {
+            return None;
+        }
+        let is =
+            |stroke: &Option<Node>, text| stroke.as_ref().is_some_and(|node| node.text() == text);
+        let points_forward = match (is(&before, "-"), is(&after, "->")) {
+            (true, _) => self.expect_stroke(after.as_ref(), brackets.after(), "->"),
+            (false, true) => self.expect_stroke(before.as_ref(), brackets.before(), "-"),
+            (false, false) => {
+                let whole = arrow.span();
+                let finding = Finding::new(
+                    Check::InvalidArrow,
+                    "expected `-[` and `]->` around an edge's settings",
+                )
+                .label(whole, "not an arrow")
+                .help("write `-[settings]->`")
+                .fix(whole, format!("-{}->", &self.text[brackets]));
+                let backward = [before, after].into_iter().flatten().find(points_backward);
+                self.findings
+                    .push(backward.as_ref().map_or(finding, backward_arrow));
+                backward.is_none()
+            }
+        };
+        points_forward.then_some(list)
+    }
+
+    /// Checks one stroke of an arrow, which belongs in `gap` if it is missing.
+    /// Returns whether the arrow may point forward.
+    fn expect_stroke(&mut self, stroke: Option<&Node>, gap: Span, expected: &str) -> bool {
+        let (span, message) = match stroke {
+            Some(stroke) if stroke.text() == expected => return true,
+            Some(stroke) if points_backward(stroke) => {
+                self.findings.push(backward_arrow(stroke));
+                return false;
+            }
+            Some(stroke) => (
+                stroke.span(),
+                format!("expected `{expected}`, found {}", quoted(stroke.text())),
+            ),
+            None if expected == "-" => (gap, "expected `-` before `[`".to_owned()),
+            None => (gap, "expected `->` after `]`".to_owned()),
+        };
+        let finding = Finding::new(Check::InvalidArrow, message)
+            .label(span, format!("expected `{expected}`"))
+            .help("an edge is `A -> B`, or `A -[settings]-> B`");
+        self.findings.push(finding.fix(span, expected));
+        true
+    }
+
+    fn missing_target(&mut self, arrow: Span, found: Option<Span>) {
+        let expected = "a vertex after the arrow";
+        let finding = match found {
+            Some(found) => self.unexpected(Check::MissingName, expected, found),
+            None => Finding::new(Check::MissingName, format!("expected {expected}"))
+                .label(arrow, "leads nowhere"),
+        };
+        self.findings
+            .push(finding.help("an arrow leads to one vertex, as in `A -> B`"));
+    }
+}
+
+fn points_backward(stroke: &Node) -> bool {
+    stroke.text().starts_with('<')
+}
+
+fn backward_arrow(stroke: &Node) -> Finding {
+    Finding::new(
+        Check::InvalidArrow,
+        format!("expected `->`, found {}", quoted(stroke.text())),
+    )
+    .label(stroke.span(), "points backward")
+    .help("records flow from left to right: write `A -> B`, not `B <- A`")
+}

@@ -1,0 +1,29 @@
+//! The graphs in a Rust file.
+
+use super::node::{Node, Rule};
+use super::statements::runaway;
+use crate::report::{Check, Finding};
+use crate::span::Span;
+
+/// What is between the delimiters of each `job_graph!`. There is at least one.
+pub(crate) fn invocations(text: &str) -> Result<Vec<Span>, Finding> {
+    let file = Node::parse(Rule::rust_file, text, Span::new(0, text.len()));
+    if let Some(finding) = runaway(&file) {
+        return Err(finding);
+    }
+    let inside = |group: Node| Span::new(group.span().start + 1, group.span().end - 1);
+    let graphs: Vec<_> = file
+        .children()
+        .filter(|child| child.rule() == Rule::invocation)
+        .filter_map(|invocation| invocation.children().next().map(inside))
+        .collect();
+    if graphs.is_empty() {
+        let help = if text.contains("include_job_graph") {
+            "name the `.jg` file that `include_job_graph!` reads"
+        } else {
+            "name the file that has the invocation; one in a comment does not count"
+        };
+        return Err(Finding::new(Check::NoGraph, "the file has no `job_graph!`").help(help));
+    }
+    Ok(graphs)
+}

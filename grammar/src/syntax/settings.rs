@@ -1,0 +1,170 @@
+//! Lists of settings.
+
+use super::node::{Children, Node, Rule};
+use super::words::first_token;
+use super::{Form, List, Name, Reader, Setting, Value, ValueKind};
+use crate::report::{Check, Finding};
+use crate::span::Span;
+use crate::spelling::quoted;
+
+impl<'a> Reader<'a> {
+    pub(super) fn list(&mut self, node: Option<Node<'a>>) -> List<'a> {
+        let mut list = List::default();
+        let Some(node) = node else { return list };
+        let span = node.span();
+        list.span = Some(span);
+        if node
+            .children()
+            .next_back()
+            .is_none_or(|last| last.rule() != Rule::close)
+        {
+            self.unclosed(span, "]");
+            list.damaged = true;
+            return list;
+        }
+        let mut follows_setting = false;
+        for part in node.children() {
+            match part.rule() {
+                Rule::setting => {
+                    follows_setting = part.children().next().is_some();
+                    match self.setting(&part) {
+                        Some(setting) => list.settings.push(setting),
+                        None => list.damaged |= follows_setting,
+                    }
+                }
+                Rule::comma if !follows_setting => {
+                    let finding = self.unexpected(Check::UnexpectedToken, "a setting", part.span());
+                    self.findings
+                        .push(finding.help("remove it").fix(part.span(), ""));
+                }
+                Rule::comma if part.text() != "," => {
+                    let finding = self.unexpected(Check::MissingComma, "`,`", part.span());
+                    self.findings.push(finding.rewrite(part.span(), ","));
+                }
+                _ => {}
+            }
+        }
+        list
+    }
+
+    /// Returns nothing for an empty place between commas, or after reporting a mistake.
+    fn setting(&mut self, node: &Node<'a>) -> Option<Setting<'a>> {
+        let mut parts = node.children();
+        let first = parts.next()?;
+        let (key, mut form) = match first.rule() {
+            Rule::name => (Name::new(&first), self.form(&first, &mut parts)?),
+            Rule::rename => {
+                let mut words = first.children().map(|word| Name::new(&word));
+                (words.next()?, Form::Rename(words.next()?))
+            }
+            _ => {
+                let finding = self.unexpected(Check::UnexpectedToken, "a setting", first.span());
+                let help = "a setting starts with its name, as in `parallelism = 4` or `blocking`";
+                self.findings.push(finding.help(help));
+                return None;
+            }
+        };
+        if let Some(excess) = parts.eat(Rule::excess) {
+            if !matches!(form, Form::Bare) {
+                self.findings.push(self.missing_comma(excess.span()));
+                return None;
+            }
+            form = Form::Juxtaposed(excess.span());
+        }
+        Some(Setting {
+            span: node.span(),
+            key,
+            form,
+        })
+    }
+
+    fn form(&mut self, key: &Node, parts: &mut Children<'a>) -> Option<Form<'a>> {
+        if let Some(arguments) = parts.eat(Rule::arguments) {
+            return self.call(&arguments);
+        }
+        let Some(equals) = parts.eat(Rule::equals) else {
+            return Some(Form::Bare);
+        };
+        let Some(value) = value(parts) else {
+            let message = format!("expected a value for {}", quoted(key.text()));
+            let finding = Finding::new(Check::InvalidValue, message)
+                .label(equals.span(), "nothing follows")
+                .help("write the value, or remove the setting");
+            self.findings.push(finding);
+            return None;
+        };
+        self.check_equals(&equals);
+        Some(Form::Assign(value))
+    }
+
+    fn call(&mut self, arguments: &Node<'a>) -> Option<Form<'a>> {
+        let mut parts = arguments.children();
+        parts.eat(Rule::open_paren);
+        let names = parts.eat(Rule::names);
+        let code = parts.eat(Rule::function).or(names.clone());
+        if parts.eat(Rule::close_paren).is_none() {
+            self.unclosed(arguments.span(), ")");
+            return None;
+        }
+        Some(Form::Call {
+            code: code.map(|code| code.span()),
+            names: names.map(|names| names.children().map(|name| Name::new(&name)).collect()),
+        })
+    }
+
+    fn missing_comma(&self, excess: Span) -> Finding {
+        let finding = self.unexpected(Check::MissingComma, "`,` or `]`", excess);
+        finding.separate(self.text, excess)
+    }
+
+    fn unclosed(&mut self, span: Span, closer: &str) {
+        let opener = first_token(self.text, span);
+        let message = format!("this `{}` is never closed", &self.text[opener]);
+        let finding = Finding::new(Check::UnclosedDelimiter, message)
+            .label(opener, "opened here")
+            .help(format!("close it with `{closer}`"));
+        self.findings.push(finding.fix(span.after(), closer));
+    }
+}
+
+impl Finding {
+    /// Advises a comma before `next`, if a setting can start there.
+    pub(crate) fn separate(self, text: &str, next: Span) -> Self {
+        let finding = self.help("separate settings with commas");
+        if text[next].starts_with(char::is_alphabetic) {
+            let end = text[..next.start].trim_end_matches([' ', '\t']).len();
+            finding.fix(Span::new(end, end), ",")
+        } else {
+            finding
+        }
+    }
+}
+
+fn value<'a>(parts: &mut Children<'a>) -> Option<Value<'a>> {
+    let node = parts.next()?;
+    let mut span = node.span();
+    let kind = match node.rule() {
+        Rule::number => {
+            let text = node.text();
+            let is_digit = |character: char| character.is_ascii_digit() || character == '_';
+            let (digits, suffix) = text.split_at(text.find(|c| !is_digit(c)).unwrap_or(text.len()));
+            let unit = parts.eat(Rule::unit);
+            span = span.to(unit.as_ref().map_or(span, Node::span));
+            match unit {
+                None => ValueKind::Number {
+                    digits,
+                    unit: suffix,
+                },
+                Some(unit) if suffix.is_empty() => ValueKind::Number {
+                    digits,
+                    unit: unit.text(),
+                },
+                Some(_) => ValueKind::Other,
+            }
+        }
+        Rule::name => ValueKind::Name(Name::new(&node)),
+        Rule::run_time => ValueKind::RunTime,
+        _ => ValueKind::Other,
+    };
+    Some(Value { span, kind })
+}

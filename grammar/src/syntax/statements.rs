@@ -1,0 +1,169 @@
+//! What all statements share: doc comments before them, and how they end.
+
+use super::Reader;
+use super::node::{Node, Rule};
+use super::words::first_token;
+use crate::report::{Check, Finding};
+use crate::span::Span;
+
+/// What surrounds the edges or the declaration of a statement.
+pub(super) struct Statement {
+    pub span: Span,
+    pub label: Option<String>,
+    /// Text before the `;` that fits nowhere.
+    pub stray: Option<Span>,
+}
+
+/// How far a statement was understood.
+pub(super) enum Outcome {
+    /// Up to here, and something else should come next.
+    Expects(&'static str),
+    /// Not to its end. That has been reported.
+    Reported,
+}
+
+impl<'a> Reader<'a> {
+    pub(super) fn statement(&mut self, node: Node<'a>) {
+        let mut children = node.children();
+        let Some(content) = children.next_back() else {
+            return;
+        };
+        let is_last = content.extent().end == self.end;
+        if is_last && let Some(finding) = runaway(&content) {
+            self.findings.push(finding);
+            self.tree.skipped.push(content.extent());
+            return;
+        }
+        let mut parts = content.children();
+        let Some(main) = parts.next() else { return };
+        let statement = Statement {
+            span: content.span(),
+            label: label(children),
+            stray: parts.eat(Rule::stray).map(|stray| stray.span()),
+        };
+        let stray = statement.stray;
+        let outcome = match main.rule() {
+            Rule::edges => self.edges(&main, &statement),
+            _ => self.declaration(&main, statement),
+        };
+        match (outcome, stray) {
+            (Outcome::Reported, _) => self.tree.skipped.push(content.span()),
+            (Outcome::Expects(expected), Some(stray)) => self.stray(&main, expected, stray),
+            (Outcome::Expects(_), None) if is_last || parts.eat(Rule::semicolon).is_some() => {}
+            (Outcome::Expects(_), None) => self.missing_semicolon(&main),
+        }
+    }
+
+    fn missing_semicolon(&mut self, main: &Node) {
+        let end = main.span().after();
+        let finding = Finding::new(Check::MissingSemicolon, "expected `;` after this statement")
+            .label(end, "expected `;`")
+            .help("add `;`");
+        self.findings.push(finding.fix(end, ";"));
+    }
+
+    fn stray(&mut self, main: &Node, expected: &str, stray: Span) {
+        let text = &self.text[stray];
+        if text == "," {
+            let finding = self.unexpected(Check::MissingSemicolon, "`;`", stray);
+            return self.findings.push(finding.rewrite(stray, ";"));
+        }
+        let is_edge = main.rule() == Rule::edges;
+        let help = match &self.text[first_token(self.text, stray)] {
+            "[" if is_edge => "settings go inside the arrow, as in `A -[blocking]-> B`",
+            "," if is_edge => "write each edge as a statement of its own, as in `A -> B; A -> C;`",
+            "," => "declare one vertex in each statement, as in `vertex A; vertex B;`",
+            "(" | "{" if !is_edge => {
+                "settings go in square brackets, as in `vertex A [parallelism = 4];`"
+            }
+            "-" if text.contains("->") && !is_edge => {
+                "declare the vertex with `vertex A;`, then connect it with `A -> B;`"
+            }
+            "-" | "." => "a name is a Rust identifier, such as `word_count`",
+            "#" => "comments start with `//`, and attributes are not part of the language",
+            "$" => "a graph that `macro_rules!` puts together can be checked only by the compiler",
+            token if token.trim().is_empty() || !token.is_ascii() => {
+                "remove it, or type it again in ASCII"
+            }
+            _ => "a statement is `vertex NAME [settings];`, `job NAME [settings];` or `A -> B;`",
+        };
+        let finding = self.unexpected(Check::UnexpectedToken, expected, stray);
+        self.findings.push(finding.help(help));
+        self.tree.skipped.push(main.span().to(stray));
+    }
+}
+
+/// The mistake that made `node` run on to the end of the text, if one did.
+pub(super) fn runaway(node: &Node) -> Option<Finding> {
+    let start = |node: &Node, length| Span::new(node.span().start, node.span().start + length);
+    let unclosed = |span, what: &str, help: &str| {
+        let finding = Finding::new(
+            Check::UnclosedDelimiter,
+            format!("this {what} is never closed"),
+        );
+        finding.label(span, "opened here").help(help)
+    };
+    let mut innermost = None;
+    for node in node.descendants() {
+        let ends_in = |rule| {
+            node.children()
+                .next_back()
+                .is_some_and(|last| last.rule() == rule)
+        };
+        match node.rule() {
+            Rule::group if ends_in(Rule::unclosed) => {
+                let closer = match &node.text()[..1] {
+                    "(" => ")",
+                    "[" => "]",
+                    _ => "}",
+                };
+                innermost = Some((
+                    node.children().any(|child| child.rule() == Rule::too_deep),
+                    start(&node, 1),
+                    closer,
+                ));
+            }
+            Rule::string if ends_in(Rule::unclosed) => {
+                return Some(unclosed(start(&node, 1), "string", "close it with `\"`"));
+            }
+            Rule::unclosed_comment => {
+                let help = "close it with `*/`; comments nest, up to 128 deep";
+                return Some(unclosed(start(&node, 2), "comment", help));
+            }
+            _ => {}
+        }
+    }
+    Some(match innermost? {
+        (true, span, _) => Finding::new(
+            Check::LimitExceeded,
+            "brackets nest deeper than the limit of 128",
+        )
+        .label(span, "too deep")
+        .help("move the code into a function"),
+        (false, span, closer) => unclosed(span, "bracket", &format!("close it with `{closer}`")),
+    })
+}
+
+/// The text of doc comments, without their markers.
+fn label<'a>(comments: impl Iterator<Item = Node<'a>>) -> Option<String> {
+    let mut lines = Vec::new();
+    for comment in comments {
+        let text = comment.text();
+        match text.strip_prefix("///") {
+            Some(line) => lines.push(
+                line.strip_prefix(' ')
+                    .unwrap_or(line)
+                    .trim_end_matches('\r'),
+            ),
+            None => {
+                let block = text["/**".len()..text.len() - "*/".len()].trim();
+                lines.extend(
+                    block
+                        .lines()
+                        .map(|line| line.trim().trim_start_matches('*').trim_start()),
+                );
+            }
+        }
+    }
+    (!lines.is_empty()).then(|| lines.join("\n"))
+}

@@ -1,0 +1,103 @@
+//! The syntax tree. Names and settings are as written, and not yet resolved.
+
+use crate::span::Span;
+
+#[derive(Debug, Default)]
+pub(crate) struct Tree<'a> {
+    pub jobs: Vec<Declaration<'a>>,
+    pub vertices: Vec<Declaration<'a>>,
+    pub edges: Vec<Edge<'a>>,
+    /// Text that made no sense, and may have been meant to declare or connect a vertex.
+    pub skipped: Vec<Span>,
+    /// Whether parsing stopped before the end.
+    pub abandoned: bool,
+}
+
+/// An identifier.
+#[derive(Clone, Copy, Debug)]
+pub struct Name<'a> {
+    /// Its text, without `r#`.
+    pub text: &'a str,
+    /// Where it is, with `r#`.
+    pub span: Span,
+}
+
+/// A `job` or `vertex` statement.
+#[derive(Debug)]
+pub(crate) struct Declaration<'a> {
+    pub statement: Span,
+    /// Only a job gets into the tree without its name.
+    pub name: Option<Name<'a>>,
+    pub label: Option<String>,
+    pub list: List<'a>,
+    /// The Rust code after `=`.
+    pub body: Option<Span>,
+    /// Whether some of the statement was not understood.
+    pub damaged: bool,
+}
+
+/// One arrow, with the names on both sides.
+#[derive(Debug)]
+pub(crate) struct Edge<'a> {
+    pub statement: Span,
+    pub source: Name<'a>,
+    pub arrow: Span,
+    pub target: Name<'a>,
+    pub list: List<'a>,
+}
+
+/// Settings in square brackets. Where there are no brackets, it is empty.
+#[derive(Debug, Default)]
+pub(crate) struct List<'a> {
+    pub span: Option<Span>,
+    pub settings: Vec<Setting<'a>>,
+    /// Whether a setting may be missing from `settings`.
+    pub damaged: bool,
+}
+
+#[derive(Debug)]
+pub(crate) struct Setting<'a> {
+    pub span: Span,
+    pub key: Name<'a>,
+    pub form: Form<'a>,
+}
+
+/// What follows the key of a setting.
+#[derive(Debug)]
+pub(crate) enum Form<'a> {
+    /// `blocking`
+    Bare,
+    /// `as left`
+    Rename(Name<'a>),
+    /// `parallelism = 4`
+    Assign(Value<'a>),
+    /// `hash(key)` or `allow(a, b)`
+    Call {
+        /// What is between the parentheses, unless that is nothing.
+        code: Option<Span>,
+        /// The same, if it is a list of names.
+        names: Option<Vec<Name<'a>>>,
+    },
+    /// `parallelism 4` or `blocking hash`. What is missing before this span depends on the key.
+    Juxtaposed(Span),
+}
+
+#[derive(Debug)]
+pub(crate) struct Value<'a> {
+    pub span: Span,
+    pub kind: ValueKind<'a>,
+}
+
+#[derive(Debug)]
+pub(crate) enum ValueKind<'a> {
+    /// Digits, with the unit that follows them or an empty one.
+    Number {
+        digits: &'a str,
+        unit: &'a str,
+    },
+    Name(Name<'a>),
+    /// `{ expr }`, or a fragment of `macro_rules!`.
+    RunTime,
+    /// Something that no setting takes.
+    Other,
+}
