@@ -22,3 +22,7 @@ pub mod language {
         Parsed, Position, Severity, Source, check_names, print,
     };
 }
+
+mod macros;
+#[doc(hidden)]
+pub use macros::__private;

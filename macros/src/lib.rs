@@ -1,1 +1,58 @@
-//! The procedural macros of jobgraph.
+//! The procedural macros of jobgraph. Use them through the `jobgraph` crate, which documents them.
+//!
+//! `job_graph!` prints its tokens as text, has `jobgraph-grammar` parse and check that text, and
+//! emits calls to the public builder. It knows no syntax and no rule of a graph itself.
+//!
+//! Each macro takes the path of the `jobgraph` crate as its first token. The wrappers there pass
+//! `$crate`, so users may give the dependency any name.
+
+mod bodies;
+mod fallback;
+mod include;
+mod printed;
+mod report;
+mod shape;
+
+use jobgraph_grammar::Options;
+use jobgraph_grammar::lower::{self, Dialect};
+use printed::Printed;
+use proc_macro2::{Span, TokenStream, TokenTree};
+use quote::quote_spanned;
+
+/// Expands `jobgraph::job_graph!`.
+#[proc_macro]
+pub fn job_graph(input: proc_macro::TokenStream) -> proc_macro::TokenStream {
+    let (root, tokens) = split_root(input.into());
+    let printed = Printed::new(tokens);
+    let analysis = lower::analyze(
+        printed.text(),
+        printed.span(),
+        Dialect::Macro,
+        &Options::new(),
+    );
+    if analysis.has_errors() {
+        return fallback::expand(&analysis, &printed).into();
+    }
+    let warnings = analysis
+        .findings
+        .iter()
+        .map(|finding| report::warning_at_tokens(finding, &printed));
+    let graph = if analysis.model.has_bodies() {
+        bodies::expand(&root, &analysis, &printed)
+    } else {
+        shape::expand(&root, &analysis.model, &printed)
+    };
+    quote_spanned!(Span::mixed_site()=> { #(#warnings)* #graph }).into()
+}
+
+/// Expands `jobgraph::include_job_graph!`.
+#[proc_macro]
+pub fn include_job_graph(input: proc_macro::TokenStream) -> proc_macro::TokenStream {
+    let (root, tokens) = split_root(input.into());
+    include::expand(&root, tokens).into()
+}
+
+fn split_root(input: TokenStream) -> (Option<TokenTree>, TokenStream) {
+    let mut tokens = input.into_iter();
+    (tokens.next(), tokens.collect())
+}

@@ -1,0 +1,202 @@
+//! Tokens as text for the grammar, with the way back from that text to the tokens.
+
+use jobgraph_grammar::lower::Span as TextSpan;
+use proc_macro2::{Delimiter, Group, Ident, Spacing, Span, TokenStream, TokenTree};
+use syn::parse::{ParseStream, Parser};
+
+/// How deep the language itself nests, as in `[allow(name)]`. Anything deeper is Rust.
+const LANGUAGE_DEPTH: usize = 2;
+
+/// The text of a macro's input.
+///
+/// A group that can only be Rust is printed as a placeholder: its identifiers in braces.
+#[derive(Default)]
+pub struct Printed {
+    text: String,
+    /// Each token with its text, in order. A group comes before what it holds.
+    trees: Vec<(TextSpan, TokenTree)>,
+    /// The same without nesting: a group's delimiters stand for it.
+    leaves: Vec<(TextSpan, Span)>,
+}
+
+impl Printed {
+    pub fn new(tokens: TokenStream) -> Self {
+        let mut printed = Self::default();
+        printed.print_all(tokens, 0);
+        printed
+    }
+
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    pub fn span(&self) -> TextSpan {
+        TextSpan::new(0, self.text.len())
+    }
+
+    /// The user's own tokens that were printed at `span`.
+    pub fn tokens(&self, span: TextSpan) -> TokenStream {
+        let first = self
+            .trees
+            .partition_point(|(printed, _)| printed.start < span.start);
+        let within = self.trees[first..]
+            .iter()
+            .take_while(|(printed, _)| printed.start < span.end);
+        let mut end = span.start;
+        let outermost = within.filter(|(printed, _)| {
+            let is_outermost = printed.start >= end;
+            end = end.max(printed.end);
+            is_outermost
+        });
+        outermost.map(|(_, tree)| tree.clone()).collect()
+    }
+
+    /// The identifier that was printed at `span`.
+    pub fn ident(&self, span: TextSpan) -> Ident {
+        match self.tokens(span).into_iter().next() {
+            Some(TokenTree::Ident(ident)) => ident,
+            _ => Ident::new("_", self.first(span)),
+        }
+    }
+
+    /// The identifiers that were printed as such, each with its text.
+    pub fn idents(&self) -> impl Iterator<Item = (TextSpan, &Ident)> {
+        self.trees.iter().filter_map(|(printed, tree)| match tree {
+            TokenTree::Ident(ident) => Some((*printed, ident)),
+            _ => None,
+        })
+    }
+
+    /// The first token of `span`.
+    pub fn first(&self, span: TextSpan) -> Span {
+        self.ends(span).0
+    }
+
+    /// The first and the last token of `span`. If it is empty, both are the edge of a token.
+    pub fn ends(&self, span: TextSpan) -> (Span, Span) {
+        let first = self
+            .leaves
+            .partition_point(|(printed, _)| printed.end <= span.start);
+        let after = self
+            .leaves
+            .partition_point(|(printed, _)| printed.start < span.end);
+        if first < after {
+            return (self.leaves[first].1, self.leaves[after - 1].1);
+        }
+        let edge = match (self.leaves[..first].last(), self.leaves.get(first)) {
+            (_, Some((printed, next))) if printed.start == span.start => {
+                next.unwrap().start().into()
+            }
+            (Some((_, previous)), _) => previous.unwrap().end().into(),
+            _ => Span::call_site(),
+        };
+        (edge, edge)
+    }
+
+    fn print_all(&mut self, tokens: TokenStream, depth: usize) {
+        let tokens: Vec<_> = tokens.into_iter().collect();
+        let mut rest = &tokens[..];
+        while let [token, others @ ..] = rest {
+            if let Some((comment, length)) = doc_comment(rest) {
+                self.text += &comment;
+                rest = &rest[length..];
+            } else {
+                self.print(token, depth);
+                rest = others;
+            }
+        }
+    }
+
+    fn print(&mut self, token: &TokenTree, depth: usize) {
+        let (index, start) = (self.trees.len(), self.text.len());
+        self.trees
+            .push((TextSpan::new(start, start), token.clone()));
+        match token {
+            TokenTree::Group(group) => self.print_group(group, depth),
+            _ => self.print_leaf(&token.to_string(), token.span()),
+        }
+        self.trees[index].0.end = self.text.len();
+        // A slash stays apart, so that no two tokens read as the start of a comment.
+        let is_joined = matches!(token, TokenTree::Punct(punct) if punct.spacing() == Spacing::Joint && punct.as_char() != '/');
+        if !is_joined {
+            self.text.push(' ');
+        }
+    }
+
+    fn print_group(&mut self, group: &Group, depth: usize) {
+        let (open, close) = match group.delimiter() {
+            Delimiter::Bracket if depth < LANGUAGE_DEPTH => ("[", "]"),
+            Delimiter::Parenthesis if depth < LANGUAGE_DEPTH => ("(", ")"),
+            _ => {
+                let names: Vec<_> = idents(group.stream())
+                    .iter()
+                    .map(Ident::to_string)
+                    .collect();
+                self.print_leaf("{", group.span_open());
+                self.text += &names.join(" ");
+                return self.print_leaf("}", group.span_close());
+            }
+        };
+        self.print_leaf(open, group.span_open());
+        self.print_all(group.stream(), depth + 1);
+        self.print_leaf(close, group.span_close());
+    }
+
+    fn print_leaf(&mut self, text: &str, span: Span) {
+        let start = self.text.len();
+        self.text += text;
+        self.leaves
+            .push((TextSpan::new(start, self.text.len()), span));
+    }
+}
+
+/// The identifiers in `tokens`, at any depth and in no particular order.
+pub fn idents(tokens: TokenStream) -> Vec<Ident> {
+    let (mut idents, mut pending) = (Vec::new(), vec![tokens]);
+    while let Some(tokens) = pending.pop() {
+        for token in tokens {
+            match token {
+                TokenTree::Ident(ident) => idents.push(ident),
+                TokenTree::Group(group) => pending.push(group.stream()),
+                TokenTree::Punct(_) | TokenTree::Literal(_) => {}
+            }
+        }
+    }
+    idents
+}
+
+/// The comment that the compiler turned into the attribute at the start of `tokens`, and the
+/// number of tokens in that attribute.
+fn doc_comment(tokens: &[TokenTree]) -> Option<(String, usize)> {
+    use TokenTree::{Group, Punct};
+    match tokens {
+        [Punct(hash), Group(attribute), ..] if hash.as_char() == '#' => {
+            let text = doc_text(attribute)?;
+            // Only a block comment has several lines. Its text is tidied when it is parsed.
+            let is_block = text.contains('\n') && !text.contains("/*") && !text.contains("*/");
+            let comment = if is_block {
+                format!("/** {text} */")
+            } else {
+                let line = |line: &str| format!("/// {}\n", line.strip_prefix(' ').unwrap_or(line));
+                text.split('\n').map(line).collect()
+            };
+            Some((comment, 2))
+        }
+        [Punct(hash), Punct(bang), Group(attribute), ..]
+            if (hash.as_char(), bang.as_char()) == ('#', '!') =>
+        {
+            doc_text(attribute).map(|_| (String::new(), 3))
+        }
+        _ => None,
+    }
+}
+
+fn doc_text(attribute: &Group) -> Option<String> {
+    let parser = |input: ParseStream| {
+        let name: Ident = input.parse()?;
+        input.parse::<syn::Token![=]>()?;
+        let text: syn::LitStr = input.parse()?;
+        Ok((name == "doc").then(|| text.value()))
+    };
+    parser.parse2(attribute.stream()).ok()?
+}
