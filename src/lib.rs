@@ -1,6 +1,6 @@
 //! Parallel data pipelines written inline in Rust and checked by the compiler.
 
-pub use jobgraph_runtime::{graph, plan};
+pub use jobgraph_runtime::{graph, plan, scheduler};
 #[doc(no_inline)]
 pub use jobgraph_runtime::graph::{
     Edge, Exchange, InvalidGraph, JobEdgeId, JobGraph, JobGraphBuilder, JobVertexId, Parallelism,

@@ -5,6 +5,7 @@
 
 pub mod graph;
 pub mod plan;
+pub mod scheduler;
 
 mod algorithms;
 mod check;
