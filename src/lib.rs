@@ -26,3 +26,5 @@ pub mod language {
 mod macros;
 #[doc(hidden)]
 pub use macros::__private;
+
+pub mod view;

@@ -1,0 +1,106 @@
+//! The parts of the page around the graph.
+
+use super::markup::{table, text};
+use crate::plan::ExecutionGraph;
+use crate::view::words;
+use std::fmt::{self, Formatter};
+
+const UNDECIDED: &str = "undecided";
+
+pub const HINT: &str = "<h2>What restarts?</h2>\
+    <p>Select a subtask or a region to see what its failure restarts.\
+    <p>In the graph, the arrow keys move, <kbd>Enter</kbd> selects and <kbd>Esc</kbd> clears.";
+
+pub const LEGEND: &str = r#"<h2>Legend</h2>
+<p><svg aria-hidden="true"><path class="edge" d="M0 9H36"/></svg>Pipelined edge
+<p><svg aria-hidden="true"><path class="edge blocking" d="M0 9H36"/></svg>Blocking edge
+<p><span class="swatch"></span>Subtask, in its region's colour
+<p><span class="swatch many"></span>Subtasks of many regions
+<p><span class="swatch restarts"></span>Restarts
+<p><span class="swatch part-restarts"></span>Part of the range restarts
+<p><span class="swatch running"></span>Runs in this wave
+<p><span class="swatch finished"></span>Ran in an earlier wave
+<p><svg aria-hidden="true"><path class="edge blocking released" d="M0 9H36"/></svg>Released after this wave"#;
+
+/// The figures at the top of the page.
+pub fn figures(plan: &ExecutionGraph) -> Vec<(&'static str, String)> {
+    let known = |number: u32| match (plan.is_complete(), words::number(number.into())) {
+        (true, exact) => exact,
+        (false, least) => format!("≥ {least}"),
+    };
+    let least_regions = plan
+        .stages()
+        .map(|stage| stage.regions().len().max(1) as u32);
+    let groups = plan.slot_groups();
+    let memory: Option<Vec<u64>> = groups.iter().map(|group| group.network_memory).collect();
+    let memory = memory
+        .and_then(|bytes| bytes.into_iter().max())
+        .map(words::bytes);
+    let memory_name = match groups.len() {
+        1 => "Network memory per slot",
+        _ => "Most network memory per slot",
+    };
+    vec![
+        ("Vertices", words::number(plan.vertices().len() as u64)),
+        ("Subtasks", known(least_subtasks(plan))),
+        ("Regions", known(least_regions.sum())),
+        ("Slots needed", known(plan.min_slots_bound())),
+        (memory_name, memory.unwrap_or(UNDECIDED.to_owned())),
+    ]
+}
+
+/// How many subtasks there will be, whatever is decided.
+pub fn least_subtasks(plan: &ExecutionGraph) -> u32 {
+    let least = plan.vertices().map(|vertex| {
+        vertex
+            .parallelism()
+            .unwrap_or(*vertex.job_vertex().parallelism_range().start())
+    });
+    least.fold(0, u32::saturating_add)
+}
+
+pub fn write_header(
+    out: &mut Formatter<'_>,
+    title: &str,
+    figures: &[(&str, String)],
+) -> fmt::Result {
+    write!(out, "<header><h1>{}</h1><dl>", text(title))?;
+    for (name, value) in figures {
+        write!(out, "<div><dt>{name}<dd>{value}</div>")?;
+    }
+    writeln!(out, "</dl></header>")
+}
+
+pub fn write_controls(out: &mut Formatter<'_>, steps: usize) -> fmt::Result {
+    writeln!(
+        out,
+        r#"<div class="controls">
+<button data-step="-1" aria-label="Previous wave">‹</button>
+<input id="wave" type="range" min="0" max="{steps}" value="0" aria-label="Wave" autocomplete="off">
+<button data-step="1" aria-label="Next wave">›</button>
+<span id="wave-title"></span>
+<button data-zoom="0.8" aria-label="Zoom out">−</button>
+<button data-zoom="1.25" aria-label="Zoom in">+</button>
+<button id="fit">Fit</button>
+</div>"#
+    )
+}
+
+pub fn write_slot_groups(out: &mut Formatter<'_>, plan: &ExecutionGraph) -> fmt::Result {
+    let rows = plan.slot_groups().into_iter().map(|group| {
+        let memory = group
+            .network_memory
+            .map_or(UNDECIDED.to_owned(), words::bytes);
+        vec![
+            group.name.to_owned(),
+            words::number(group.vertices.len() as u64),
+            memory,
+        ]
+    });
+    table(
+        out,
+        "Slot groups",
+        &["Name", "Vertices", "Network memory per slot"],
+        rows,
+    )
+}

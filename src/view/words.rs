@@ -1,0 +1,87 @@
+//! The phrases that all views share.
+
+use crate::graph::JobEdge;
+use crate::plan::{ExecutionJobVertex, SchedulingRegion};
+use std::ops::Range;
+
+/// `1,048,576`
+pub fn number(number: u64) -> String {
+    match number {
+        ..1000 => number.to_string(),
+        _ => format!("{},{:03}", self::number(number / 1000), number % 1000),
+    }
+}
+
+/// `1 slot` or `2 slots`
+pub fn count(count: impl Into<u64>, noun: &str) -> String {
+    match count.into() {
+        1 => format!("1 {noun}"),
+        count => format!("{} {noun}s", number(count)),
+    }
+}
+
+/// `17.6 MiB`
+pub fn bytes(bytes: u64) -> String {
+    match bytes.max(1).ilog(1024) {
+        0 => format!("{bytes} B"),
+        power => {
+            let unit = ["KiB", "MiB", "GiB", "TiB", "PiB", "EiB"][power as usize - 1];
+            format!("{:.1} {unit}", bytes as f64 / 1024_u64.pow(power) as f64)
+        }
+    }
+}
+
+/// `3` or `0..4`
+pub fn range(range: &Range<u32>) -> String {
+    match range.len() {
+        1 => range.start.to_string(),
+        _ => format!("{}..{}", range.start, range.end),
+    }
+}
+
+/// `region 3` or `regions 0..4`
+pub fn numbered(noun: &str, numbers: &Range<u32>) -> String {
+    let plural = if numbers.len() == 1 { "" } else { "s" };
+    format!("{noun}{plural} {}", range(numbers))
+}
+
+/// `4 slots`, `1 slot each` or `1–2 slots each`
+pub fn slots<'a>(regions: impl ExactSizeIterator<Item = SchedulingRegion<'a>>) -> String {
+    let each = if regions.len() == 1 { "" } else { " each" };
+    let slots = regions.map(SchedulingRegion::slots);
+    let (least, most) = slots.fold((u32::MAX, 0), |(a, b), slots| (a.min(slots), b.max(slots)));
+    if least < most {
+        format!("{least}–{}{each}", count(most, "slot"))
+    } else {
+        format!("{}{each}", count(most, "slot"))
+    }
+}
+
+/// A vertex's parallelism, and the groups that it was put in.
+pub fn settings(vertex: ExecutionJobVertex<'_>) -> Vec<String> {
+    let stated = vertex.job_vertex();
+    let (least, most) = stated.parallelism_range().into_inner();
+    let parallelism = match vertex.parallelism() {
+        None => format!("auto, {least} to {}", number(most.into())),
+        Some(decided) if stated.is_auto() => format!("auto: {}", count(decided, "subtask")),
+        Some(fixed) => count(fixed, "subtask"),
+    };
+    let slot_group = stated
+        .stated_slot_group()
+        .map(|name| format!("slot group {name}"));
+    let colocation = stated
+        .colocation_group()
+        .map(|name| format!("colocate {name}"));
+    [Some(parallelism), slot_group, colocation]
+        .into_iter()
+        .flatten()
+        .collect()
+}
+
+/// `hash` or `hash as left`, where `subject` is `hash`
+pub fn with_stream_name(subject: impl std::fmt::Display, edge: JobEdge<'_>) -> String {
+    match edge.name() {
+        Some(name) => format!("{subject} as {name}"),
+        None => subject.to_string(),
+    }
+}
