@@ -1,3 +1,34 @@
-//! The jobgraph command: check, plan and simulate job graphs.
+//! The `jobgraph` command. It reads files and prints answers; every rule is the library's.
 
-fn main() {}
+mod args;
+mod commands;
+mod console;
+mod diagnostic;
+mod input;
+mod json;
+mod text;
+
+use std::io::ErrorKind;
+use std::process::ExitCode;
+
+use args::Cli;
+use console::Console;
+use diagnostic::{Failure, Message};
+
+fn main() -> ExitCode {
+    let cli = Cli::from_arguments();
+    let mut console = Console::new(cli.color);
+    match commands::run(&cli.command, &mut console) {
+        Ok(()) => return ExitCode::SUCCESS,
+        // The reader has all that it wants, as after `| head`.
+        Err(Failure::Output(error)) if error.kind() == ErrorKind::BrokenPipe => {
+            return ExitCode::SUCCESS;
+        }
+        Err(Failure::Output(error)) => {
+            let message = format!("cannot write the output: {error}");
+            console.report(&[Message::error("unwritable_output", message).into()]);
+        }
+        Err(Failure::Input(diagnostics)) => console.report(&diagnostics),
+    }
+    ExitCode::FAILURE
+}

@@ -1,0 +1,131 @@
+//! The table of waves, with a streak of like waves folded into one row.
+
+use std::io;
+
+use jobgraph::plan::{ExecutionGraph, SubtaskSet};
+use jobgraph::scheduler::{Release, Simulation, Wave};
+
+use super::Screen;
+use super::regions::{Makeup, describe};
+use super::table::Column::{Left, Right};
+use super::words::{counted, listed, number, runs};
+
+/// Fewer like waves than this are clearer one by one.
+const SHORTEST_STREAK: usize = 4;
+
+/// Consecutive waves, and the number of the first.
+type Streak<'a> = (usize, &'a [Wave<'a>]);
+
+impl Screen<'_> {
+    pub(super) fn waves(&mut self, simulation: &Simulation) -> io::Result<()> {
+        let (plan, all) = (simulation.graph(), self.all);
+        let waves: Vec<_> = simulation.waves().collect();
+        let columns = [
+            Right("wave"),
+            Right("slots"),
+            Left("starts"),
+            Left("releases"),
+        ];
+        self.table(columns, fold(&waves, all).into_iter(), |(first, waves)| {
+            let started: SubtaskSet = waves
+                .iter()
+                .flat_map(|wave| wave.started)
+                .copied()
+                .collect();
+            let released = waves
+                .iter()
+                .flat_map(|wave| wave.released)
+                .copied()
+                .collect();
+            let numbers = match waves.len() {
+                1 => number(first),
+                count => format!("{} to {}", number(first), number(first + count - 1)),
+            };
+            let slots = waves
+                .iter()
+                .map(|wave| slots(wave, plan))
+                .max()
+                .unwrap_or(0);
+            [
+                numbers,
+                number(slots),
+                runs(started.runs(), plan.job_graph(), all),
+                releases(released, plan, all),
+            ]
+        })
+    }
+}
+
+pub(super) fn count(simulation: &Simulation) -> String {
+    let most = simulation
+        .waves()
+        .map(|wave| slots(&wave, simulation.graph()))
+        .max()
+        .unwrap_or(0);
+    format!(
+        "{}, with up to {} in use",
+        number(simulation.waves().len()),
+        counted(most, "slot")
+    )
+}
+
+fn fold<'a>(waves: &'a [Wave<'a>], all: bool) -> Vec<Streak<'a>> {
+    let (mut left, mut right) = (Makeup::new(), Makeup::new());
+    let alike = |a: &Wave<'_>, b: &Wave<'_>| {
+        describe(a.started, &mut left);
+        describe(b.started, &mut right);
+        !all && left == right
+    };
+    let rows = waves.chunk_by(alike).flat_map(|streak| {
+        streak.chunks(if streak.len() < SHORTEST_STREAK {
+            1
+        } else {
+            streak.len()
+        })
+    });
+    rows.scan(1, |next, row| {
+        Some((std::mem::replace(next, *next + row.len()), row))
+    })
+    .collect()
+}
+
+/// A region counts at its first subtask, and so only once.
+fn slots(wave: &Wave<'_>, plan: &ExecutionGraph) -> u32 {
+    let subtasks = wave
+        .started
+        .iter()
+        .flat_map(|run| run.subtasks())
+        .filter_map(|id| plan.subtask(id));
+    let firsts = subtasks.filter(|subtask| {
+        let first = subtask.region().runs()[0];
+        (first.vertex(), first.indices().start) == (subtask.vertex().id(), subtask.index())
+    });
+    firsts.map(|subtask| subtask.region().slots()).sum()
+}
+
+/// `Map[0..2] -> Reduce`, with neighbouring groups joined.
+fn releases(mut released: Vec<Release>, plan: &ExecutionGraph, all: bool) -> String {
+    released.sort_unstable();
+    let touch = |a: &Release, b: &Release| {
+        a.edge() == b.edge() && a.partitions().end == b.partitions().start
+    };
+    let joined: Vec<_> = released.chunk_by(touch).collect();
+    let names = joined.into_iter().map(|groups| {
+        let edge = plan.job_graph().edge(groups[0].edge());
+        let (start, end) = (
+            groups[0].partitions().start,
+            groups[groups.len() - 1].partitions().end,
+        );
+        let indices = if end - start == 1 {
+            start.to_string()
+        } else {
+            format!("{start}..{end}")
+        };
+        let name = edge
+            .name()
+            .map(|name| format!(" as {name}"))
+            .unwrap_or_default();
+        format!("{}[{indices}] -> {}{name}", edge.source(), edge.target())
+    });
+    listed(names, all)
+}
