@@ -28,3 +28,11 @@ mod macros;
 pub use macros::__private;
 
 pub mod view;
+
+#[doc(inline)]
+pub use jobgraph_engine::{
+    BoxError, Cause, Error, Executor, IsStream, Job, JobBuilder, JobHandle, Output, RestartPolicy,
+    RunOptions, SinkResult, Subtask, SubtaskFailure, report, sink, source, stream,
+};
+
+pub mod prelude;

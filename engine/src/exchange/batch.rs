@@ -1,0 +1,96 @@
+//! Records in transit, with their type erased so that the plumbing is compiled once.
+
+use std::any::Any;
+use std::sync::Arc;
+
+use crate::error::Stop;
+use crate::record::Block;
+use crate::stream::Record;
+
+/// A `Vec<T>` that is passed from producer to consumer and back.
+pub struct Buffer {
+    records: Box<dyn Records>,
+    /// An estimate of the memory that the records take.
+    bytes: usize,
+}
+
+trait Records: Any + Send {
+    fn encode(&self) -> Result<Block, Stop>;
+    fn clear(&mut self);
+}
+
+impl<T: Record> Records for Vec<T> {
+    fn encode(&self) -> Result<Block, Stop> {
+        Block::of(self)
+    }
+
+    fn clear(&mut self) {
+        Vec::clear(self);
+    }
+}
+
+impl Buffer {
+    /// Moves `records` into `spare` or a new buffer, and leaves an empty vector in their place.
+    pub(crate) fn fill<T: Record>(
+        spare: Option<Buffer>,
+        records: &mut Vec<T>,
+        bytes: usize,
+    ) -> Self {
+        let mut buffer = spare.unwrap_or_else(|| Buffer {
+            records: Box::new(Vec::<T>::new()),
+            bytes,
+        });
+        std::mem::swap(buffer.records_mut(), records);
+        Buffer { bytes, ..buffer }
+    }
+
+    pub(crate) fn records_mut<T: 'static>(&mut self) -> &mut Vec<T> {
+        let records: &mut dyn Any = &mut *self.records;
+        records
+            .downcast_mut()
+            .expect("both ends of an edge come from one `Output`")
+    }
+
+    /// Encodes the records and drops them.
+    pub(crate) fn drain_to_block(&mut self) -> Result<Block, Stop> {
+        let block = self.records.encode()?;
+        self.records.clear();
+        Ok(block)
+    }
+}
+
+/// Some records, as they are or encoded.
+pub enum Batch {
+    Records(Buffer),
+    /// Shared, so that a broadcast is stored once.
+    Encoded(Arc<Block>),
+}
+
+impl Batch {
+    pub(crate) fn bytes(&self) -> usize {
+        match self {
+            Batch::Records(buffer) => buffer.bytes,
+            Batch::Encoded(block) => block.as_bytes().len(),
+        }
+    }
+
+    pub(crate) fn into_block(self) -> Result<Arc<Block>, Stop> {
+        match self {
+            Batch::Records(mut buffer) => buffer.drain_to_block().map(Arc::new),
+            Batch::Encoded(block) => Ok(block),
+        }
+    }
+
+    pub(crate) fn into_records<T: Record>(self) -> Result<Vec<T>, Stop> {
+        match self {
+            Batch::Records(mut buffer) => Ok(std::mem::take(buffer.records_mut())),
+            Batch::Encoded(block) => block.decode(),
+        }
+    }
+}
+
+impl From<Block> for Batch {
+    fn from(block: Block) -> Self {
+        Batch::Encoded(Arc::new(block))
+    }
+}

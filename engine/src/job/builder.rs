@@ -1,0 +1,166 @@
+//! Gives a shape its bodies.
+
+use jobgraph_runtime::graph::{JobGraph, JobVertexId};
+
+use super::fanout::Fanout;
+use super::program::vertex_error;
+use super::{Fused, Job, Output, Program};
+use crate::error::Error;
+use crate::exchange::Batch;
+use crate::sink::IsSink;
+use crate::stream::{Chain, Extent, Lend, Lent, Stream};
+
+/// Gives each vertex of a [`JobGraph`] its body. `job_graph!` lowers to these calls; make them by hand
+/// for a graph that is built in a loop.
+///
+/// ```
+/// use jobgraph::prelude::*;
+/// use jobgraph::{Edge, JobBuilder, JobGraph, Vertex};
+///
+/// let mut shape = JobGraph::builder();
+/// let stages: Vec<_> = (0..4).map(|n| shape.vertex(Vertex::new(format!("stage{n}")))).collect();
+/// let edges: Vec<_> = stages.windows(2).map(|pair| shape.edge(Edge::new(pair[0], pair[1]))).collect();
+///
+/// let mut job = JobBuilder::new(shape.build());
+/// let mut output = job.vertex(stages[0], from_iter(1..=3));
+/// for n in 1..3 {
+///     output = job.vertex(stages[n], output.connect(edges[n - 1]).map(|x| x * 10));
+/// }
+/// let result = job.sink(stages[3], output.connect(edges[2]).collect());
+/// assert_eq!(job.build(result).run()?, [100, 200, 300]);
+/// # Ok::<(), jobgraph::Error>(())
+/// ```
+pub struct JobBuilder<'a> {
+    program: Program<'a>,
+}
+
+impl<'a> JobBuilder<'a> {
+    /// Starts from a shape. Whatever does not fit it is an error from [`Job::run`].
+    pub fn new(graph: JobGraph) -> Self {
+        JobBuilder {
+            program: Program::new(graph),
+        }
+    }
+
+    /// Sets the body of a vertex that edges leave.
+    pub fn vertex<T: 'a, E: Extent>(
+        &mut self,
+        vertex: JobVertexId,
+        body: impl IsStream<Item = T, Extent = E> + 'a,
+    ) -> Output<'a, T, E> {
+        let fanout = Fanout::new();
+        self.program.bodies.push((
+            vertex,
+            Box::new(Fused::new(body.into_chain(), fanout.share())),
+        ));
+        Output::new(fanout)
+    }
+
+    /// Sets the body of a vertex that ends in a sink.
+    pub fn sink<O: 'a>(
+        &mut self,
+        vertex: JobVertexId,
+        body: impl IsSink<'a, Output = O>,
+    ) -> SinkResult<'a, O> {
+        let ending = body.into_ending();
+        self.program.bodies.push((vertex, ending.body));
+        let (graph, output) = (self.program.graph.clone(), ending.output);
+        SinkResult(Box::new(move |collected| {
+            let batches = collected
+                .get_mut(vertex.index())
+                .map(std::mem::take)
+                .unwrap_or_default();
+            output(batches).map_err(|stop| vertex_error(&graph, vertex, stop))
+        }))
+    }
+
+    /// Makes the job, which returns `result` from `run`.
+    pub fn build<O>(self, result: SinkResult<'a, O>) -> Job<'a, O> {
+        Job::new(self.program, result)
+    }
+}
+
+impl std::fmt::Debug for JobBuilder<'_> {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter
+            .debug_struct("JobBuilder")
+            .field("graph", &self.program.graph)
+            .finish_non_exhaustive()
+    }
+}
+
+/// What the subtasks of each vertex collected, by vertex id and then in subtask order.
+pub(crate) type Collected = Vec<Vec<Batch>>;
+
+type Assemble<'a, O> = dyn FnOnce(&mut Collected) -> Result<O, Error> + Send + 'a;
+
+/// Stands for what one or more sinks will have produced when the job has run.
+#[must_use = "pass it to `JobBuilder::build`"]
+pub struct SinkResult<'a, O>(pub(super) Box<Assemble<'a, O>>);
+
+impl<'a, O: 'a> SinkResult<'a, O> {
+    /// Both results, as a pair.
+    pub fn and<P: 'a>(self, other: SinkResult<'a, P>) -> SinkResult<'a, (O, P)> {
+        SinkResult(Box::new(|collected| {
+            Ok(((self.0)(collected)?, (other.0)(collected)?))
+        }))
+    }
+
+    pub(super) fn map<P>(self, f: impl FnOnce(O) -> P + Send + 'a) -> SinkResult<'a, P> {
+        SinkResult(Box::new(|collected| (self.0)(collected).map(f)))
+    }
+}
+
+/// The results of any number of like sinks, as a vector.
+impl<'a, O: 'a> FromIterator<SinkResult<'a, O>> for SinkResult<'a, Vec<O>> {
+    fn from_iter<I: IntoIterator<Item = SinkResult<'a, O>>>(results: I) -> Self {
+        let results: Vec<_> = results.into_iter().collect();
+        SinkResult(Box::new(|collected| {
+            results
+                .into_iter()
+                .map(|result| (result.0)(collected))
+                .collect()
+        }))
+    }
+}
+
+impl<O> std::fmt::Debug for SinkResult<'_, O> {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.debug_struct("SinkResult").finish_non_exhaustive()
+    }
+}
+
+/// Holds for a body that records come out of.
+#[diagnostic::on_unimplemented(
+    message = "an edge leaves this vertex, but its body is not a stream",
+    label = "no records come out of this",
+    note = "a sink such as `.collect()` ends the flow: remove it, or the edge; `from_iter(..)` makes a stream of an iterator"
+)]
+pub trait IsStream {
+    /// The records.
+    type Item;
+    /// Whether they end.
+    type Extent: Extent;
+    #[doc(hidden)]
+    fn into_chain(self) -> impl Chain<Item = Self::Item>;
+}
+
+#[diagnostic::do_not_recommend]
+impl<C: Chain, D, E: Extent> IsStream for Stream<C, D, E> {
+    type Item = C::Item;
+    type Extent = E;
+
+    fn into_chain(self) -> impl Chain<Item = C::Item> {
+        self.chain
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<L: Lend<Item: ToOwned>, E: Extent> IsStream for Lent<L, E> {
+    type Item = <L::Item as ToOwned>::Owned;
+    type Extent = E;
+
+    fn into_chain(self) -> impl Chain<Item = Self::Item> {
+        self.owned().chain
+    }
+}

@@ -1,0 +1,130 @@
+//! The resources of a run, and what it does about failures.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use jobgraph_runtime::scheduler::{FailoverStrategy, ReleaseStrategy};
+
+use super::RestartPolicy;
+use crate::task::Mode;
+
+/// A batch job's consumers are rarely in a hurry, and full batches are cheaper.
+const BATCH_FLUSH_INTERVAL: Duration = Duration::from_millis(100);
+const STREAMING_FLUSH_INTERVAL: Duration = Duration::from_millis(2);
+
+/// How a job runs; see [`Job::options`](super::Job::options).
+///
+/// ```
+/// use std::time::Duration;
+///
+/// use jobgraph::prelude::*;
+///
+/// let options = RunOptions::new()
+///     .memory(256 << 20)
+///     .restart(RestartPolicy::fixed_delay(3, Duration::from_secs(1)));
+/// let job = job_graph! { vertex sorted = from_iter([3, 1, 2]).sort().collect(); };
+/// assert_eq!(job.options(options).run()?.sorted, [1, 2, 3]);
+/// # Ok::<(), jobgraph::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct RunOptions {
+    pub(crate) slots: Option<u32>,
+    pub(crate) max_threads: u32,
+    pub(crate) memory: usize,
+    pub(crate) spill_folder: PathBuf,
+    pub(crate) restart: RestartPolicy,
+    pub(crate) failover: FailoverStrategy,
+    pub(crate) release: ReleaseStrategy,
+    pub(crate) flush_interval: Option<Duration>,
+}
+
+impl RunOptions {
+    /// The defaults.
+    pub fn new() -> Self {
+        RunOptions {
+            slots: None,
+            max_threads: 4096,
+            memory: 1 << 30,
+            spill_folder: std::env::temp_dir(),
+            restart: RestartPolicy::None,
+            failover: FailoverStrategy::Region,
+            release: ReleaseStrategy::ByRegion,
+            flush_interval: None,
+        }
+    }
+
+    /// Limits the slots in use at once. A region that needs more is refused, and `auto` decisions are
+    /// kept within the limit. By default there is a slot per core, and a larger region runs alone.
+    /// A streaming job needs slots for all its regions at once, and by default has them.
+    pub fn slots(mut self, slots: u32) -> Self {
+        self.slots = Some(slots);
+        self
+    }
+
+    /// The most subtasks that may have to run at once; each is a thread. The default is 4,096.
+    pub fn max_threads(mut self, threads: u32) -> Self {
+        self.max_threads = threads;
+        self
+    }
+
+    /// The memory budget in bytes, beyond which the job spills to disk. The default is 1 GiB.
+    ///
+    /// It covers buffers, blocking results and inputs that wait and, in a batch job, sorts, keyed
+    /// state and joins. Sizes are estimates, so leave the process as much again.
+    pub fn memory(mut self, bytes: usize) -> Self {
+        self.memory = bytes;
+        self
+    }
+
+    /// Where spill files go. The default is the system's temporary folder; name another if that one
+    /// is in memory.
+    pub fn spill_folder(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.spill_folder = folder.into();
+        self
+    }
+
+    /// Whether a failure is followed by another attempt. By default it is not.
+    pub fn restart(mut self, policy: RestartPolicy) -> Self {
+        self.restart = policy;
+        self
+    }
+
+    /// What a failure restarts. By default, only the regions that it affects.
+    pub fn failover(mut self, strategy: FailoverStrategy) -> Self {
+        self.failover = strategy;
+        self
+    }
+
+    /// When blocking results are deleted. By default, as soon as they have been read.
+    pub fn release(mut self, strategy: ReleaseStrategy) -> Self {
+        self.release = strategy;
+        self
+    }
+
+    /// How long a record may wait in a part-filled batch. The default is 100 ms in a batch job and
+    /// 2 ms in a streaming one, whose subtasks also flush whenever they run out of input.
+    pub fn flush_interval(mut self, interval: Duration) -> Self {
+        self.flush_interval = Some(interval);
+        self
+    }
+
+    pub(crate) fn mode(&self, is_unbounded: bool) -> Mode {
+        let is_streaming = is_unbounded;
+        let default = if is_streaming {
+            STREAMING_FLUSH_INTERVAL
+        } else {
+            BATCH_FLUSH_INTERVAL
+        };
+        Mode {
+            is_streaming,
+            flush_interval: self.flush_interval.unwrap_or(default),
+        }
+    }
+}
+
+impl Default for RunOptions {
+    fn default() -> Self {
+        Self::new()
+    }
+}

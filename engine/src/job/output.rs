@@ -1,0 +1,157 @@
+//! The records that leave a vertex, and the edges that they take.
+
+use std::marker::PhantomData;
+
+use jobgraph_runtime::graph::{JobEdgeId, Routing};
+
+use super::fanout::{Connection, Fanout};
+use crate::error::Stop;
+use crate::exchange::subpartition_of;
+use crate::stream::{
+    Bounded, Broadcast, Duplicate, Ends, Extent, Input, Key, Keyed, Pair, Record, Stream, Unkeyed,
+};
+
+/// The records that leave a vertex; see [`JobBuilder::vertex`](super::JobBuilder::vertex).
+///
+/// An edge method sends them over an edge of the shape, which must have the matching routing, and
+/// returns the stream for the consumer's body. [`tee`](Self::tee) and [`select`](Self::select) make
+/// outputs for further edges.
+#[must_use = "an output needs an edge"]
+pub struct Output<'a, T, E = Bounded> {
+    fanout: Fanout<'a, T>,
+    extent: PhantomData<fn() -> E>,
+}
+
+impl<'a, T: 'a, E: Extent> Output<'a, T, E> {
+    pub(super) fn new(fanout: Fanout<'a, T>) -> Self {
+        Output {
+            fanout,
+            extent: PhantomData,
+        }
+    }
+
+    /// An output with a clone of each record.
+    pub fn tee(&self) -> Self
+    where
+        T: Duplicate,
+    {
+        self.select(|record| Some(record.clone()))
+    }
+
+    /// An output with what `f` makes of each record, where that is not `None`.
+    pub fn select<U: 'a>(
+        &self,
+        f: impl Fn(&T) -> Option<U> + Send + Sync + 'a,
+    ) -> Output<'a, U, E> {
+        Output::new(self.fanout.branch(f))
+    }
+
+    /// Compiles only if the records end, as a blocking edge needs. Otherwise `run` finds out.
+    pub fn blocking(self) -> Self
+    where
+        E: Ends,
+    {
+        self
+    }
+
+    /// Takes a `rescale`, `forward` or `rebalance` edge.
+    pub fn connect(self, edge: JobEdgeId) -> Stream<Input<T>, Unkeyed, E>
+    where
+        T: Record,
+    {
+        let routings = &[Routing::Rescale, Routing::Forward, Routing::Rebalance];
+        self.route(edge, "connect", routings, |record, turn, _| {
+            Ok((turn, record))
+        })
+    }
+
+    /// Takes a `broadcast` edge.
+    pub fn broadcast(self, edge: JobEdgeId) -> Stream<Input<T>, Broadcast, E>
+    where
+        T: Record,
+    {
+        self.route(edge, "broadcast", &[Routing::Broadcast], |record, _, _| {
+            Ok((0, record))
+        })
+    }
+
+    /// Takes a `hash` edge, by the first half of each pair.
+    pub fn hash<K: Key, V: Record>(self, edge: JobEdgeId) -> Stream<Input<(K, V)>, Keyed, E>
+    where
+        T: Pair<Key = K, Value = V>,
+    {
+        self.keyed(edge, "hash", T::into_pair)
+    }
+
+    /// Takes a `hash` edge. Records arrive as `(key(&record), record)`.
+    pub fn hash_by<K: Key>(
+        self,
+        edge: JobEdgeId,
+        key: impl Fn(&T) -> K + Send + Sync + 'a,
+    ) -> Stream<Input<(K, T)>, Keyed, E>
+    where
+        T: Record,
+    {
+        self.keyed(edge, "hash_by", move |record| (key(&record), record))
+    }
+
+    /// Takes a `custom` edge. `pick(&record, n)` returns one of `0..n`, where `n` is the consumer's
+    /// parallelism or, if that is `auto`, its `max_parallelism`.
+    pub fn custom(
+        self,
+        edge: JobEdgeId,
+        pick: impl Fn(&T, usize) -> usize + Send + Sync + 'a,
+    ) -> Stream<Input<T>, Unkeyed, E>
+    where
+        T: Record,
+    {
+        self.route(
+            edge,
+            "custom",
+            &[Routing::Custom],
+            move |record, _, count| match pick(&record, count) {
+                picked if picked < count => Ok((picked, record)),
+                picked => Err(Stop::user(format!(
+                    "the function of a `custom` edge returned {picked}, which is not in 0..{count}"
+                ))),
+            },
+        )
+    }
+
+    fn keyed<K: Key, V: Record>(
+        self,
+        edge: JobEdgeId,
+        method: &'static str,
+        pair: impl Fn(T) -> (K, V) + Send + Sync + 'a,
+    ) -> Stream<Input<(K, V)>, Keyed, E> {
+        self.route(edge, method, &[Routing::Hash], move |record, _, count| {
+            let pair = pair(record);
+            Ok((subpartition_of(&pair.0, count), pair))
+        })
+    }
+
+    fn route<U: Record, D>(
+        self,
+        edge: JobEdgeId,
+        method: &'static str,
+        routings: &'static [Routing],
+        route: impl Fn(T, usize, usize) -> Result<(usize, U), Stop> + Send + Sync + 'a,
+    ) -> Stream<Input<U>, D, E> {
+        self.fanout.connect(
+            Connection {
+                edge,
+                method,
+                routings,
+                is_bounded: E::IS_BOUNDED,
+            },
+            route,
+        );
+        Stream::new(Input::new(edge))
+    }
+}
+
+impl<T, E> std::fmt::Debug for Output<'_, T, E> {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.debug_struct("Output").finish_non_exhaustive()
+    }
+}

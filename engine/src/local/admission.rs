@@ -1,0 +1,85 @@
+//! Refuses a job that this machine cannot run, before anything starts.
+
+use jobgraph_runtime::plan::{ExecutionGraph, Stage};
+use jobgraph_runtime::scheduler::{Scheduler, SchedulerOptions, SlotLimit};
+
+use crate::error::Error;
+use crate::job::{RunOptions, cores};
+use crate::task::Mode;
+
+pub(super) fn admit(
+    plan: ExecutionGraph,
+    options: &RunOptions,
+    mode: Mode,
+) -> Result<Scheduler, Error> {
+    plan.stages()
+        .try_for_each(|stage| check_threads(stage, options))?;
+    let slots = match options.slots {
+        Some(slots) => SlotLimit::Strict(slots),
+        None if mode.is_streaming => SlotLimit::Unlimited,
+        None => SlotLimit::Soft(cores().try_into().unwrap_or(u32::MAX)),
+    };
+    if mode.is_streaming {
+        check_all_at_once(&plan, options)?;
+    }
+    let scheduling = SchedulerOptions::default()
+        .slots(slots)
+        .fit_decisions(options.slots.is_some() || plan.job_graph().slots().is_some())
+        .release(options.release)
+        .failover(options.failover);
+    Scheduler::new(plan, scheduling).map_err(too_few_slots)
+}
+
+pub(super) fn too_few_slots(error: impl std::fmt::Display) -> Error {
+    Error::Refused(format!(
+        "{error}; allow more slots, lower the parallelism, or make an edge `blocking`"
+    ))
+}
+
+/// Before a stage is initialized, its slots are a lower bound of its threads.
+pub(super) fn check_threads(stage: Stage<'_>, options: &RunOptions) -> Result<(), Error> {
+    let largest = stage.regions().map(|region| region.subtask_count()).max();
+    let (threads, limit) = (
+        largest.unwrap_or(stage.min_slots_bound()),
+        options.max_threads,
+    );
+    if threads <= limit {
+        return Ok(());
+    }
+    let vertices: Vec<_> = stage
+        .vertices()
+        .take(4)
+        .map(|vertex| format!("`{vertex}`"))
+        .collect();
+    let more = if stage.vertices().len() > vertices.len() {
+        ", .."
+    } else {
+        ""
+    };
+    Err(Error::Refused(format!(
+        "a region of {}{more} runs {threads} subtasks at once, but `max_threads` is {limit}; \
+         lower the parallelism, or make an edge `blocking`",
+        vertices.join(", ")
+    )))
+}
+
+/// A region that never ends never frees its slots, so one that queued would wait forever.
+pub(super) fn check_all_at_once(plan: &ExecutionGraph, options: &RunOptions) -> Result<(), Error> {
+    let slots: u32 = plan.regions().map(|region| region.slots()).sum();
+    let needs = [
+        ("slots", slots, options.slots),
+        (
+            "max_threads",
+            plan.subtask_count(),
+            Some(options.max_threads),
+        ),
+    ];
+    for (option, needed, limit) in needs {
+        if let Some(limit) = limit.filter(|&limit| limit < needed) {
+            return Err(Error::Refused(format!(
+                "a streaming job runs all its regions at once, so `{option}` must be {needed} or more, not {limit}"
+            )));
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,130 @@
+//! Pre-aggregation: fewer records to send, in bounded memory.
+
+use super::table::{Stage, Table};
+use crate::error::Stop;
+use crate::memory::Share;
+use crate::record::{footprint, heap_bytes};
+use crate::stream::{
+    Boxed, Chain, Distribution, Emit, Extent, Key, Pair, Record, Step, StepFactory, Stream, Unkeyed,
+};
+use crate::task::Task;
+
+/// If keys repeat so little that this much fills up, more memory would not pay.
+const MAX_BYTES: usize = 64 << 20;
+
+impl<C: Chain, D: Distribution, E: Extent> Stream<C, D, E> {
+    /// Combines values of the same key within this subtask, so that fewer records cross the next edge.
+    ///
+    /// It emits what it holds when its memory is full, so a key may come out several times. Follow it
+    /// with a `hash` edge and [`reduce`](Self::reduce).
+    ///
+    /// ```
+    /// use jobgraph::prelude::*;
+    ///
+    /// let job = job_graph! {
+    ///     vertex partial = from_iter(0..1000).map(|n| (n % 2, n)).combine(i32::max);
+    ///     vertex largest = partial.reduce(i32::max).sort().collect();
+    ///     partial -[hash]-> largest;
+    /// };
+    /// assert_eq!(job.run()?.largest, [(0, 998), (1, 999)]);
+    /// # Ok::<(), jobgraph::Error>(())
+    /// ```
+    pub fn combine<'a, K: Key, V: Record>(
+        self,
+        f: impl Fn(V, V) -> V + Send + Sync + 'a,
+    ) -> Stream<Boxed<'a, (K, V)>, Unkeyed, E>
+    where
+        C: Chain<Item: Pair<Key = K, Value = V>> + 'a,
+    {
+        Boxed::stream(Combine(f).after(self.map(Pair::into_pair).chain))
+    }
+
+    /// Counts equal records within this subtask, as [`combine`](Self::combine) does, and emits
+    /// `(record, partial count)`.
+    pub fn tally<'a>(self) -> Stream<Boxed<'a, (C::Item, u64)>, Unkeyed, E>
+    where
+        C: Chain<Item: Key> + 'a,
+    {
+        self.map(|record| (record, 1)).combine(|a, b| a + b)
+    }
+}
+
+/// What a pre-aggregation may hold.
+pub(super) fn limit(share: &Share<'_>) -> usize {
+    share.bytes().min(MAX_BYTES)
+}
+
+struct Combine<F>(F);
+
+impl<K: Key, V: Record, F: Fn(V, V) -> V + Send + Sync> StepFactory<(K, V)> for Combine<F> {
+    type Out = (K, V);
+
+    fn open<'t>(&'t self, task: &'t Task) -> Result<impl Step<(K, V), Out = (K, V)> + 't, Stop> {
+        Ok(Combiner {
+            task,
+            f: &self.0,
+            share: task.memory().share(),
+            table: Table::new(),
+            stage: Stage::new(),
+            heap_bytes: 0,
+        })
+    }
+}
+
+struct Combiner<'t, K, V, F> {
+    task: &'t Task,
+    f: &'t F,
+    share: Share<'t>,
+    table: Table<K, V>,
+    stage: Stage<K, V>,
+    /// An upper estimate: a combined value is taken to be as large as its parts together.
+    heap_bytes: usize,
+}
+
+impl<K: Key, V: Record, F: Fn(V, V) -> V> Combiner<'_, K, V, F> {
+    #[inline(never)]
+    fn process_stage(&mut self) {
+        for (hash, key, value) in self.table.unstage(&mut self.stage) {
+            if std::mem::needs_drop::<V>() {
+                self.heap_bytes += footprint(&value);
+            }
+            self.table.update(hash, key, |key, old| match old {
+                Some(old) => Some((self.f)(old, value)),
+                None => {
+                    self.heap_bytes += heap_bytes(key);
+                    Some(value)
+                }
+            });
+        }
+    }
+}
+
+impl<K: Key, V: Record, F: Fn(V, V) -> V> Step<(K, V)> for Combiner<'_, K, V, F> {
+    type Out = (K, V);
+
+    #[inline]
+    fn process(&mut self, (key, value): (K, V), out: &mut impl Emit<(K, V)>) -> Result<(), Stop> {
+        if self.table.stage(&mut self.stage, key, value) {
+            self.process_stage();
+            if self.table.peak_bytes() + self.heap_bytes > limit(&self.share) {
+                self.finish(out)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn flush(&mut self, out: &mut impl Emit<(K, V)>) -> Result<(), Stop> {
+        if self.task.is_streaming() {
+            self.finish(out)
+        } else {
+            Ok(())
+        }
+    }
+
+    #[inline(never)]
+    fn finish(&mut self, out: &mut impl Emit<(K, V)>) -> Result<(), Stop> {
+        self.process_stage();
+        self.heap_bytes = 0;
+        self.table.take().try_for_each(out)
+    }
+}

@@ -1,0 +1,330 @@
+//! Operators with one state for each subtask, and the trait for users' own.
+
+use std::cmp::Ordering;
+use std::marker::PhantomData;
+
+use crate::error::{BoxError, Stop};
+use crate::stream::{
+    Boxed, Chain, Description, Emit, Emitter, Ends, Extent, Record, Step, StepFactory, Stream,
+    Unkeyed,
+};
+use crate::task::{Snapshot, StateKind, Subtask, Task};
+
+/// An operator of your own; see [`Stream::apply`].
+///
+/// The operator itself holds what each attempt makes anew, such as a connection or a cache. What
+/// must survive a restart of a streaming job goes in [`State`](Self::State), which checkpoints keep.
+///
+/// ```
+/// use jobgraph::BoxError;
+/// use jobgraph::prelude::*;
+/// use jobgraph::stream::{Emitter, Operator};
+///
+/// struct Chunks(usize);
+///
+/// impl Operator<u32> for Chunks {
+///     type Out = Vec<u32>;
+///     type State = Vec<u32>;
+///
+///     fn process(&mut self, chunk: &mut Vec<u32>, n: u32, out: &mut Emitter<'_, Vec<u32>>) -> Result<(), BoxError> {
+///         chunk.push(n);
+///         if chunk.len() == self.0 {
+///             out.emit(std::mem::take(chunk));
+///         }
+///         Ok(())
+///     }
+///
+///     fn finish(&mut self, chunk: Vec<u32>, out: &mut Emitter<'_, Vec<u32>>) -> Result<(), BoxError> {
+///         out.extend((!chunk.is_empty()).then_some(chunk));
+///         Ok(())
+///     }
+/// }
+///
+/// let job = job_graph! { vertex chunks = from_iter(1..=3).apply(|_| Chunks(2)).collect(); };
+/// assert_eq!(job.run()?.chunks, [vec![1, 2], vec![3]]);
+/// # Ok::<(), jobgraph::Error>(())
+/// ```
+pub trait Operator<T> {
+    /// The records that it emits.
+    type Out;
+    /// Its state in one subtask, or `()`. Any other state ties a savepoint to the vertex's parallelism.
+    type State: Record + Default;
+
+    /// Whether it is of no use before its input ends. If so, an unbounded input is refused.
+    const WAITS_FOR_END: bool = false;
+
+    /// Handles one record.
+    fn process(
+        &mut self,
+        state: &mut Self::State,
+        record: T,
+        out: &mut Emitter<'_, Self::Out>,
+    ) -> Result<(), BoxError>;
+
+    /// The input has ended. This is not called when a job is cancelled or stopped with a savepoint.
+    fn finish(
+        &mut self,
+        state: Self::State,
+        out: &mut Emitter<'_, Self::Out>,
+    ) -> Result<(), BoxError> {
+        _ = (state, out);
+        Ok(())
+    }
+}
+
+/// These work on the records of one subtask. For a result over all records, feed their output to a
+/// vertex with a parallelism of 1 that does the same again. Their state stays in memory.
+impl<C: Chain, D, E: Extent> Stream<C, D, E> {
+    /// Runs an [`Operator`], which `make` creates for each attempt.
+    pub fn apply<'a, O>(
+        self,
+        make: impl Fn(&Subtask) -> O + Send + Sync + 'a,
+    ) -> Stream<Boxed<'a, O::Out>, Unkeyed, E>
+    where
+        C: 'a,
+        O: Operator<C::Item> + 'a,
+    {
+        self.try_apply(move |subtask| Ok::<_, BoxError>(make(subtask)))
+    }
+
+    /// Like [`apply`](Self::apply), but an error from `make` fails the attempt.
+    pub fn try_apply<'a, O, X: Into<BoxError>>(
+        self,
+        make: impl Fn(&Subtask) -> Result<O, X> + Send + Sync + 'a,
+    ) -> Stream<Boxed<'a, O::Out>, Unkeyed, E>
+    where
+        C: 'a,
+        O: Operator<C::Item> + 'a,
+    {
+        let make = move |subtask: &Subtask| make(subtask).map_err(Stop::user);
+        let never_finishes = O::WAITS_FOR_END && !E::IS_BOUNDED;
+        Boxed::stream(
+            Apply {
+                make,
+                never_finishes,
+                operator: PhantomData,
+            }
+            .after(self.chain),
+        )
+    }
+
+    /// Calls `f(state, record, out)` for each record. Each subtask starts with a clone of `init`.
+    ///
+    /// ```
+    /// use jobgraph::prelude::*;
+    ///
+    /// let job = job_graph! {
+    ///     vertex steps = from_iter([10, 13, 19])
+    ///         .process(0, |last, value, out| out.emit(value - std::mem::replace(last, value)))
+    ///         .collect();
+    /// };
+    /// assert_eq!(job.run()?.steps, [10, 3, 6]);
+    /// # Ok::<(), jobgraph::Error>(())
+    /// ```
+    pub fn process<'a, S: Record + Clone + Sync, U: 'a>(
+        self,
+        init: S,
+        f: impl Fn(&mut S, C::Item, &mut Emitter<'_, U>) + Send + Sync + 'a,
+    ) -> Stream<Boxed<'a, U>, Unkeyed, E>
+    where
+        C: 'a,
+    {
+        self.closures(
+            move |state: &mut Option<S>, record, out| {
+                f(state.get_or_insert_with(|| init.clone()), record, out)
+            },
+            |_, _| {},
+        )
+    }
+
+    /// Folds all records of the subtask into a clone of `init`, and emits that when the input ends.
+    ///
+    /// ```
+    /// use jobgraph::prelude::*;
+    ///
+    /// let job = job_graph! { vertex sum = from_iter(1..=4).aggregate(0, |sum, n| sum + n).collect(); };
+    /// assert_eq!(job.run()?.sum, [10]);
+    /// # Ok::<(), jobgraph::Error>(())
+    /// ```
+    pub fn aggregate<'a, S: Record + Clone + Sync>(
+        self,
+        init: S,
+        f: impl Fn(S, C::Item) -> S + Send + Sync + 'a,
+    ) -> Stream<Boxed<'a, S>, Unkeyed, E>
+    where
+        C: 'a,
+        E: Ends,
+    {
+        let empty = init.clone();
+        self.closures(
+            move |state: &mut Option<S>, record, _| {
+                *state = Some(f(state.take().unwrap_or_else(|| init.clone()), record))
+            },
+            move |state, out| out.emit(state.unwrap_or_else(|| empty.clone())),
+        )
+    }
+
+    /// The subtask's `k` greatest records, greatest first. Of equal ones, the earlier wins.
+    pub fn top_k<'a>(self, k: usize) -> Stream<Boxed<'a, C::Item>, Unkeyed, E>
+    where
+        C: Chain<Item: Record + Ord> + 'a,
+        E: Ends,
+    {
+        self.top_k_by(k, Ord::cmp)
+    }
+
+    /// Like [`top_k`](Self::top_k), by a key. Wrap the key in `Reverse` for the least records.
+    ///
+    /// ```
+    /// use jobgraph::prelude::*;
+    ///
+    /// let job = job_graph! {
+    ///     vertex top = from_iter([('a', 2), ('b', 9), ('c', 5)]).top_k_by_key(2, |pair| pair.1).collect();
+    /// };
+    /// assert_eq!(job.run()?.top, [('b', 9), ('c', 5)]);
+    /// # Ok::<(), jobgraph::Error>(())
+    /// ```
+    pub fn top_k_by_key<'a, K: Ord>(
+        self,
+        k: usize,
+        key: impl Fn(&C::Item) -> K + Send + Sync + 'a,
+    ) -> Stream<Boxed<'a, C::Item>, Unkeyed, E>
+    where
+        C: Chain<Item: Record> + 'a,
+        E: Ends,
+    {
+        self.top_k_by(k, move |a, b| key(a).cmp(&key(b)))
+    }
+
+    /// Like [`top_k`](Self::top_k), by a comparison.
+    pub fn top_k_by<'a>(
+        self,
+        k: usize,
+        compare: impl Fn(&C::Item, &C::Item) -> Ordering + Send + Sync + 'a,
+    ) -> Stream<Boxed<'a, C::Item>, Unkeyed, E>
+    where
+        C: Chain<Item: Record> + 'a,
+        E: Ends,
+    {
+        let keep_best = std::sync::Arc::new(move |records: &mut Vec<C::Item>| {
+            records.sort_by(|a, b| compare(b, a));
+            records.truncate(k);
+        });
+        let (prune, limit) = (keep_best.clone(), k.saturating_mul(2));
+        self.closures(
+            move |records: &mut Vec<C::Item>, record, _| {
+                records.push(record);
+                if records.len() > limit {
+                    prune(records);
+                }
+            },
+            move |mut records, out| {
+                keep_best(&mut records);
+                out.extend(records);
+            },
+        )
+    }
+
+    fn closures<'a, S: Record + Default, U: 'a>(
+        self,
+        process: impl Fn(&mut S, C::Item, &mut Emitter<'_, U>) + Send + Sync + 'a,
+        finish: impl Fn(S, &mut Emitter<'_, U>) + Send + Sync + 'a,
+    ) -> Stream<Boxed<'a, U>, Unkeyed, E>
+    where
+        C: 'a,
+    {
+        let closures = std::sync::Arc::new((process, finish));
+        self.apply(move |_| Closures(closures.clone(), PhantomData))
+    }
+}
+
+struct Closures<P, F, S, U>(std::sync::Arc<(P, F)>, PhantomData<fn(S) -> U>);
+
+impl<T, U, S: Record + Default, P, F> Operator<T> for Closures<P, F, S, U>
+where
+    P: Fn(&mut S, T, &mut Emitter<'_, U>),
+    F: Fn(S, &mut Emitter<'_, U>),
+{
+    type Out = U;
+    type State = S;
+
+    #[inline]
+    fn process(
+        &mut self,
+        state: &mut S,
+        record: T,
+        out: &mut Emitter<'_, U>,
+    ) -> Result<(), BoxError> {
+        (self.0.0)(state, record, out);
+        Ok(())
+    }
+
+    fn finish(&mut self, state: S, out: &mut Emitter<'_, U>) -> Result<(), BoxError> {
+        (self.0.1)(state, out);
+        Ok(())
+    }
+}
+
+struct Apply<F, O> {
+    make: F,
+    never_finishes: bool,
+    operator: PhantomData<fn() -> O>,
+}
+
+impl<T, O: Operator<T>, F: Fn(&Subtask) -> Result<O, Stop> + Send + Sync> StepFactory<T>
+    for Apply<F, O>
+{
+    type Out = O::Out;
+
+    fn open<'t>(&'t self, task: &'t Task) -> Result<impl Step<T, Out = O::Out> + 't, Stop> {
+        let state = match task.open_section() {
+            None => Some(O::State::default()),
+            Some(section) if size_of::<O::State>() == 0 && section.is_rescaled() => {
+                (section.total_entries() > 0).then(O::State::default)
+            }
+            Some(section) => section.own("an operator")?.pop(),
+        };
+        Ok(Applying {
+            operator: (self.make)(task.subtask())?,
+            state,
+        })
+    }
+
+    fn describe(&self, description: &mut Description<'_>) {
+        description
+            .sections
+            .push(|| StateKind::of::<O::State>("operator"));
+        if self.never_finishes {
+            let operator = std::any::type_name::<O>();
+            description.refusal = Some(format!(
+                "`{operator}` waits for the end of a stream that has none"
+            ));
+        }
+    }
+}
+
+struct Applying<O, S> {
+    operator: O,
+    /// `None` once finished, so that a restored job does not finish twice.
+    state: Option<S>,
+}
+
+impl<T, S: Record + Default, O: Operator<T, State = S>> Step<T> for Applying<O, S> {
+    type Out = O::Out;
+
+    #[inline]
+    fn process(&mut self, record: T, out: &mut impl Emit<O::Out>) -> Result<(), Stop> {
+        let state = self.state.get_or_insert_default();
+        Emitter::scope(out, |out| self.operator.process(state, record, out))
+    }
+
+    fn finish(&mut self, out: &mut impl Emit<O::Out>) -> Result<(), Stop> {
+        self.state.take().map_or(Ok(()), |state| {
+            Emitter::scope(out, |out| self.operator.finish(state, out))
+        })
+    }
+
+    fn snapshot(&mut self, snapshot: &mut Snapshot) -> Result<(), Stop> {
+        snapshot.add_section(&self.state)
+    }
+}

@@ -1,0 +1,107 @@
+//! A report as text.
+
+use std::fmt::{self, Display, Formatter};
+
+use jobgraph_runtime::plan::{Basis, Decision};
+
+use super::{Report, VertexReport};
+
+const HEADINGS: [&str; 8] = [
+    "vertex",
+    "subtasks",
+    "attempts",
+    "records in",
+    "records out",
+    "bytes out",
+    "spilled",
+    "time",
+];
+
+impl Display for Report {
+    fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
+        let rows: Vec<_> = [HEADINGS.map(String::from)]
+            .into_iter()
+            .chain(self.vertices().map(row))
+            .collect();
+        let widths: [_; HEADINGS.len()] = std::array::from_fn(|column| {
+            rows.iter()
+                .map(|row| row[column].chars().count())
+                .max()
+                .unwrap_or(0)
+        });
+        for row in &rows {
+            write!(out, "{:<1$}", row[0], widths[0])?;
+            row.iter()
+                .zip(widths)
+                .skip(1)
+                .try_for_each(|(cell, width)| write!(out, "  {cell:>width$}"))?;
+            writeln!(out)?;
+        }
+        for vertex in self.plan.vertices() {
+            if let Some(decision) = vertex.decision() {
+                let reason = match self.plan.vertex(decision.leader) {
+                    leader if leader.id() == vertex.id() => basis(decision),
+                    leader => format!("like `{leader}`"),
+                };
+                writeln!(
+                    out,
+                    "`{vertex}` was decided at parallelism {}, {reason}",
+                    decision.parallelism
+                )?;
+            }
+        }
+        self.notes
+            .iter()
+            .try_for_each(|note| writeln!(out, "note: {note}"))?;
+        write!(
+            out,
+            "{:.2?} in all, restarts: {}",
+            self.elapsed, self.restarts
+        )
+    }
+}
+
+fn row(vertex: VertexReport<'_>) -> [String; HEADINGS.len()] {
+    let counters = vertex.counters();
+    [
+        vertex.name().to_owned(),
+        vertex
+            .parallelism()
+            .map_or("auto".to_owned(), |parallelism| parallelism.to_string()),
+        vertex
+            .current_attempts()
+            .map(|attempt| u64::from(attempt.number) + 1)
+            .sum::<u64>()
+            .to_string(),
+        counters.records_in.to_string(),
+        counters.records_out.to_string(),
+        size(counters.bytes_out),
+        size(counters.bytes_spilled),
+        format!("{:.2?}", vertex.elapsed()),
+    ]
+}
+
+fn basis(decision: &Decision) -> String {
+    let basis = match decision.basis {
+        Basis::Bytes { total, .. } => format!("for {} of input", size(total)),
+        Basis::Splits(splits) => format!("for its number of splits, {splits}"),
+        _ => "since it reads only broadcasts".to_owned(),
+    };
+    if decision.limit.is_some() {
+        format!("{basis} and within its limits")
+    } else {
+        basis
+    }
+}
+
+fn size(bytes: u64) -> String {
+    const UNITS: [&str; 5] = ["B", "KiB", "MiB", "GiB", "TiB"];
+    match (bytes.max(1).ilog(1024) as usize).min(UNITS.len() - 1) {
+        0 => format!("{bytes} B"),
+        power => format!(
+            "{:.1} {}",
+            bytes as f64 / (1_u64 << (10 * power)) as f64,
+            UNITS[power]
+        ),
+    }
+}

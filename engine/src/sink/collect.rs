@@ -1,0 +1,169 @@
+//! Sinks that hand records to the program: `collect` and `for_each`.
+
+use std::convert::Infallible;
+
+use super::Ending;
+use crate::error::{BoxError, Stop};
+use crate::exchange::{Batch, Buffer};
+use crate::job::{Destination, Fused, Receiver};
+use crate::record::footprint;
+use crate::stream::{Chain, Description, Lend, Lent, Record, Stream};
+use crate::task::{OutputTally, Snapshot, StateKind, Task};
+
+impl<C: Chain, D, E> Stream<C, D, E> {
+    /// Returns the records from `run`, in subtask order, each once.
+    ///
+    /// They stay in memory, outside the budget, and every checkpoint holds them all.
+    pub fn collect<'a>(self) -> Ending<'a, Vec<C::Item>>
+    where
+        C: Chain<Item: Record> + 'a,
+    {
+        Ending {
+            body: Box::new(Fused::new(self.chain, Collect)),
+            output: concatenate,
+        }
+    }
+
+    /// Calls `f` for each record, at least once: after a restart, it sees records again.
+    pub fn for_each<'a>(self, f: impl Fn(C::Item) + Send + Sync + 'a) -> Ending<'a, ()>
+    where
+        C: 'a,
+    {
+        self.try_for_each(move |record| {
+            f(record);
+            Ok::<_, Infallible>(())
+        })
+    }
+
+    /// Like [`for_each`](Self::for_each), but an error fails the attempt.
+    pub fn try_for_each<'a, X: Into<BoxError>>(
+        self,
+        f: impl Fn(C::Item) -> Result<(), X> + Send + Sync + 'a,
+    ) -> Ending<'a, ()>
+    where
+        C: 'a,
+    {
+        let for_each = ForEach(move |record| f(record).map_err(Stop::user));
+        Ending {
+            body: Box::new(Fused::new(self.chain, for_each)),
+            output: |_| Ok(()),
+        }
+    }
+}
+
+impl<L: Lend, E> Lent<L, E> {
+    /// Returns owned copies of the records from `run`; see [`Stream::collect`].
+    pub fn collect<'a>(self) -> Ending<'a, Vec<<L::Item as ToOwned>::Owned>>
+    where
+        L: Lend<Item: ToOwned<Owned: Record>> + 'a,
+        E: 'a,
+    {
+        self.owned().collect()
+    }
+
+    /// Calls `f` for each record, at least once; see [`Stream::for_each`].
+    pub fn for_each<'a>(self, f: impl Fn(&L::Item) + Send + Sync + 'a) -> Ending<'a, ()>
+    where
+        L: 'a,
+        E: 'a,
+    {
+        self.map(f).for_each(drop)
+    }
+
+    /// Like [`for_each`](Self::for_each), but an error fails the attempt.
+    pub fn try_for_each<'a, X: Into<BoxError> + 'a>(
+        self,
+        f: impl Fn(&L::Item) -> Result<(), X> + Send + Sync + 'a,
+    ) -> Ending<'a, ()>
+    where
+        L: 'a,
+        E: 'a,
+    {
+        self.try_map(f).for_each(drop)
+    }
+}
+
+fn concatenate<T: Record>(batches: Vec<Batch>) -> Result<Vec<T>, Stop> {
+    let mut parts = batches.into_iter().map(Batch::into_records);
+    let mut all = parts.next().transpose()?.unwrap_or_default();
+    for part in parts {
+        all.append(&mut part?);
+    }
+    Ok(all)
+}
+
+struct Collect;
+
+impl<T: Record> Destination<T> for Collect {
+    fn open<'t>(&'t self, task: &'t Task) -> Result<impl Receiver<T> + 't, Stop> {
+        let restored = task
+            .open_section()
+            .map(|section| section.list())
+            .transpose()?;
+        Ok(Collecting {
+            tally: task.meter().tally(),
+            records: restored.unwrap_or_default(),
+        })
+    }
+
+    fn describe(&self, description: &mut Description<'_>) {
+        description.sections.push(|| StateKind::of::<T>("collect"));
+        description.collects = true;
+    }
+}
+
+struct Collecting<'t, T> {
+    tally: OutputTally<'t>,
+    records: Vec<T>,
+}
+
+impl<T: Record> Receiver<T> for Collecting<'_, T> {
+    #[inline]
+    fn write(&mut self, record: T) -> Result<(), Stop> {
+        self.tally.add(footprint(&record));
+        self.records.push(record);
+        Ok(())
+    }
+
+    fn flush(&mut self) -> Result<(), Stop> {
+        self.tally.publish();
+        Ok(())
+    }
+
+    fn snapshot(&mut self, snapshot: &mut Snapshot) -> Result<(), Stop> {
+        snapshot.add_section(&self.records)
+    }
+
+    fn take_collected(&mut self) -> Option<Batch> {
+        Some(Batch::Records(Buffer::fill(None, &mut self.records, 0)))
+    }
+}
+
+struct ForEach<F>(F);
+
+impl<T, F: Fn(T) -> Result<(), Stop> + Send + Sync> Destination<T> for ForEach<F> {
+    fn open<'t>(&'t self, task: &'t Task) -> Result<impl Receiver<T> + 't, Stop> {
+        Ok(Calling {
+            tally: task.meter().tally(),
+            f: &self.0,
+        })
+    }
+}
+
+struct Calling<'t, F> {
+    tally: OutputTally<'t>,
+    f: &'t F,
+}
+
+impl<T, F: Fn(T) -> Result<(), Stop>> Receiver<T> for Calling<'_, F> {
+    #[inline]
+    fn write(&mut self, record: T) -> Result<(), Stop> {
+        self.tally.add(0);
+        (self.f)(record)
+    }
+
+    fn flush(&mut self) -> Result<(), Stop> {
+        self.tally.publish();
+        Ok(())
+    }
+}

@@ -1,0 +1,147 @@
+//! Sources made from iterators.
+
+use std::marker::PhantomData;
+use std::time::{Duration, Instant};
+
+use super::{Progress, Reading, Source, SplitHint, SplitReader, read};
+use crate::error::BoxError;
+use crate::stream::{Bounded, Chain, Emitter, Extent, Stream, Unbounded, Unkeyed};
+use crate::task::Subtask;
+
+/// The items of a collection or an iterator, each once, from the vertex's first subtask.
+///
+/// Every attempt iterates over a clone, so pass a reference to a large collection. To produce
+/// records in parallel, use [`generate`].
+///
+/// ```
+/// use jobgraph::prelude::*;
+///
+/// let names = vec!["Ada", "Grace"];
+/// let job = job_graph! { vertex lengths = from_iter(&names).map(|name| name.len()).collect(); };
+/// assert_eq!(job.run()?.lengths, [3, 5]);
+/// # Ok::<(), jobgraph::Error>(())
+/// ```
+pub fn from_iter<I>(items: I) -> Stream<impl Chain<Item = I::Item>>
+where
+    I: IntoIterator + Clone + Send + Sync,
+{
+    read(Generator::<_, Bounded> {
+        make: move |_, _| items.clone(),
+        parts: Some(1),
+        extent: PhantomData,
+    })
+}
+
+/// The items of `make(index, count)` for each of the vertex's `count` subtasks.
+///
+/// A checkpoint stores how many items were emitted, and a restored job skips as many. So `make` must
+/// give the same items each time. After rescaling, `count` stays what it was.
+///
+/// ```
+/// use jobgraph::prelude::*;
+///
+/// let job = job_graph! {
+///     vertex numbers [parallelism = 2] = generate(|index, count| (index..6).step_by(count)).collect();
+/// };
+/// assert_eq!(job.run()?.numbers, [0, 2, 4, 1, 3, 5]);
+/// # Ok::<(), jobgraph::Error>(())
+/// ```
+pub fn generate<I, F>(make: F) -> Stream<Reading<Generator<F>>>
+where
+    I: IntoIterator,
+    F: Fn(usize, usize) -> I + Send + Sync,
+{
+    read(Generator {
+        make,
+        parts: None,
+        extent: PhantomData,
+    })
+}
+
+/// The source behind [`generate`].
+pub struct Generator<F, E = Bounded> {
+    make: F,
+    /// How many iterators there are, if not one for each subtask.
+    parts: Option<usize>,
+    extent: PhantomData<fn() -> E>,
+}
+
+impl<F> Stream<Reading<Generator<F>>> {
+    /// Declares that the iterators of [`generate`] may never end.
+    pub fn unbounded(self) -> Stream<Reading<Generator<F, Unbounded>>, Unkeyed, Unbounded> {
+        let Generator { make, parts, .. } = self.chain.0;
+        Stream::new(Reading(Generator {
+            make,
+            parts,
+            extent: PhantomData,
+        }))
+    }
+}
+
+/// Which iterator, of how many, and how many of its items are done.
+type Position = (usize, usize, usize);
+
+impl<I: IntoIterator, F: Fn(usize, usize) -> I + Send + Sync, E: Extent> Source
+    for Generator<F, E>
+{
+    type Item = I::Item;
+    type Split = Position;
+    type Extent = E;
+
+    const PINS_SPLITS: bool = true;
+
+    fn splits(&self, hint: &SplitHint) -> Result<Vec<Position>, BoxError> {
+        let count = self.parts.unwrap_or(hint.parallelism());
+        Ok((0..count).map(|index| (index, count, 0)).collect())
+    }
+
+    fn open(&self, position: Position, _: &Subtask) -> Result<impl SplitReader<Self>, BoxError> {
+        let (index, count, emitted) = position;
+        let mut items = (self.make)(index, count).into_iter().fuse();
+        if emitted > 0 {
+            items.nth(emitted - 1);
+        }
+        Ok(Items {
+            items,
+            position,
+            stride: 1,
+        })
+    }
+}
+
+/// How long one read should take, whether an item costs nanoseconds or seconds.
+const READ_TIME: Duration = Duration::from_micros(500);
+const MAX_STRIDE: usize = 1 << 14;
+
+struct Items<I> {
+    items: I,
+    position: Position,
+    stride: usize,
+}
+
+impl<S: Source<Split = Position>, I: Iterator<Item = S::Item>> SplitReader<S> for Items<I> {
+    fn read(&mut self, out: &mut Emitter<'_, I::Item>) -> Result<Progress, BoxError> {
+        let (start, mut count) = (Instant::now(), 0);
+        out.extend(
+            self.items
+                .by_ref()
+                .take(self.stride)
+                .inspect(|_| count += 1),
+        );
+        self.position.2 += count;
+        if count < self.stride {
+            return Ok(Progress::Done);
+        }
+        let stride = if start.elapsed() < READ_TIME {
+            self.stride * 2
+        } else {
+            self.stride / 2
+        };
+        self.stride = stride.clamp(1, MAX_STRIDE);
+        Ok(Progress::More)
+    }
+
+    fn position(&self) -> Position {
+        self.position
+    }
+}

@@ -1,0 +1,135 @@
+//! The bounds that users' mistakes run into, each with the message that rustc then prints.
+
+use std::hash::Hash;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::{Bounded, Broadcast, Keyed};
+
+/// A value that can cross an edge, be spilled, or be kept in a checkpoint.
+///
+/// Records are encoded with postcard, which does not describe itself. `flatten`, `untagged`, `tag`,
+/// `skip_serializing_if` and one-sided skips do not survive it, and fail the job with
+/// [`Cause::Encoding`](crate::Cause::Encoding) the first time such a record is encoded.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot cross an edge or be stored",
+    label = "this needs to send or store `{Self}`",
+    note = "a record owns its data and has `#[derive(Serialize, Deserialize)]`"
+)]
+pub trait Record: Serialize + DeserializeOwned + Send + 'static {}
+
+#[diagnostic::do_not_recommend]
+impl<T: Serialize + DeserializeOwned + Send + 'static> Record for T {}
+
+/// A [`Record`] that others can be grouped by.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be a key",
+    label = "the key is `{Self}`",
+    note = "a key owns its data and has `#[derive(Hash, PartialEq, Eq, Serialize, Deserialize)]`"
+)]
+pub trait Key: Record + Hash + Eq {}
+
+#[diagnostic::do_not_recommend]
+impl<T: Record + Hash + Eq> Key for T {}
+
+/// A record that can go over several edges.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` goes over several edges, so it must be `Clone`",
+    label = "this edge needs a copy of each record",
+    note = "add `#[derive(Clone)]`, or pick what each edge carries with `select(|record| ..)`"
+)]
+pub trait Duplicate: Clone {}
+
+#[diagnostic::do_not_recommend]
+impl<T: Clone> Duplicate for T {}
+
+/// A `(key, value)` record.
+#[diagnostic::on_unimplemented(
+    message = "expected `(key, value)` records, found `{Self}`",
+    label = "this needs pairs",
+    note = "`map` the records to pairs or, on an edge, name the key: `hash(|record| ..)`"
+)]
+pub trait Pair {
+    /// The first half.
+    type Key;
+    /// The second half.
+    type Value;
+    #[doc(hidden)]
+    fn into_pair(self) -> (Self::Key, Self::Value);
+}
+
+#[diagnostic::do_not_recommend]
+impl<K, V> Pair for (K, V) {
+    type Key = K;
+    type Value = V;
+
+    fn into_pair(self) -> (K, V) {
+        self
+    }
+}
+
+/// Holds for a [`Keyed`] stream of `T`.
+#[diagnostic::on_unimplemented(
+    message = "this operator needs a keyed stream",
+    label = "the stream is not keyed",
+    note = "make the incoming edge `-[hash]->` or `-[hash(|record| ..)]->`; `map` and `forward` drop the key"
+)]
+pub trait IsKeyed<T> {
+    /// The stream's key.
+    type Key;
+    /// What comes with the key.
+    type Value;
+    #[doc(hidden)]
+    fn into_pair(record: T) -> (Self::Key, Self::Value);
+}
+
+#[diagnostic::do_not_recommend]
+impl<K, V> IsKeyed<(K, V)> for Keyed {
+    type Key = K;
+    type Value = V;
+
+    fn into_pair(record: (K, V)) -> (K, V) {
+        record
+    }
+}
+
+/// Holds for a [`Broadcast`] stream.
+#[diagnostic::on_unimplemented(
+    message = "`lookup` needs a table that every subtask has in full",
+    label = "this stream is not broadcast",
+    note = "make the table's edge `-[broadcast]->`"
+)]
+pub trait IsBroadcast {}
+
+#[diagnostic::do_not_recommend]
+impl IsBroadcast for Broadcast {}
+
+/// Holds when both sides of a join have keys of one type.
+#[diagnostic::on_unimplemented(
+    message = "the sides of this join have different keys: `{K}` and `{Self}`",
+    label = "this side's key is `{Self}`",
+    note = "equal keys meet only if they have the same type: convert one in its `hash(|record| ..)`"
+)]
+pub trait SameKey<K> {
+    #[doc(hidden)]
+    fn into_key(self) -> K;
+}
+
+#[diagnostic::do_not_recommend]
+impl<K> SameKey<K> for K {
+    fn into_key(self) -> K {
+        self
+    }
+}
+
+/// Holds for a [`Bounded`] stream.
+#[diagnostic::on_unimplemented(
+    message = "this waits for the end of a stream that has none",
+    label = "the stream is unbounded",
+    note = "keep edges `pipelined`, and use `running_reduce`, `running_fold` or `process_by_key`"
+)]
+pub trait Ends {}
+
+#[diagnostic::do_not_recommend]
+impl Ends for Bounded {}

@@ -1,0 +1,54 @@
+//! How user code passes on any number of records.
+
+use super::Emit;
+use crate::error::{BoxError, Stop};
+
+/// Takes the output of an operator or a source.
+///
+/// If the rest of the chain fails or the job is cancelled, further records are dropped, and the
+/// attempt ends when the caller returns.
+pub struct Emitter<'e, T> {
+    out: &'e mut dyn Emit<T>,
+    outcome: Result<(), Stop>,
+}
+
+impl<T> Emitter<'_, T> {
+    /// Passes a record on. This may wait for a slower consumer.
+    #[inline]
+    pub fn emit(&mut self, record: T) {
+        if self.outcome.is_ok()
+            && let Err(stop) = (self.out)(record)
+        {
+            self.outcome = Err(stop);
+        }
+    }
+
+    /// Runs user code. A failure downstream came first, so it wins over the code's own error.
+    #[inline]
+    pub(crate) fn scope<R>(
+        out: &mut impl Emit<T>,
+        work: impl FnOnce(&mut Emitter<'_, T>) -> Result<R, BoxError>,
+    ) -> Result<R, Stop> {
+        let mut emitter = Emitter {
+            out,
+            outcome: Ok(()),
+        };
+        let result = work(&mut emitter);
+        emitter.outcome.and_then(|()| result.map_err(Stop::user))
+    }
+}
+
+impl<T> Extend<T> for Emitter<'_, T> {
+    #[inline]
+    fn extend<I: IntoIterator<Item = T>>(&mut self, records: I) {
+        if self.outcome.is_ok() {
+            self.outcome = records.into_iter().try_for_each(&mut *self.out);
+        }
+    }
+}
+
+impl<T> std::fmt::Debug for Emitter<'_, T> {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.debug_struct("Emitter").finish_non_exhaustive()
+    }
+}
