@@ -17,6 +17,7 @@ pub use jobgraph_grammar::{ParseError, parse};
 ///
 /// [`parse`] is the short way from text to a graph.
 pub mod language {
+    pub use crate::macros::Integer;
     pub use jobgraph_grammar::{
         Diagnostic, Edit, InvalidOverride, Label, MAX_SOURCE_BYTES, Options, Override, ParseError,
         Parsed, Position, Severity, Source, check_names, print,
@@ -25,7 +26,7 @@ pub mod language {
 
 mod macros;
 #[doc(hidden)]
-pub use macros::__private;
+pub use jobgraph_macros as __private;
 
 pub mod view;
 

@@ -1,5 +1,7 @@
 //! The macros. They pass `$crate` on, so that they work whatever users call this crate.
 
+use crate::graph::Number;
+
 /// Describes a job or a shape, and checks it while it compiles.
 ///
 /// Without bodies the value is a [`JobGraph`](crate::JobGraph), which can be planned and drawn:
@@ -44,30 +46,21 @@ macro_rules! include_job_graph {
     };
 }
 
-/// What the macros expand to. It is not part of the API.
-#[doc(hidden)]
-pub mod __private {
-    use crate::graph::Number;
+/// What `{ expr }` takes in a setting of [`job_graph!`]: any integer type, a reference to one, or a
+/// [`NonZero`](std::num::NonZero).
+#[diagnostic::on_unimplemented(
+    message = "expected an integer, found `{Self}`",
+    label = "not an integer",
+    note = "`{{ expr }}` in a setting takes any integer type"
+)]
+pub trait Integer {
+    /// The value, which the graph's checks then judge.
+    fn number(self) -> Number;
+}
 
-    pub use jobgraph_macros::{include_job_graph, job_graph};
-
-    #[diagnostic::on_unimplemented(
-        message = "expected an integer, found `{Self}`",
-        label = "not an integer",
-        note = "`{{ expr }}` in a setting takes any integer type"
-    )]
-    pub trait Integer {
-        fn number(self) -> Number;
-    }
-
-    #[diagnostic::do_not_recommend]
-    impl<T: Into<Number>> Integer for T {
-        fn number(self) -> Number {
-            self.into()
-        }
-    }
-
-    pub fn integer(value: impl Integer) -> Number {
-        value.number()
+#[diagnostic::do_not_recommend]
+impl<T: Into<Number>> Integer for T {
+    fn number(self) -> Number {
+        self.into()
     }
 }

@@ -4,8 +4,8 @@ use jobgraph_grammar::lower::Span as TextSpan;
 use proc_macro2::{Delimiter, Group, Ident, Spacing, Span, TokenStream, TokenTree};
 use syn::parse::{ParseStream, Parser};
 
-/// How deep the language itself nests, as in `[allow(name)]`. Anything deeper is Rust.
-const LANGUAGE_DEPTH: usize = 2;
+/// Groups nested deeper than this can only be Rust, even after a mistake. The language needs two.
+const LANGUAGE_DEPTH: usize = 4;
 
 /// The text of a macro's input.
 ///
@@ -200,3 +200,6 @@ fn doc_text(attribute: &Group) -> Option<String> {
     };
     parser.parse2(attribute.stream()).ok()?
 }
+
+#[cfg(test)]
+mod tests;

@@ -49,10 +49,14 @@ fn describe(finding: &Finding, printed: &Printed) -> String {
         .get(1..)
         .filter(|others| others.len() <= OTHER_PLACES);
     for (span, label) in others.unwrap_or_default() {
-        lines.push(format!(
-            "line {}: {label}",
-            printed.first(*span).unwrap().line()
-        ));
+        let line = printed.first(*span).unwrap().line();
+        let text = &printed.text()[*span];
+        let place = if text.ends_with("->") {
+            "the edge".to_owned()
+        } else {
+            format!("`{text}`")
+        };
+        lines.push(format!("note: {place} on line {line}: {label}"));
     }
     lines.extend(finding.notes.iter().map(|note| format!("note: {note}")));
     lines.push(format!("help: {}", finding.help));

@@ -2,20 +2,17 @@
 
 use super::{Analysis, Finding, Model, Span, fixes};
 use crate::report::Findings;
+use crate::spelling::listed;
 use crate::{Options, Severity};
 use jobgraph_runtime::graph::{Check, Item, Label, Place, Problem, Setting};
 
+/// Passes over the problems that may be gone once the mistakes in the text are corrected.
 pub(super) fn check(text: &str, analysis: &Analysis, options: &Options, findings: &mut Findings) {
     let model = &analysis.model;
     let problems = analysis.graph.check();
     // A warning beside an error is often its echo.
     let is_valid = findings.is_empty() && !problems.iter().any(Problem::is_error);
-    let is_certain = !model.incomplete
-        && model.job.iter().all(|job| !job.settings.in_doubt)
-        && model
-            .vertices
-            .iter()
-            .all(|vertex| !vertex.settings.in_doubt && !vertex.edges_in_doubt);
+    let edges_are_understood = model.edges.iter().all(|edge| !edge.settings.in_doubt);
     let (has_bodies, is_well_formed) = (model.has_bodies(), findings.is_empty());
     for problem in &problems {
         let stands = match problem.check() {
@@ -24,7 +21,21 @@ pub(super) fn check(text: &str, analysis: &Analysis, options: &Options, findings
             Check::NoVertex => is_well_formed,
             // Only keywords get this far, and they have a message of their own.
             Check::InvalidName => is_well_formed,
-            _ => is_certain || is_independent(problem, analysis),
+            // An edge that is missing could only make a region larger.
+            Check::NotEnoughSlots => edges_are_understood && is_understood(problem, model),
+            Check::ColocationAcrossRegions | Check::DecisionCycle => {
+                edges_are_understood && !model.incomplete && is_understood(problem, model)
+            }
+            Check::ParallelismOutOfBounds
+            | Check::ForwardMismatch
+            | Check::ColocationAcrossSlotGroups => is_understood(problem, model),
+            Check::MinWithoutAuto => items(problem).all(|item| {
+                let settings = model.settings(item);
+                settings.is_some_and(|settings| settings.get(Setting::Parallelism).is_some())
+                    || is_settled(item, analysis)
+            }),
+            Check::UndecidableAuto => items(problem).all(|item| is_settled(item, analysis)),
+            _ => true,
         };
         if stands && !findings.is_full() {
             findings.push(finding(text, problem, analysis, options));
@@ -32,35 +43,11 @@ pub(super) fn check(text: &str, analysis: &Analysis, options: &Options, findings
     }
 }
 
-/// Whether a problem would remain, whatever was meant by the text that was not understood.
-fn is_independent(problem: &Problem, analysis: &Analysis) -> bool {
-    let model = &analysis.model;
-    let mut items = labels(problem).map(|label| label.place.item);
-    let is_understood = |item| {
-        model
-            .settings(item)
-            .is_none_or(|settings| !settings.in_doubt)
-    };
-    match problem.check() {
-        Check::Cycle
-        | Check::SelfLoop
-        | Check::DuplicateVertex
-        | Check::DuplicateStream
-        | Check::ContradictoryEdge
-        | Check::LimitExceeded
-        | Check::ZeroParallelism
-        | Check::ZeroSetting => true,
-        Check::ParallelismOutOfBounds
-        | Check::ForwardMismatch
-        | Check::ColocationAcrossSlotGroups => items.all(is_understood),
-        Check::MinWithoutAuto => items.all(|item| {
-            let is_stated =
-                |settings: &super::Settings| settings.get(Setting::Parallelism).is_some();
-            model.settings(item).is_some_and(is_stated) || is_settled(item, analysis)
-        }),
-        Check::UndecidableAuto => items.all(|item| is_settled(item, analysis)),
-        _ => false,
-    }
+/// Whether every setting was understood of the items that a problem points at.
+fn is_understood(problem: &Problem, model: &Model) -> bool {
+    items(problem)
+        .filter_map(|item| model.settings(item))
+        .all(|settings| !settings.in_doubt)
 }
 
 /// Whether all that decides an item's parallelism was understood.
@@ -99,7 +86,7 @@ fn finding(text: &str, problem: &Problem, analysis: &Analysis, options: &Options
     };
     if labels(problem).any(is_overridden) {
         finding.fix.clear();
-        let overrides = crate::spelling::listed(&options.overrides, "and");
+        let overrides = listed(&options.overrides, "and");
         finding
             .notes
             .push(format!("the source is overridden by {overrides}"));
@@ -109,6 +96,10 @@ fn finding(text: &str, problem: &Problem, analysis: &Analysis, options: &Options
 
 fn labels(problem: &Problem) -> impl Iterator<Item = &Label> {
     std::iter::once(problem.primary()).chain(problem.secondary())
+}
+
+fn items(problem: &Problem) -> impl Iterator<Item = Item> {
+    labels(problem).map(|label| label.place.item)
 }
 
 /// The value of a setting, or else the name or arrow of its item.

@@ -104,15 +104,12 @@ fn invalid(text: &str, setting: Setting, span: Span) -> Finding {
 
 /// Tokens and text space an expression differently, so only what they agree on is quoted.
 fn found(written: &str) -> String {
-    let joined: String = written.split_whitespace().collect();
+    let is_plain = written
+        .chars()
+        .all(|c| c.is_alphanumeric() || " _".contains(c));
     if is_negative(written) {
-        quoted(&joined)
-    } else if written.starts_with('"')
-        || written
-            .chars()
-            .all(|c| c.is_alphanumeric() || " _.".contains(c))
-            && !is_path(&joined)
-    {
+        quoted(&written.replace(' ', ""))
+    } else if is_plain || unquoted(written).is_some() || whole_part(written).is_some() {
         quoted(written)
     } else {
         "an expression".to_owned()
@@ -147,6 +144,10 @@ fn advise(finding: Finding, text: &str, setting: Setting, value: &Value) -> Find
         ValueKind::Name(name) if name.text.eq_ignore_ascii_case("auto") => {
             finding.help("only `parallelism` can be `auto`")
         }
+        ValueKind::Name(name) => finding.help(format!(
+            "in `job_graph!`, a Rust value goes in braces, as in `{{ {} }}`",
+            spelled(name.text)
+        )),
         _ if written.starts_with('"') => {
             match unquoted(written).filter(|inner| literal(setting, inner).is_some()) {
                 Some(inner) => finding.help("remove the quotes").fix(span, inner),
@@ -178,10 +179,6 @@ fn unquoted(written: &str) -> Option<&str> {
 fn is_negative(written: &str) -> bool {
     let magnitude = written.strip_prefix('-').map(str::trim_start);
     magnitude.is_some_and(|digits| digits.parse::<u128>().is_ok())
-}
-
-fn is_path(written: &str) -> bool {
-    written.contains('.') && whole_part(written).is_none()
 }
 
 /// The least valid integer at or near a decimal fraction.
