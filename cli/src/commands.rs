@@ -83,11 +83,12 @@ fn failover(args: &FailoverArgs, console: &mut Console) -> Result<(), Failure> {
     match args.format {
         ReportFormat::Json => json::failover(&mut console.out, plan.job_graph(), &restart)?,
         ReportFormat::Text => {
-            let anyway = (!lost.is_empty()).then(|| restart_set(&[])).transpose()?;
+            let without_losses = &restart_set(&[])?;
             let failover = text::Failover {
                 failed,
+                lost: &lost,
                 restart: &restart,
-                without_losses: anyway.as_ref(),
+                without_losses,
             };
             console.screen(args.all).failover(&plan, &failover)?;
         }

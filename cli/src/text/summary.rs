@@ -62,6 +62,12 @@ fn slots(plan: &ExecutionGraph) -> String {
     let needed = plan.min_slots_bound();
     let widest = plan.regions().find(|region| region.slots() == needed);
     match widest {
+        Some(_) if plan.is_complete() && plan.regions().len() == 1 => {
+            format!(
+                "{} needed, since the whole job is one region",
+                number(needed)
+            )
+        }
         Some(region) if plan.is_complete() && needed > 1 => {
             let members = runs(region.runs(), plan.job_graph(), false);
             format!("{} needed, for the region of {members}", number(needed))

@@ -8,7 +8,7 @@ use super::Screen;
 use super::words::number;
 
 /// A table with up to this many rows shows them all.
-const MOST_ROWS: usize = 24;
+const MOST_ROWS: usize = 32;
 /// A longer table shows this many.
 const SAMPLE_ROWS: usize = 8;
 

@@ -7,6 +7,7 @@ use jobgraph::plan::SubtaskRun;
 
 /// A list in a table stops once it is about this wide.
 const LIST_WIDTH: usize = 48;
+const LABEL_WIDTH: usize = 56;
 
 /// `1,048,576`.
 pub fn number(value: impl Display) -> String {
@@ -71,20 +72,20 @@ pub fn printable(text: &str) -> String {
     text.replace(char::is_control, " ")
 }
 
-/// The first line of a label, cut to fit a table.
+/// A label on one line. If that is too long, what is in parentheses goes first: in the labels of
+/// SQL jobs it would crowd out the names of the operators.
 pub fn headline(label: &str, all: bool) -> String {
-    if all {
-        return printable(label);
+    let lines = label.lines().map(str::trim);
+    let whole = printable(&lines.clone().collect::<Vec<_>>().join(" "));
+    if all || whole.chars().count() <= LABEL_WIDTH {
+        return whole;
     }
-    let line: String = label
-        .lines()
-        .next()
-        .unwrap_or_default()
-        .chars()
-        .take(LIST_WIDTH)
-        .collect();
-    let ellipsis = if line.len() < label.len() { " ..." } else { "" };
-    printable(&line) + ellipsis
+    let heads = lines.map(|line| line.split_once('(').map_or(line, |(head, _)| head));
+    let mut short = printable(&heads.collect::<Vec<_>>().join(" "));
+    if let Some((cut, _)) = short.char_indices().nth(LABEL_WIDTH) {
+        short.replace_range(cut.., "...");
+    }
+    short
 }
 
 #[cfg(test)]

@@ -1,0 +1,10 @@
+//! The `jobgraph` command, run as a process.
+
+mod check;
+mod failover;
+mod flink_plans;
+mod oracle;
+mod plan;
+mod process;
+mod simulate;
+mod support;
