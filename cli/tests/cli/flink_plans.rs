@@ -10,7 +10,7 @@ use crate::support::{ADAPTIVE, ETL, Outcome, column, fixtures, json, list, run};
 #[test]
 fn every_plan_opens_and_survives_both_round_trips() {
     let files = [files(".plan.json"), files(".job.json")].concat();
-    assert_eq!(files.len(), 32);
+    assert_eq!(files.len(), 30);
     for file in files {
         let original = json(&["simulate", &file], "");
         let nodes = &read(&file)["plan"]["nodes"];

@@ -3,6 +3,7 @@
 mod check;
 mod failover;
 mod flink_plans;
+mod manual;
 mod oracle;
 mod plan;
 mod process;
