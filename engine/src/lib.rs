@@ -10,6 +10,7 @@ pub mod stream;
 
 mod error;
 mod exchange;
+mod files;
 mod job;
 mod local;
 mod memory;

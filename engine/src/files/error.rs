@@ -1,0 +1,135 @@
+//! What can go wrong with a file.
+
+use std::fmt;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use super::read::MAX_RECORD_BYTES;
+
+/// Why a file could not be read or written, and where in it.
+///
+/// ```
+/// use jobgraph::prelude::*;
+/// use jobgraph::source::{FileError, FileErrorKind};
+///
+/// let job = job_graph! { vertex lines = read_lines("missing/*.log").collect(); };
+/// let failure = job.run().err().unwrap();
+/// let error: &FileError = failure.cause().and_then(|cause| cause.downcast_ref()).unwrap();
+/// assert!(matches!(error.kind(), FileErrorKind::NoFiles));
+/// assert_eq!(error.to_string(), "`missing/*.log`: no file found");
+/// ```
+#[derive(thiserror::Error)]
+#[error("{}{kind}", Place(self))]
+pub struct FileError {
+    path: PathBuf,
+    line: Option<u64>,
+    column: Option<u64>,
+    kind: FileErrorKind,
+}
+
+/// What is wrong with a file.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum FileErrorKind {
+    /// Listing, opening, reading or decompressing failed.
+    #[error("cannot read: {0}")]
+    Read(io::Error),
+    /// A folder is empty, a pattern matches nothing, or no path was given.
+    #[error("no file found")]
+    NoFiles,
+    /// The path does not exist, and is not a valid pattern either.
+    #[error("invalid pattern: {0}")]
+    #[non_exhaustive]
+    Pattern(String),
+    /// Some bytes are not UTF-8.
+    #[error("the text is not UTF-8")]
+    NotUtf8,
+    /// The file starts with the byte order mark of UTF-16.
+    #[error("the text is UTF-16; save it as UTF-8")]
+    Utf16,
+    /// The file is compressed, and cannot be decompressed as it stands.
+    #[error("the file is compressed with gzip; {0}")]
+    #[non_exhaustive]
+    Compressed(&'static str),
+    /// A line or a CSV row is longer than 64 MiB.
+    #[error("the line is longer than the limit of {} MiB", MAX_RECORD_BYTES >> 20)]
+    TooLong,
+    /// The quotes of a CSV field do not end, with the file or within 64 MiB.
+    #[error("a quote in this row is never closed")]
+    OpenQuote,
+    /// The file no longer holds what was listed or read before.
+    #[error("the file was truncated or replaced while the job was reading it")]
+    Changed,
+    /// The input is a pipe or a device, and would have to be read a second time.
+    #[error("a pipe cannot be read again, as after a restart; save its contents to a file")]
+    Pipe,
+}
+
+impl FileError {
+    pub(super) fn new(path: &Path, kind: FileErrorKind) -> Self {
+        FileError {
+            path: path.to_owned(),
+            line: None,
+            column: None,
+            kind,
+        }
+    }
+
+    /// For `map_err` on a read of `path`.
+    pub(super) fn reading(path: &Path) -> impl Fn(io::Error) -> Self {
+        move |error| FileError::new(path, FileErrorKind::Read(error))
+    }
+
+    pub(super) fn at(self, line: u64, column: Option<u64>) -> Self {
+        FileError {
+            line: Some(line),
+            column,
+            ..self
+        }
+    }
+
+    /// The file, folder or pattern. Empty if no path was given.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// The line, from 1. In a compressed file, the line of its text.
+    pub fn line(&self) -> Option<u64> {
+        self.line
+    }
+
+    /// The character in the line, from 1.
+    pub fn column(&self) -> Option<u64> {
+        self.column
+    }
+
+    /// What is wrong.
+    pub fn kind(&self) -> &FileErrorKind {
+        &self.kind
+    }
+}
+
+impl fmt::Debug for FileError {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, formatter)
+    }
+}
+
+struct Place<'e>(&'e FileError);
+
+impl fmt::Display for Place<'_> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Place(error) = self;
+        if error.path.as_os_str().is_empty() {
+            return formatter.write_str("no path was given: ");
+        }
+        write!(formatter, "`{}`", error.path.display())?;
+        if let Some(line) = error.line {
+            write!(formatter, ", line {line}")?;
+        }
+        if let Some(column) = error.column {
+            write!(formatter, ", column {column}")?;
+        }
+        formatter.write_str(": ")
+    }
+}

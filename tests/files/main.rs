@@ -1,0 +1,4 @@
+//! File sources and sinks, as a job uses them.
+
+mod lines;
+mod support;
