@@ -1,11 +1,11 @@
 //! Parallel data pipelines written inline in Rust and checked by the compiler.
 
-pub use jobgraph_runtime::{graph, plan, scheduler};
 #[doc(no_inline)]
 pub use jobgraph_runtime::graph::{
     Edge, Exchange, InvalidGraph, JobEdgeId, JobGraph, JobGraphBuilder, JobVertexId, Parallelism,
     Pattern, Routing, Vertex, Warning,
 };
+pub use jobgraph_runtime::{graph, plan, scheduler};
 
 #[cfg(feature = "flink-plan")]
 #[doc(inline)]

@@ -1,0 +1,12 @@
+//! Batch jobs on local threads.
+
+mod builder;
+mod deadlock;
+mod differential;
+mod failover;
+mod operators;
+mod resources;
+mod routing;
+#[cfg(target_os = "linux")]
+mod spill_files;
+mod support;
