@@ -5,7 +5,7 @@ use crate::plan::ExecutionGraph;
 use std::fmt;
 
 /// Boxes are filled and lines are mid-grey, so the picture suits a light or a dark background.
-const STYLE: &str = r##"  graph [bgcolor=transparent, fontname=Helvetica, fontsize=11, nodesep=0.3, ranksep=0.35]
+const STYLE: &str = r##"  graph [rankdir=LR, bgcolor=transparent, fontname=Helvetica, fontsize=11, nodesep=0.3, ranksep=0.35]
   graph [style="rounded,filled", fillcolor="#e9f0fa", pencolor="#a9bddb", fontcolor="#39475c", labeljust=l]
   node [shape=box, style="rounded,filled", fillcolor=white, color="#5f6b7c", fontname=Helvetica, fontsize=12]
   edge [color="#707c8d", fontcolor="#707c8d", fontname=Helvetica, fontsize=11, arrowsize=0.7, penwidth=1.3]
@@ -33,6 +33,9 @@ fn write_graph(out: &mut fmt::Formatter<'_>, drawing: &Drawing) -> fmt::Result {
         if let Some(label) = &link.label {
             // Graphviz sets a label hard against its line.
             write!(out, ", label={}", quoted(&format!(" {label} ")))?;
+        } else if link.is_dashed {
+            // Without a label to stretch it, a line between two boxes is too short to show dashes.
+            write!(out, ", minlen=2")?;
         }
         writeln!(out, "]")?;
     }

@@ -8,6 +8,8 @@ use std::ops::Range;
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Band {
     pub regions: Range<u32>,
+    /// One more than that of the band before it in its stage.
+    pub ordinal: u32,
 }
 
 /// Neighbouring subtasks of one vertex that are drawn as one.
@@ -30,7 +32,10 @@ impl Fold {
             .next()
             .map_or(0, |region| region.id().index() as u32);
         let pieces = self.cut(first..first + stage.regions().len() as u32);
-        pieces.into_iter().map(|regions| Band { regions }).collect()
+        let bands = pieces.into_iter().zip(first..);
+        bands
+            .map(|(regions, ordinal)| Band { regions, ordinal })
+            .collect()
     }
 
     /// The subtasks of a vertex. No cell spans two bands.

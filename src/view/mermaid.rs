@@ -12,11 +12,11 @@ pub fn mermaid(plan: &ExecutionGraph, level: Level) -> String {
 }
 
 fn write_flowchart(out: &mut fmt::Formatter<'_>, drawing: &Drawing) -> fmt::Result {
-    writeln!(out, "flowchart TB")?;
+    writeln!(out, "flowchart LR")?;
     for (id, cluster) in drawing.boxes.iter().enumerate() {
         writeln!(out, r#"  subgraph s{id} ["{}"]"#, escaped(&cluster.title))?;
-        // Without this, a box that no arrow leaves would be drawn sideways.
-        writeln!(out, "    direction TB")?;
+        // Without this, a box that no arrow leaves would be drawn from the top down.
+        writeln!(out, "    direction LR")?;
         for &node in &cluster.nodes {
             writeln!(out, "    {}", declaration(drawing, node))?;
         }

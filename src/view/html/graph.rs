@@ -13,12 +13,15 @@ use crate::view::words;
 use std::fmt::{self, Display, Formatter};
 
 const CELLS_PER_ROW: usize = 8;
-const REGIONS_PER_ROW: usize = 4;
+const REGIONS_PER_ROW: usize = 3;
 const LINE_HEIGHT: i32 = 16;
 const CARD_PADDING: i32 = 8;
 const MIN_CARD_WIDTH: i32 = 104;
+/// A card with many edges grows, so that their labels fit side by side.
+const PORT_WIDTH: i32 = 44;
 /// Longer names and labels are cut off on the card, and shown whole beside the graph.
-const MAX_TEXT_WIDTH: i32 = 250;
+const MAX_TEXT_WIDTH: i32 = 280;
+const MAX_LABEL_WIDTH: i32 = 150;
 const ARROW_LENGTH: i32 = 7;
 
 /// The graph, folded and ready to be measured and written.
@@ -43,37 +46,35 @@ struct Card {
 impl<'a> Picture<'a> {
     pub fn new(
         plan: &'a ExecutionGraph,
-        run: Option<Run<'_>>,
+        run: Option<&Run<'_>>,
         fold: Fold,
         restarts: &mut Restarts<'_>,
     ) -> Self {
-        let mut picture = Picture {
-            plan,
-            captions: Vec::new(),
-            cards: Vec::new(),
-        };
+        let mut captions = Vec::new();
         for stage in plan.stages() {
-            let bands = fold.bands(stage);
-            let regions = bands
-                .iter()
-                .map(|band| Button::for_regions(plan, band, restarts));
-            picture
-                .captions
-                .push(Caption::new(stage, regions.collect()));
+            let bands = fold.bands(stage).into_iter();
+            let regions = bands.map(|band| Button::for_band(plan, &band, restarts));
+            captions.push(Caption::new(stage, regions.collect()));
         }
+        let mut cards = Vec::new();
         for vertex in plan.vertices() {
             let mut lines = words::settings(vertex);
             lines.extend(run.iter().flat_map(|run| run.card_lines(vertex)));
-            let cells = fold.cells(vertex);
-            let cells = cells
-                .iter()
-                .map(|cell| Button::for_cell(plan, run, vertex, cell, restarts));
-            picture.cards.push(Card {
-                lines,
-                cells: cells.collect(),
-            });
+            let mut cells = Vec::new();
+            for cell in fold.cells(vertex) {
+                let mut button = Button::for_cell(plan, vertex, &cell, restarts);
+                if let Some(run) = run {
+                    button.add_attempts(run.attempts(vertex, &cell));
+                }
+                cells.push(button);
+            }
+            cards.push(Card { lines, cells });
         }
-        picture
+        Picture {
+            plan,
+            captions,
+            cards,
+        }
     }
 
     fn layout(&self) -> Layout {
@@ -181,7 +182,7 @@ impl Caption {
 
     fn size(&self) -> Size {
         let rows = self.regions.chunks(self.per_row());
-        let text = text_width(&self.title, 7.4).max(text_width(&self.slots, 6.2));
+        let text = text_width(&self.title, 7.9).max(text_width(&self.slots, 6.2));
         let width = rows.clone().map(row_width).fold(text, i32::max);
         Size::new(
             width + 20,
@@ -213,16 +214,23 @@ impl Caption {
 impl Card {
     fn size(&self, vertex: ExecutionJobVertex<'_>) -> Size {
         let label = vertex.job_vertex().label();
-        let lines = self.lines.iter().map(String::as_str).chain(label);
-        let widest = lines.clone().map(|line| text_width(line, 6.2));
-        let text = widest
+        let label_width = label.map(|label| text_width(label, 6.2).min(MAX_LABEL_WIDTH));
+        let lines = self
+            .lines
+            .iter()
+            .map(|line| text_width(line, 6.2))
+            .chain(label_width);
+        let text = lines
+            .clone()
             .fold(text_width(vertex.name(), 7.9), i32::max)
             .min(MAX_TEXT_WIDTH);
         let rows = self.cells.chunks(CELLS_PER_ROW);
         let width = rows.clone().map(row_width).fold(text, i32::max) + 2 * CARD_PADDING;
         let height =
             18 + lines.count() as i32 * LINE_HEIGHT + rows.len() as i32 * (24 + BUTTON_GAP);
-        Size::new(width.max(MIN_CARD_WIDTH), height + 2 * CARD_PADDING)
+        let ports = vertex.inputs().len().max(vertex.outputs().len());
+        let least = (ports.min(10) as i32 * PORT_WIDTH).max(MIN_CARD_WIDTH);
+        Size::new(width.max(least), height + 2 * CARD_PADDING)
     }
 
     fn write(

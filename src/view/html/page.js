@@ -139,7 +139,7 @@ function showFailure(target) {
     make("h2", name),
     ...all(".label", target.closest(".vertex") ?? target).map((label) => label.cloneNode(true)),
     ...target.title.split("\n").map((fact) => make("p", fact)),
-    make("h3", `If ${target.dataset.fails ?? name} fails`),
+    make("h3", `If ${target.dataset.fails} fails`),
     make("p", `It restarts ${counted(subtasks, "subtask")}:`),
     list("restart", runNames(ranges)),
   );
@@ -250,8 +250,6 @@ for (const button of all("[data-step]")) {
   });
 }
 
-/** Below this, text is too small to read, so a page opens no smaller and scrolls instead. */
-const LEGIBLE_ZOOM = 0.7;
 let zoom = 1;
 
 /** @param {number} factor */
@@ -260,16 +258,27 @@ function setZoom(factor) {
   canvas.style.zoom = String(zoom);
 }
 
-/** @param {number} least */
-function fit(least) {
-  const room = viewport.clientWidth - 2 * Number.parseFloat(getComputedStyle(viewport).paddingLeft);
-  setZoom(Math.max(least, Math.min(1, room / Number.parseFloat(canvas.style.width))));
+/** The zoom at which the graph's whole width, and its whole height, would show. */
+function fittingZooms() {
+  const { padding, maxHeight } = getComputedStyle(viewport);
+  const margin = 2 * Number.parseFloat(padding);
+  return {
+    width: (viewport.clientWidth - margin) / Number.parseFloat(canvas.style.width),
+    height: (Number.parseFloat(maxHeight) - margin) / Number.parseFloat(canvas.style.height),
+  };
 }
 
 for (const button of all("[data-zoom]")) {
   button.addEventListener("click", () => setZoom(zoom * Number(button.dataset.zoom)));
 }
-byId("fit", HTMLElement).addEventListener("click", () => fit(0));
+byId("fit", HTMLElement).addEventListener("click", () => {
+  const { width, height } = fittingZooms();
+  setZoom(Math.min(1, width, height));
+});
 showStep(0);
-fit(LEGIBLE_ZOOM);
-vertices[0]?.scrollIntoView({ block: "nearest", inline: "center" });
+
+// A graph opens whole while its text stays legible. Scrolling down costs less than sideways.
+const { width, height } = fittingZooms();
+setZoom(Math.min(1, Math.max(width, 0.6), height < 0.75 ? 1 : height));
+const topmost = vertices.reduce((best, card) => (card.offsetTop < best.offsetTop ? card : best));
+topmost.scrollIntoView({ block: "nearest", inline: "center" });

@@ -1,6 +1,6 @@
 //! The parts of the page around the graph.
 
-use super::markup::{table, text};
+use super::markup::table;
 use crate::plan::ExecutionGraph;
 use crate::view::words;
 use std::fmt::{self, Formatter};
@@ -8,7 +8,7 @@ use std::fmt::{self, Formatter};
 const UNDECIDED: &str = "undecided";
 
 pub const HINT: &str = "<h2>What restarts?</h2>\
-    <p>Select a subtask or a region to see what its failure restarts.\
+    <p>Select a subtask or a region to see what its failure restarts. Ranges exclude their end.\
     <p>In the graph, the arrow keys move, <kbd>Enter</kbd> selects and <kbd>Esc</kbd> clears.";
 
 pub const LEGEND: &str = r#"<h2>Legend</h2>
@@ -57,18 +57,6 @@ pub fn least_subtasks(plan: &ExecutionGraph) -> u32 {
             .unwrap_or(*vertex.job_vertex().parallelism_range().start())
     });
     least.fold(0, u32::saturating_add)
-}
-
-pub fn write_header(
-    out: &mut Formatter<'_>,
-    title: &str,
-    figures: &[(&str, String)],
-) -> fmt::Result {
-    write!(out, "<header><h1>{}</h1><dl>", text(title))?;
-    for (name, value) in figures {
-        write!(out, "<div><dt>{name}<dd>{value}</div>")?;
-    }
-    writeln!(out, "</dl></header>")
 }
 
 pub fn write_controls(out: &mut Formatter<'_>, steps: usize) -> fmt::Result {
