@@ -1,0 +1,14 @@
+// Draws the pictures in docs/. Call `run` first, which builds the command and installs the packages.
+
+import { writeFileSync } from "node:fs";
+import { graph, jobgraph, launch, local, run } from "./support.js";
+
+const dot = jobgraph(["plan", graph("small"), "--format", "dot", "--level", "subtask"]);
+writeFileSync(local("../../docs/plan.svg"), run("dot", ["-Tsvg"], dot));
+
+const browser = await launch();
+const page = await browser.newPage({ viewport: { width: 1100, height: 1000 }, offline: true });
+await page.setContent(jobgraph(["plan", graph("orders"), "--format", "html"]));
+await page.getByRole("button", { name: "parse[2]" }).click();
+await page.screenshot({ path: local("../../docs/page.png") });
+await browser.close();
