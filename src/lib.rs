@@ -33,7 +33,7 @@ pub mod view;
 #[doc(inline)]
 pub use jobgraph_engine::{
     BoxError, Cause, Error, Executor, IsStream, Job, JobBuilder, JobHandle, Output, RestartPolicy,
-    RunOptions, SinkResult, Subtask, SubtaskFailure, report, sink, source, stream,
+    RunOptions, SinkResult, Subtask, SubtaskFailure, checkpoint, report, sink, source, stream,
 };
 
 pub mod prelude;

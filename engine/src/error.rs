@@ -6,6 +6,8 @@ use std::path::PathBuf;
 
 use jobgraph_runtime::graph::{InvalidGraph, JobEdgeId};
 
+use crate::checkpoint::CheckpointError;
+
 /// Any error from user code: an operator, a source, a sink or a hook.
 pub type BoxError = Box<dyn std::error::Error + Send + Sync>;
 
@@ -34,6 +36,9 @@ pub enum Error {
         /// What went wrong.
         cause: Cause,
     },
+    /// A checkpoint could not be stored, or the job could not be restored.
+    #[error(transparent)]
+    Checkpoint(#[from] CheckpointError),
     /// [`JobHandle::cancel`](crate::JobHandle::cancel) was called.
     #[error("the job was cancelled")]
     Cancelled,

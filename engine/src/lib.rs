@@ -3,6 +3,7 @@
 //! Use it through the `jobgraph` crate. It knows nothing of syntax: a [`JobBuilder`] gives a shape its
 //! bodies, and a [`Job`] runs them as the runtime's scheduler directs.
 
+pub mod checkpoint;
 pub mod report;
 pub mod sink;
 pub mod source;

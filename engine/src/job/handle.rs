@@ -1,14 +1,17 @@
 //! Watching and controlling a job from other threads.
 
+use std::path::PathBuf;
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use jobgraph_runtime::plan::ExecutionAttemptId;
 use jobgraph_runtime::scheduler::JobStatus;
 
+use crate::checkpoint::{CheckpointError, SavepointRequest};
 use crate::error::{Error, Stop};
 use crate::exchange::Barrier;
-use crate::report::Report;
+use crate::report::{CompletedCheckpoint, Report};
 use crate::sync::lock;
 use crate::task::{Finished, Snapshot};
 
@@ -41,6 +44,9 @@ struct View {
 /// What the thread in `run` is told.
 pub(crate) enum Message {
     Cancel,
+    Savepoint(SavepointRequest),
+    /// A subtask has become able to take part in checkpoints.
+    CaughtUp,
     Acknowledged {
         attempt: ExecutionAttemptId,
         barrier: Barrier,
@@ -74,6 +80,46 @@ impl JobHandle {
     /// The job's figures so far, once it has started.
     pub fn report(&self) -> Option<Report> {
         self.monitor().map(|monitor| monitor.report())
+    }
+
+    /// Writes the state of a streaming job to a new file, from which
+    /// [`RunOptions::restore`](super::RunOptions::restore) starts, and commits the sinks' output so far.
+    /// Waits until that is done. The job goes on.
+    ///
+    /// # Errors
+    /// If the file exists or cannot be written, if the job is a batch job, has an `auto` vertex or ends
+    /// first, or if `timeout` passes before all subtasks have handed over their state.
+    pub fn savepoint(
+        &self,
+        path: impl Into<PathBuf>,
+        timeout: Duration,
+    ) -> Result<CompletedCheckpoint, CheckpointError> {
+        self.request(path.into(), false, timeout)
+    }
+
+    /// Takes a [`savepoint`](Self::savepoint), processes no record after it, and waits until the job
+    /// has stopped. `run` returns `Ok`, with what each `collect` had gathered. The input has not ended,
+    /// so no operator emits its final results and no `after` hook runs.
+    ///
+    /// # Errors
+    /// As for `savepoint`. The job then goes on.
+    pub fn stop_with_savepoint(
+        &self,
+        path: impl Into<PathBuf>,
+        timeout: Duration,
+    ) -> Result<CompletedCheckpoint, CheckpointError> {
+        self.request(path.into(), true, timeout)
+    }
+
+    fn request(
+        &self,
+        path: PathBuf,
+        stops_job: bool,
+        timeout: Duration,
+    ) -> Result<CompletedCheckpoint, CheckpointError> {
+        let (request, reply) = SavepointRequest::new(path, stops_job, timeout);
+        self.send(Message::Savepoint(request));
+        reply.wait()
     }
 
     pub(super) fn new() -> (Self, Receiver<Message>) {

@@ -6,6 +6,7 @@ use std::time::Duration;
 use jobgraph_runtime::scheduler::{FailoverStrategy, ReleaseStrategy};
 
 use super::RestartPolicy;
+use crate::checkpoint::Checkpoints;
 use crate::task::Mode;
 
 /// A batch job's consumers are rarely in a hurry, and full batches are cheaper.
@@ -37,6 +38,10 @@ pub struct RunOptions {
     pub(crate) failover: FailoverStrategy,
     pub(crate) release: ReleaseStrategy,
     pub(crate) flush_interval: Option<Duration>,
+    pub(crate) checkpoints: Option<Checkpoints>,
+    pub(crate) restore: Option<PathBuf>,
+    /// The vertices whose stored state is dropped if it does not fit.
+    pub(crate) may_lose_state: Vec<String>,
 }
 
 impl RunOptions {
@@ -51,6 +56,9 @@ impl RunOptions {
             failover: FailoverStrategy::Region,
             release: ReleaseStrategy::ByRegion,
             flush_interval: None,
+            checkpoints: None,
+            restore: None,
+            may_lose_state: Vec::new(),
         }
     }
 
@@ -109,8 +117,38 @@ impl RunOptions {
         self
     }
 
+    /// Takes periodic checkpoints, and resumes from the newest one in their folder. This makes any
+    /// job a streaming one: its operators keep their state in memory, and its sinks commit with each
+    /// checkpoint. A graph with an `auto` vertex is refused.
+    pub fn checkpoints(mut self, checkpoints: Checkpoints) -> Self {
+        self.checkpoints = Some(checkpoints);
+        self
+    }
+
+    /// Starts from the savepoint or checkpoint in this file, as a streaming job. State goes to the
+    /// vertex of the same name, at any parallelism, and a vertex without stored state starts afresh.
+    ///
+    /// If the checkpoint folder shows that the job has already gone on from this file, it resumes from
+    /// the folder instead. So a command that crashed can be run again unchanged.
+    pub fn restore(mut self, savepoint: impl Into<PathBuf>) -> Self {
+        self.restore = Some(savepoint.into());
+        self
+    }
+
+    /// Drops the stored state of this vertex if the job has no such vertex any more, or if the state's
+    /// type has changed. Otherwise either is an error. State that fits is restored as usual.
+    pub fn allow_state_loss(mut self, vertex: impl Into<String>) -> Self {
+        self.may_lose_state.push(vertex.into());
+        self
+    }
+
+    /// Whether the job stores or restores state by its options alone.
+    pub(crate) fn uses_checkpoints(&self) -> bool {
+        self.checkpoints.is_some() || self.restore.is_some()
+    }
+
     pub(crate) fn mode(&self, is_unbounded: bool) -> Mode {
-        let is_streaming = is_unbounded;
+        let is_streaming = is_unbounded || self.uses_checkpoints();
         let default = if is_streaming {
             STREAMING_FLUSH_INTERVAL
         } else {

@@ -98,6 +98,8 @@ impl Monitor for Mutex<Board> {
             plan,
             elapsed,
             restarts: board.restarts,
+            availability: Default::default(),
+            checkpoints: Default::default(),
             attempts,
             notes: Vec::new(),
         }

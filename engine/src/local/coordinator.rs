@@ -318,6 +318,7 @@ impl Coordinator<'_, '_> {
 impl Coordinator<'_, '_> {
     fn receive(&mut self, message: Message) {
         match message {
+            Message::Savepoint(_) | Message::CaughtUp => {}
             Message::Cancel => {
                 self.board().scheduler.cancel_job();
                 self.root_cause.get_or_insert(Error::Cancelled);

@@ -8,7 +8,7 @@ use std::any::type_name;
 use std::fmt::Display;
 
 use postcard::ser_flavors::Flavor;
-use serde::Serialize;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::walk;
 use crate::error::{Cause, Stop};
@@ -80,6 +80,19 @@ impl Block {
             u32::from_le_bytes(*count),
             u64::from_le_bytes(*digest),
         )
+    }
+}
+
+impl Serialize for Block {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_bytes(&self.0)
+    }
+}
+
+impl<'de> Deserialize<'de> for Block {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let bytes = <&[u8]>::deserialize(deserializer)?;
+        Block::from_bytes(bytes.to_vec()).ok_or_else(|| serde::de::Error::custom("a short block"))
     }
 }
 
@@ -162,8 +175,6 @@ fn unfit<T>(reason: impl Display) -> Stop {
 #[cfg(test)]
 mod tests {
     use std::collections::HashMap;
-
-    use serde::Deserialize;
 
     use super::*;
 
