@@ -11,7 +11,7 @@ const LINE_WIDTH: usize = 100;
 
 /// Writes a graph as the text of a `.jg` file, which parses back to an equal graph.
 ///
-/// Labels become doc comments. A name that is not an identifier is made into one, and a vertex
+/// Labels become doc comments, without spaces at the ends of lines. A name that is not an identifier is made into one, and a vertex
 /// without a label keeps its old name there.
 ///
 /// ```
@@ -76,7 +76,7 @@ fn vertices(graph: &JobGraph, names: &[String]) -> String {
 fn doc_comment(label: &str) -> String {
     // The parser takes a zero byte for a sign of another encoding.
     let label = label.replace("\r\n", "\n").replace('\0', "\u{fffd}");
-    let comment = |line: &str| format!("///{}{line}\n", if line.is_empty() { "" } else { " " });
+    let comment = |line| format!("/// {line}").trim_end().to_owned() + "\n";
     label.split(['\n', '\r']).map(comment).collect()
 }
 

@@ -5,7 +5,7 @@
 
 use crate::printed::Printed;
 use crate::shape;
-use jobgraph_grammar::lower::{Analysis, Choice, Edge, Model};
+use jobgraph_grammar::lower::{Analysis, Model, Stated};
 use jobgraph_runtime::graph::{JobEdge, JobVertex, Routing, Setting};
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, format_ident, quote_spanned};
@@ -48,18 +48,20 @@ pub fn expand(root: &impl ToTokens, analysis: &Analysis, printed: &Printed) -> T
 /// Evaluates a body, with each of its inputs bound to the name of its stream.
 fn body(vertex: JobVertex, model: &Model, printed: &Printed) -> TokenStream {
     let index = vertex.id().index();
-    let code = model.vertices[index].body.map(|body| printed.tokens(body));
+    let written = &model.vertices[index];
     let name_of = |edge: JobEdge| printed.ident(model.edges[edge.id().index()].stream().span);
     let shadows = vertex.inputs().map(|edge| generated(name_of(edge)));
-    let bindings = vertex.inputs().map(|edge| {
-        let (name, stream) = (name_of(edge), stream_of(edge));
-        let is_snake_case =
-            !edge.stream_name().contains(char::is_uppercase) && !edge.stream_name().contains("__");
-        let allow =
-            (!is_snake_case).then(|| quote_spanned!(Span::mixed_site()=> #[allow(non_snake_case)]));
-        quote_spanned!(Span::mixed_site()=> #allow #[deny(unused_variables)] let #name = #stream;)
+    let bindings = vertex
+        .inputs()
+        .map(|edge| binding(&name_of(edge), &stream_of(edge)));
+
+    let place = printed.first(written.name.span);
+    let body = Ident::new("__body", place);
+    // With the user's own `;` after it, half-typed code gives the error that it would anywhere.
+    let code = written.body.map(|code| {
+        let tokens = printed.tokens(code);
+        quote_spanned!(printed.next(code)=> #tokens;)
     });
-    let place = printed.first(model.vertices[index].name.span);
     let method = Ident::new(if is_sink(vertex) { "sink" } else { "vertex" }, place);
     let value = value_of(vertex);
     quote_spanned! {Span::mixed_site()=>
@@ -67,9 +69,21 @@ fn body(vertex: JobVertex, model: &Model, printed: &Printed) -> TokenStream {
             // A function hides a unit struct or a constant of its name, which `let` would match.
             #(fn #shadows() {})*
             #(#bindings)*
-            __job.#method(__vertices[#index], #code)
+            let #body = #code
+            __job.#method(__vertices[#index], #body)
         };
     }
+}
+
+/// The grammar reports a stream that a body never mentions. rustc finds one that is only hidden.
+fn binding(name: &Ident, stream: &Ident) -> TokenStream {
+    let text = name.to_string();
+    let is_snake_case = !text.contains(char::is_uppercase) && !text.contains("__");
+    let allow =
+        (!is_snake_case).then(|| quote_spanned!(Span::mixed_site()=> #[allow(non_snake_case)]));
+    let reason = "the records of this edge would be lost: read the stream, or remove the edge";
+    let deny = quote_spanned!(name.span()=> #[deny(unused_variables, reason = #reason)]);
+    quote_spanned!(Span::mixed_site()=> #allow #deny let #name = #stream;)
 }
 
 /// Makes the stream of each edge out of a vertex.
@@ -79,44 +93,58 @@ fn outputs(vertex: JobVertex, model: &Model, printed: &Printed) -> TokenStream {
     let written = |edge: JobEdge| &model.edges[edge.id().index()];
     let mut edges: Vec<_> = vertex.outputs().collect();
     edges.sort_by_key(|&edge| written(edge).settings.select().is_none());
-    let output = value_of(vertex);
+    // A fault of the records is blamed on their vertex. rustc then prints it once for all edges.
+    let producer = printed.first(model.vertices[vertex.id().index()].name.span);
     let streams = edges.iter().enumerate().map(|(position, &edge)| {
-        let written = written(edge);
-        let select = written.settings.select().map(|select| {
-            let function = select
-                .choice
-                .function()
-                .map(|function| printed.tokens(function));
-            quote_spanned!(printed.first(select.key)=> .select(#function))
-        });
-        let is_shared = select.is_none() && position + 1 < edges.len();
-        let tee =
-            is_shared.then(|| quote_spanned!(printed.first(written.source_name.span)=> .tee()));
-        let blocking = edge
-            .is_blocking()
-            .then(|| quote_spanned!(place(written, Setting::Exchange, printed)=> .blocking()));
-        let (stream, route) = (stream_of(edge), route(edge, written, printed));
-        quote_spanned!(Span::mixed_site()=> let #stream = #output #select #tee #blocking #route;)
+        let settings = &written(edge).settings;
+        let place =
+            |stated: Option<&Stated>| stated.map_or(producer, |stated| printed.first(stated.key));
+        let function = |stated: Option<&Stated>| Some(printed.tokens(stated?.choice.function()?));
+
+        let (select, routing) = (settings.select(), settings.get(Setting::Routing));
+        let mut output = value_of(vertex).into_token_stream();
+        let borrowed = quote_spanned!(Span::mixed_site()=> &#output);
+        if select.is_some() {
+            output = call(&borrowed, "select", &function(select), place(select));
+        } else if position + 1 < edges.len() {
+            output = call(&borrowed, "tee", &TokenStream::new(), producer);
+        }
+        if edge.is_blocking() {
+            output = call(
+                &output,
+                "blocking",
+                &TokenStream::new(),
+                place(settings.get(Setting::Exchange)),
+            );
+        }
+        let (method, blamed) = match (edge.routing(), function(routing)) {
+            (Routing::Hash, Some(_)) => ("hash_by", routing),
+            (Routing::Hash, None) => ("hash", routing),
+            (Routing::Custom, _) => ("custom", routing),
+            (Routing::Broadcast, _) => ("broadcast", select),
+            _ => ("connect", select),
+        };
+        let (index, function) = (edge.id().index(), function(routing));
+        let arguments = quote_spanned!(Span::mixed_site()=> __edges[#index], #function);
+        let (stream, value) = (
+            stream_of(edge),
+            call(&output, method, &arguments, place(blamed)),
+        );
+        quote_spanned!(Span::mixed_site()=> let #stream = #value;)
     });
     streams.collect()
 }
 
-fn route(edge: JobEdge, written: &Edge, printed: &Printed) -> TokenStream {
-    let stated = written
-        .settings
-        .get(Setting::Routing)
-        .map(|stated| &stated.choice);
-    let function = stated
-        .and_then(Choice::function)
-        .map(|function| printed.tokens(function));
-    let method = match edge.routing() {
-        Routing::Hash if function.is_some() => "hash_by",
-        routing @ (Routing::Hash | Routing::Broadcast | Routing::Custom) => routing.keyword(),
-        _ => "connect",
-    };
-    let method = Ident::new(method, place(written, Setting::Routing, printed));
-    let index = edge.id().index();
-    quote_spanned!(Span::mixed_site()=> .#method(__edges[#index], #function))
+/// `receiver.method(arguments)`, where rustc blames `place` for the receiver and for the call.
+fn call(
+    receiver: &TokenStream,
+    method: &str,
+    arguments: &impl ToTokens,
+    place: Span,
+) -> TokenStream {
+    let [output, method] = ["__output", method].map(|name| Ident::new(name, place));
+    let call = quote_spanned!(place=> #output.#method(#arguments));
+    quote_spanned!(Span::mixed_site()=> { let #output = #receiver; #call })
 }
 
 /// Joins the results of sinks into a tree of pairs, and gives the pattern that takes it apart.
@@ -136,15 +164,6 @@ fn paired(sinks: &[JobVertex]) -> (TokenStream, TokenStream) {
 
 fn is_sink(vertex: JobVertex) -> bool {
     vertex.outputs().len() == 0
-}
-
-/// The word of a setting, or else the start of the arrow.
-fn place(edge: &Edge, setting: Setting, printed: &Printed) -> Span {
-    printed.first(
-        edge.settings
-            .get(setting)
-            .map_or(edge.arrow, |stated| stated.key),
-    )
 }
 
 /// The user's name, marked as the macro's, so that lints about unused or badly cased names pass it.

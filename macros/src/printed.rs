@@ -72,6 +72,16 @@ impl Printed {
         self.ends(span).0
     }
 
+    /// The token after `span`, or its last one if the input ends there.
+    pub fn next(&self, span: TextSpan) -> Span {
+        let after = self
+            .leaves
+            .partition_point(|(printed, _)| printed.start < span.end);
+        self.leaves
+            .get(after)
+            .map_or(self.ends(span).1, |&(_, next)| next)
+    }
+
     /// The first and the last token of `span`. If it is empty, both are the edge of a token.
     pub fn ends(&self, span: TextSpan) -> (Span, Span) {
         let first = self

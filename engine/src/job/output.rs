@@ -8,7 +8,8 @@ use super::fanout::{Connection, Fanout};
 use crate::error::Stop;
 use crate::exchange::subpartition_of;
 use crate::stream::{
-    Bounded, Broadcast, Duplicate, Ends, Extent, Input, Key, Keyed, Pair, Record, Stream, Unkeyed,
+    Bounded, Broadcast, Duplicate, Ends, Extent, Input, IsKey, IsRecord, Key, Keyed, Pair, Record,
+    Stream, Unkeyed,
 };
 
 /// The records that leave a vertex; see [`JobBuilder::vertex`](super::JobBuilder::vertex).
@@ -33,9 +34,9 @@ impl<'a, T: 'a, E: Extent> Output<'a, T, E> {
     /// An output with a clone of each record.
     pub fn tee(&self) -> Self
     where
-        T: Duplicate,
+        (): Duplicate<T>,
     {
-        self.select(|record| Some(record.clone()))
+        self.select(|record| Some(<()>::duplicate(record)))
     }
 
     /// An output with what `f` makes of each record, where that is not `None`.
@@ -55,62 +56,67 @@ impl<'a, T: 'a, E: Extent> Output<'a, T, E> {
     }
 
     /// Takes a `rescale`, `forward` or `rebalance` edge.
-    pub fn connect(self, edge: JobEdgeId) -> Stream<Input<T>, Unkeyed, E>
+    pub fn connect<R: Record>(self, edge: JobEdgeId) -> Stream<Input<R>, Unkeyed, E>
     where
-        T: Record,
+        T: IsRecord<R>,
     {
         let routings = &[Routing::Rescale, Routing::Forward, Routing::Rebalance];
         self.route(edge, "connect", routings, |record, turn, _| {
-            Ok((turn, record))
+            Ok((turn, record.into_record()))
         })
     }
 
     /// Takes a `broadcast` edge.
-    pub fn broadcast(self, edge: JobEdgeId) -> Stream<Input<T>, Broadcast, E>
+    pub fn broadcast<R: Record>(self, edge: JobEdgeId) -> Stream<Input<R>, Broadcast, E>
     where
-        T: Record,
+        T: IsRecord<R>,
     {
         self.route(edge, "broadcast", &[Routing::Broadcast], |record, _, _| {
-            Ok((0, record))
+            Ok((0, record.into_record()))
         })
     }
 
     /// Takes a `hash` edge, by the first half of each pair.
     pub fn hash<K: Key, V: Record>(self, edge: JobEdgeId) -> Stream<Input<(K, V)>, Keyed, E>
     where
-        T: Pair<Key = K, Value = V>,
+        T: Pair<Key: IsKey<K>, Value: IsRecord<V>>,
     {
-        self.keyed(edge, "hash", T::into_pair)
+        self.keyed(edge, "hash", |record| {
+            let (key, value) = record.into_pair();
+            (key.into_checked_key(), value.into_record())
+        })
     }
 
     /// Takes a `hash` edge. Records arrive as `(key(&record), record)`.
-    pub fn hash_by<K: Key>(
+    pub fn hash_by<K: Key, R: Record, Q: IsKey<K>>(
         self,
         edge: JobEdgeId,
-        key: impl Fn(&T) -> K + Send + Sync + 'a,
-    ) -> Stream<Input<(K, T)>, Keyed, E>
+        key: impl Fn(&T) -> Q + Send + Sync + 'a,
+    ) -> Stream<Input<(K, R)>, Keyed, E>
     where
-        T: Record,
+        T: IsRecord<R>,
     {
-        self.keyed(edge, "hash_by", move |record| (key(&record), record))
+        self.keyed(edge, "hash_by", move |record| {
+            (key(&record).into_checked_key(), record.into_record())
+        })
     }
 
     /// Takes a `custom` edge. `pick(&record, n)` returns one of `0..n`, where `n` is the consumer's
     /// parallelism or, if that is `auto`, its `max_parallelism`.
-    pub fn custom(
+    pub fn custom<R: Record>(
         self,
         edge: JobEdgeId,
         pick: impl Fn(&T, usize) -> usize + Send + Sync + 'a,
-    ) -> Stream<Input<T>, Unkeyed, E>
+    ) -> Stream<Input<R>, Unkeyed, E>
     where
-        T: Record,
+        T: IsRecord<R>,
     {
         self.route(
             edge,
             "custom",
             &[Routing::Custom],
             move |record, _, count| match pick(&record, count) {
-                picked if picked < count => Ok((picked, record)),
+                picked if picked < count => Ok((picked, record.into_record())),
                 picked => Err(Stop::user(format!(
                     "the function of a `custom` edge returned {picked}, which is not in 0..{count}"
                 ))),

@@ -33,16 +33,89 @@ pub trait Key: Record + Hash + Eq {}
 #[diagnostic::do_not_recommend]
 impl<T: Record + Hash + Eq> Key for T {}
 
-/// A record that can go over several edges.
+/// Holds for a [`Record`], with `R` as the same type.
+///
+/// An edge's stream has the type `R`. If the bound fails, `R` stays unknown, so rustc reports the
+/// edge, and not also every later operator that needs a record.
 #[diagnostic::on_unimplemented(
-    message = "`{Self}` goes over several edges, so it must be `Clone`",
-    label = "this edge needs a copy of each record",
-    note = "add `#[derive(Clone)]`, or pick what each edge carries with `select(|record| ..)`"
+    message = "`{Self}` cannot cross an edge or be stored",
+    label = "this sends `{Self}`",
+    note = "a record owns its data and has `#[derive(Serialize, Deserialize)]`"
 )]
-pub trait Duplicate: Clone {}
+pub trait IsRecord<R> {
+    #[doc(hidden)]
+    fn into_record(self) -> R;
+}
 
 #[diagnostic::do_not_recommend]
-impl<T: Clone> Duplicate for T {}
+impl<T: Record> IsRecord<T> for T {
+    fn into_record(self) -> T {
+        self
+    }
+}
+
+/// Holds for a [`Key`], with `K` as the same type. It does for keys what [`IsRecord`] does.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be a key",
+    label = "the key is `{Self}`",
+    note = "a key owns its data and has `#[derive(Hash, PartialEq, Eq, Serialize, Deserialize)]`"
+)]
+pub trait IsKey<K> {
+    #[doc(hidden)]
+    fn into_checked_key(self) -> K;
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: Key> IsKey<T> for T {
+    fn into_checked_key(self) -> T {
+        self
+    }
+}
+
+/// Rivals that never apply. rustc infers from a lone impl before it looks at that impl's bounds.
+mod rivals {
+    pub enum Never {}
+
+    pub trait Impossible {
+        fn never(self) -> Never;
+    }
+
+    #[doc(hidden)]
+    #[diagnostic::do_not_recommend]
+    impl<T: Impossible> super::IsRecord<Never> for T {
+        fn into_record(self) -> Never {
+            self.never()
+        }
+    }
+
+    #[doc(hidden)]
+    #[diagnostic::do_not_recommend]
+    impl<T: Impossible> super::IsKey<Never> for T {
+        fn into_checked_key(self) -> Never {
+            self.never()
+        }
+    }
+}
+
+/// Holds for `()` if records of `T` can go over several edges: if they are `Clone`.
+///
+/// With the bound on `T` itself, rustc would advise a reference, which is always `Clone`.
+#[diagnostic::on_unimplemented(
+    message = "`{T}` goes over several edges, so it must be `Clone`",
+    label = "each edge needs a copy of this vertex's records",
+    note = "add `#[derive(Clone)]`, or pick what each edge carries with `select(|record| ..)`"
+)]
+pub trait Duplicate<T> {
+    #[doc(hidden)]
+    fn duplicate(record: &T) -> T;
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: Clone> Duplicate<T> for () {
+    fn duplicate(record: &T) -> T {
+        record.clone()
+    }
+}
 
 /// A `(key, value)` record.
 #[diagnostic::on_unimplemented(

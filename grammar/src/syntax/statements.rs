@@ -150,11 +150,7 @@ fn label<'a>(comments: impl Iterator<Item = Node<'a>>) -> Option<String> {
     for comment in comments {
         let text = comment.text();
         match text.strip_prefix("///") {
-            Some(line) => lines.push(
-                line.strip_prefix(' ')
-                    .unwrap_or(line)
-                    .trim_end_matches('\r'),
-            ),
+            Some(line) => lines.push(line.strip_prefix(' ').unwrap_or(line).trim_end()),
             None => {
                 let block = text["/**".len()..text.len() - "*/".len()].trim();
                 lines.extend(

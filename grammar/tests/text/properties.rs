@@ -11,9 +11,9 @@ const NAMES: [&str; 9] = [
 const LABELS: [&str; 5] = [
     "",
     "one\n\ntwo",
-    " /* vertex x; ",
+    " /* vertex x;",
     "/ \"é\" */",
-    "\tends in a space ",
+    "\tindented",
 ];
 
 #[test]
