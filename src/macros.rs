@@ -4,6 +4,26 @@ use crate::graph::Number;
 
 /// Describes a job or a shape, and checks it while it compiles.
 ///
+/// With a body on each vertex, the value is a [`Job`](crate::Job). A body is a Rust expression, in
+/// which the name of an upstream vertex is the stream that arrives from it. `run` returns a struct
+/// with a field for each vertex that ends in a sink:
+///
+/// ```
+/// use jobgraph::prelude::*;
+///
+/// let limit = 100;
+/// let job = job_graph! {
+///     vertex numbers [parallelism = 4] = from_iter(0..limit).map(|number| (number % 2, number));
+///     vertex sums [parallelism = 2] = numbers.reduce(|a, b| a + b).collect();
+///
+///     numbers -[hash]-> sums;
+/// };
+/// let mut sums = job.run()?.sums;
+/// sums.sort();
+/// assert_eq!(sums, [(0, 2450), (1, 2500)]);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+///
 /// Without bodies the value is a [`JobGraph`](crate::JobGraph), which can be planned and drawn:
 ///
 /// ```
@@ -17,8 +37,21 @@ use crate::graph::Number;
 ///
 ///     Source -> Map -[all_to_all, blocking]-> Reduce -> Sink;
 /// };
-/// assert_eq!(graph.edges().len(), 3);
+/// assert_eq!(graph.expand()?.regions().len(), 4);
+/// # Ok::<(), jobgraph::InvalidGraph>(())
 /// ```
+///
+/// # Syntax
+///
+/// | Statement | Settings |
+/// |---|---|
+/// | `job NAME [..];` | `parallelism = N` or `auto`, `slots = N`, `bytes_per_task = 16 MiB` |
+/// | `vertex NAME [..] = BODY;` | `parallelism = N` or `auto`, `min_parallelism = N`, `max_parallelism = N`, `slot_group = NAME`, `colocate = NAME` |
+/// | `A -[..]-> B -> C;` | `pointwise` or `all_to_all`; `pipelined` or `blocking`; `rescale`, `forward`, `rebalance`, `hash`, `hash(FN)`, `broadcast` or `custom(FN)`; `select(FN)`; `as NAME` |
+///
+/// All settings are optional, and every list takes `allow(WARNING, ..)`. In place of a number,
+/// `{ expr }` is one that is known only at run time. The reference is `docs/language.md`, and
+/// `docs/errors.md` lists the checks.
 #[macro_export]
 macro_rules! job_graph {
     ($($graph:tt)*) => {
@@ -64,3 +97,7 @@ impl<T: Into<Number>> Integer for T {
         self.into()
     }
 }
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/language.md")]
+struct LanguagePage;

@@ -65,12 +65,23 @@ fn graph(root: &impl ToTokens, path: &Path, bytes: Vec<u8>, place: (Span, Span))
     quote_spanned!(Span::mixed_site()=> #(#warnings)* #shape)
 }
 
-/// The rendered diagnostic, with its lines of the file. rustc adds its own `error:` in front.
+/// The diagnostic with its lines of the file. An editor may show only the first line, so that has
+/// the position too. rustc adds its own `error:` in front.
 fn describe(diagnostic: &Diagnostic) -> String {
+    let file = Path::new(diagnostic.file())
+        .file_name()
+        .unwrap_or_default()
+        .display();
+    let position = diagnostic
+        .position()
+        .map(|start| format!(":{}:{}", start.line, start.column));
     let rendered = diagnostic.to_string();
-    rendered
-        .split_once("]: ")
-        .map_or(rendered.clone(), |(_, rest)| rest.to_owned())
+    let (_, details) = rendered.split_once('\n').unwrap_or_default();
+    format!(
+        "{file}{}: {}\n{details}",
+        position.unwrap_or_default(),
+        diagnostic.message()
+    )
 }
 
 /// The absolute path of a file, and as much of it as shows whether it is too long.

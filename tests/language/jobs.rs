@@ -1,0 +1,109 @@
+//! How bodies are wired, and what they may refer to.
+
+use jobgraph::prelude::*;
+use serde::{Deserialize, Serialize};
+use std::cell::RefCell;
+
+fn sorted<T: Ord>(mut records: Vec<T>) -> Vec<T> {
+    records.sort();
+    records
+}
+
+#[test]
+fn each_routing_carries_its_records() {
+    let job = job_graph! {
+        job routings [parallelism = 2];
+        vertex pairs = from_iter(0..4_usize).map(|number| (number % 2, number));
+        vertex forwarded = pairs.map(|(_, number)| number).collect();
+        vertex everywhere = pairs.map(|(_, number)| number).collect();
+        vertex sums = pairs.reduce(|a, b| a + b).collect();
+        vertex halves = pairs.count().collect();
+        vertex ranges = pairs.map(|(_, number)| number).sort().collect();
+        pairs -[forward]-> forwarded;
+        pairs -[broadcast]-> everywhere;
+        pairs -[hash, blocking]-> sums;
+        pairs -[hash(|pair| pair.1 < 3)]-> halves;
+        pairs -[custom(|pair, n| (3 - pair.1) / n)]-> ranges;
+    };
+    let outputs = job.run().unwrap();
+    assert_eq!(sorted(outputs.forwarded), [0, 1, 2, 3]);
+    assert_eq!(sorted(outputs.everywhere), [0, 0, 1, 1, 2, 2, 3, 3]);
+    assert_eq!(sorted(outputs.sums), [(0, 2), (1, 4)]);
+    assert_eq!(sorted(outputs.halves), [(false, 1), (true, 3)]);
+    assert_eq!(outputs.ranges, [2, 3, 0, 1]);
+}
+
+#[test]
+fn only_shared_records_need_clone() {
+    #[derive(Debug, PartialEq, Serialize, Deserialize)]
+    struct Order(u32);
+
+    let job = job_graph! {
+        vertex orders = from_iter(1..3).map(Order);
+        vertex all = orders.collect();
+        vertex large = orders.collect();
+        orders -> all;
+        orders -[select(|order| (order.0 > 1).then_some(order.0))]-> large;
+    };
+    let outputs = job.run().unwrap();
+    assert_eq!(
+        (outputs.all, outputs.large),
+        (vec![Order(1), Order(2)], vec![2])
+    );
+}
+
+#[test]
+fn bodies_are_evaluated_once_and_upstream_first() {
+    let order = RefCell::new(Vec::new());
+    let job = job_graph! {
+        vertex last = { order.borrow_mut().push("last"); first.collect() };
+        vertex first = { order.borrow_mut().push("first"); from_iter([1]) };
+        first -> last;
+    };
+    assert_eq!(job.run().unwrap().last, [1]);
+    assert_eq!(order.into_inner(), ["first", "last"]);
+}
+
+#[test]
+fn a_stream_hides_only_its_own_name_and_only_in_its_consumer() {
+    struct Source;
+    struct Outputs(u32);
+
+    let (_, numbers, graph, job) = (Source, vec![1, 2], 10, Outputs(100));
+    let job = job_graph! {
+        vertex numbers = from_iter(&numbers).map(|number| number + graph + job.0);
+        vertex Source = numbers.map(|number| Outputs(number).0);
+        vertex r#type = Source;
+        vertex r#match = r#type.collect();
+        numbers -> Source -> r#type -> r#match;
+    };
+    assert_eq!(job.run().unwrap().r#match, [111, 112]);
+}
+
+#[test]
+fn a_body_may_be_any_expression() -> Result<(), Box<dyn std::error::Error>> {
+    let vertex = 2_u8;
+    let job = job_graph! {
+        vertex a = if vertex > 1 { from_iter(0..vertex as u32) } else { from_iter(0.."9".parse()?) }.map(|x| -> u32 { x + 1 });
+        vertex b = match vertex { 0 => return Ok(()), _ => a.map(|x| format!("{x};")) }.collect();
+        a -> b
+    };
+    assert_eq!(job.run()?.b, ["1;", "2;"]);
+    Ok(())
+}
+
+#[test]
+fn macro_rules_can_pass_names_and_bodies() {
+    macro_rules! pipeline {
+        ($source:ident = $first:expr, $sink:ident = $second:expr) => {
+            job_graph! {
+                vertex $source = $first;
+                vertex doubled = $source.map(|number| number * 2);
+                vertex $sink = $second;
+                $source -> doubled -[as $source]-> $sink;
+            }
+        };
+    }
+    let job = pipeline!(numbers = from_iter([1, 2]), all = numbers.collect());
+    assert_eq!(job.run().unwrap().all, [2, 4]);
+}

@@ -1,0 +1,7 @@
+fn main() {
+    let _ = jobgraph::job_graph! {
+        job first;
+        job second;
+        vertex A;
+    };
+}

@@ -1,0 +1,7 @@
+fn main() {
+    let _ = jobgraph::job_graph! {
+        vertex A;
+        vertex B;
+        A -> ;
+    };
+}

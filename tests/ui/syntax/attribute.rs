@@ -1,0 +1,6 @@
+fn main() {
+    let _ = jobgraph::job_graph! {
+        #[cfg(test)]
+        vertex A;
+    };
+}

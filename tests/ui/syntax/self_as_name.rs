@@ -1,0 +1,5 @@
+fn main() {
+    let _ = jobgraph::job_graph! {
+        vertex self;
+    };
+}

@@ -1,0 +1,12 @@
+use jobgraph::prelude::*;
+
+fn main() {
+    let job = job_graph! {
+        vertex numbers = from_iter(0..10_u32);
+        vertex pairs = from_iter([(1_u32, 2_u32)]);
+        vertex joined = numbers.join(pairs).collect();
+        numbers -[hash(|number| *number)]-> joined;
+        pairs -> joined;
+    };
+    job.run().unwrap();
+}

@@ -1,0 +1,10 @@
+#![deny(warnings)]
+
+fn main() {
+    let _ = jobgraph::job_graph! {
+        vertex A;
+        vertex B;
+        vertex C;
+        A -> B;
+    };
+}
