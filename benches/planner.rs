@@ -2,7 +2,7 @@
 //!
 //! `cargo bench --bench planner -- FILE.jg`. `planner_vs_flink.py` puts the figures beside Flink's.
 
-use jobgraph::plan::{ExecutionAttemptId, ExecutionGraph};
+use jobgraph::plan::{ExecutionGraph, RegionId};
 use jobgraph::scheduler::{Command, Scheduler, SchedulerOptions, Sizes, simulate};
 use jobgraph::{BoxError, JobGraph};
 use stats_alloc::{INSTRUMENTED_SYSTEM, Region, StatsAlloc};
@@ -94,18 +94,18 @@ fn measure(graph: &JobGraph) -> Result<[f64; 5], BoxError> {
 /// takes a shortcut, and finishes whole runs of subtasks at once.
 fn schedule(plan: ExecutionGraph) -> Result<ExecutionGraph, BoxError> {
     let mut scheduler = Scheduler::new(plan, SchedulerOptions::default())?;
-    let mut wave: Vec<ExecutionAttemptId> = Vec::new();
+    let mut wave: Vec<(RegionId, u32)> = Vec::new();
     while !scheduler.status().is_terminal() {
-        for execution in wave.drain(..) {
-            scheduler.finished(execution)?;
+        for (region, attempt) in wave.drain(..) {
+            for index in 0..scheduler.graph().region(region).runs().len() {
+                for subtask in scheduler.graph().region(region).runs()[index].subtasks() {
+                    scheduler.finished(subtask.attempt(attempt))?;
+                }
+            }
         }
         while let Some(command) = scheduler.next_command() {
             match command {
-                Command::Deploy { region, attempt } => {
-                    for run in scheduler.graph().region(region).runs() {
-                        wave.extend(run.subtasks().map(|subtask| subtask.attempt(attempt)));
-                    }
-                }
+                Command::Deploy { region, attempt } => wave.push((region, attempt)),
                 Command::CountSplits(source) => scheduler.splits_counted(source, 1)?,
                 other => drop(black_box(other)),
             }

@@ -32,14 +32,20 @@ impl<T: Copy> Lists<T> {
         self.starts.push(self.items.len() as u32);
     }
 
-    pub fn reserve(&mut self, lists: usize, items: usize) {
-        self.starts.reserve(lists);
-        self.items.reserve(items);
-    }
-
-    /// The items of all lists.
-    pub fn items(&self) -> &[T] {
-        &self.items
+    /// Adds the lists of `template` again and again. `variants` gives, for one of its items, the
+    /// item of each copy.
+    pub fn push_copies<U: Copy, V: Fn(u32) -> T>(
+        &mut self,
+        template: &Lists<U>,
+        copies: u32,
+        variants: impl Fn(U) -> V,
+    ) {
+        let (first, stride) = (self.items.len() as u32, template.items.len() as u32);
+        let ends = &template.starts[1..];
+        append_interleaved(&mut self.starts, ends, copies, |end| {
+            move |copy| first + copy * stride + end
+        });
+        append_interleaved(&mut self.items, &template.items, copies, variants);
     }
 
     pub fn len(&self) -> usize {
@@ -48,6 +54,30 @@ impl<T: Copy> Lists<T> {
 
     pub fn iter(&self) -> impl ExactSizeIterator<Item = &[T]> + Clone {
         (0..self.len()).map(|list| &self[list])
+    }
+}
+
+/// Templates are often one item long, so the loop over copies is the inner one.
+fn append_interleaved<T: Copy, U: Copy, V: Fn(u32) -> T>(
+    items: &mut Vec<T>,
+    template: &[U],
+    copies: u32,
+    variants: impl Fn(U) -> V,
+) {
+    let Some(&filler) = template.first() else {
+        return;
+    };
+    let first = items.len();
+    items.resize(
+        first + template.len() * copies as usize,
+        variants(filler)(0),
+    );
+    for (offset, &original) in template.iter().enumerate() {
+        let variant = variants(original);
+        let places = items[first + offset..].iter_mut().step_by(template.len());
+        places
+            .zip(0..)
+            .for_each(|(item, copy)| *item = variant(copy));
     }
 }
 
@@ -63,6 +93,7 @@ impl<T> Default for Lists<T> {
 impl<T> std::ops::Index<usize> for Lists<T> {
     type Output = [T];
 
+    #[inline]
     fn index(&self, list: usize) -> &[T] {
         &self.items[self.starts[list] as usize..self.starts[list + 1] as usize]
     }

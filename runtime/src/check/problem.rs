@@ -101,10 +101,17 @@ impl fmt::Display for Problem {
 }
 
 /// The errors that keep a graph from being expanded.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Clone, PartialEq, Eq, thiserror::Error)]
 #[error("{}", .errors.iter().map(Problem::to_string).collect::<Vec<_>>().join("\n"))]
 pub struct InvalidGraph {
     pub(super) errors: Vec<Problem>,
+}
+
+/// `unwrap` and a `main` that returns an error print this, so it is the text for people.
+impl fmt::Debug for InvalidGraph {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
 }
 
 impl InvalidGraph {

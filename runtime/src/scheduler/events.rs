@@ -2,7 +2,7 @@
 
 use super::{EventError, JobStatus, Restart, Scheduler};
 use crate::graph::{JobEdge, JobEdgeId, JobVertexId};
-use crate::plan::{ExecutionAttemptId, ExecutionState, PartitionState};
+use crate::plan::{ExecutionAttemptId, ExecutionState, PartitionState, RegionState};
 
 /// What became of an event.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -15,11 +15,9 @@ pub enum Outcome {
 
 impl Scheduler {
     /// Whether an attempt is deployed and still wanted, so that an event about it would count.
+    #[inline]
     pub fn is_live(&self, execution: ExecutionAttemptId) -> bool {
-        matches!(
-            self.state_of(execution),
-            Ok(Some(ExecutionState::Deploying | ExecutionState::Running))
-        )
+        self.live_position(execution).is_some()
     }
 
     /// Reports that an attempt has started. This is optional.
@@ -38,8 +36,15 @@ impl Scheduler {
     ///
     /// # Errors
     /// If the attempt was not deployed, or has ended before.
+    #[inline(always)]
     pub fn finished(&mut self, execution: ExecutionAttemptId) -> Result<Outcome, EventError> {
-        self.finished_with(execution, &[] as &[(JobEdgeId, [u64; 0])])
+        let Some(position) = self.live_position(execution) else {
+            return self
+                .end_unwanted(execution, ExecutionState::Finished)
+                .map(|()| Outcome::Stale);
+        };
+        self.finish(execution.subtask.into(), position..position + 1);
+        Ok(Outcome::Accepted)
     }
 
     /// Reports that an attempt has succeeded, with the bytes that it wrote to each subpartition of
@@ -53,9 +58,8 @@ impl Scheduler {
         execution: ExecutionAttemptId,
         bytes: &[(JobEdgeId, impl AsRef<[u64]>)],
     ) -> Result<Outcome, EventError> {
-        if self.judge(execution, ExecutionState::Finished)? == Outcome::Stale {
-            self.end_stale(execution, ExecutionState::Cancelled);
-            return Ok(Outcome::Stale);
+        if !self.is_live(execution) {
+            return self.finished(execution);
         }
         for (edge, sizes) in bytes {
             self.output_of(execution, *edge)?;
@@ -68,8 +72,7 @@ impl Scheduler {
                 decider.add_sizes(self.graph.job.edge(*edge), sizes.as_ref())
             });
         }
-        self.finish(execution.subtask.into());
-        Ok(Outcome::Accepted)
+        self.finished(execution)
     }
 
     /// Reports that an attempt has failed. Returns what restarts, or `None` if the event is stale.
@@ -78,9 +81,10 @@ impl Scheduler {
     /// # Errors
     /// If the attempt was not deployed, or has ended before.
     pub fn failed(&mut self, execution: ExecutionAttemptId) -> Result<Option<Restart>, EventError> {
-        if self.judge(execution, ExecutionState::Failed)? == Outcome::Stale {
-            self.end_stale(execution, ExecutionState::Failed);
-            return Ok(None);
+        if !self.is_live(execution) {
+            return self
+                .end_unwanted(execution, ExecutionState::Failed)
+                .map(|()| None);
         }
         let region = self.graph.find_region(execution.subtask)?;
         self.set_state(execution, ExecutionState::Failed);
@@ -93,9 +97,7 @@ impl Scheduler {
     /// # Errors
     /// If it was not asked to, or has ended before.
     pub fn cancelled(&mut self, execution: ExecutionAttemptId) -> Result<(), EventError> {
-        self.judge(execution, ExecutionState::Cancelled)?;
-        self.end_stale(execution, ExecutionState::Cancelled);
-        Ok(())
+        self.end_unwanted(execution, ExecutionState::Cancelled)
     }
 
     /// Reports that what `producer` stored for a blocking edge is gone. If a region still needs it,
@@ -121,7 +123,7 @@ impl Scheduler {
         }
         *state = PartitionState::Lost;
         let region = self.graph.find_region(producer.subtask)?;
-        let is_needed = self.status == JobStatus::Running && self.partitions.is_needed(edge, index);
+        let is_needed = self.status == JobStatus::Running && self.is_needed(edge, index);
         Ok(is_needed.then(|| self.restart_from(region)))
     }
 
@@ -149,17 +151,32 @@ impl Scheduler {
         self.stop(JobStatus::Failing);
     }
 
+    /// Where a live attempt's subtask is in the arrays. Nearly every event takes this path.
+    #[inline(always)]
+    fn live_position(&self, execution: ExecutionAttemptId) -> Option<usize> {
+        let (graph, subtask) = (&self.graph, execution.subtask);
+        let mut positions = graph.vertices.get(subtask.vertex.index())?.subtasks.clone();
+        let position = positions.nth(subtask.index as usize)? as usize;
+        let region = graph.region_of[position];
+        let is_live = graph.region_states[region.index()] == RegionState::Running
+            && graph.attempt(region) == execution.attempt
+            && !graph.states[position].is_terminal();
+        is_live.then_some(position)
+    }
+
     /// The state of an attempt, or `None` if a later one has replaced it.
     fn state_of(
         &self,
         execution: ExecutionAttemptId,
     ) -> Result<Option<ExecutionState>, EventError> {
-        let current = self.graph.attempts[self.graph.find_region(execution.subtask)?.index()];
-        if execution.attempt > current {
+        let current = self
+            .graph
+            .find_subtask(execution.subtask)?
+            .current_execution();
+        if execution.attempt > current.attempt() {
             return Err(EventError::UnknownAttempt(execution));
         }
-        Ok((execution.attempt == current)
-            .then(|| self.graph.states[self.graph.position(execution.subtask)]))
+        Ok((execution == current.id()).then(|| current.state()))
     }
 
     fn judge(
@@ -194,14 +211,29 @@ impl Scheduler {
             .ok_or(EventError::WrongEdge(edge))
     }
 
-    /// Ends an attempt that was told to stop. One that has been replaced ended long ago.
-    fn end_stale(&mut self, execution: ExecutionAttemptId, ending: ExecutionState) {
-        if self.state_of(execution) == Ok(Some(ExecutionState::Cancelling)) {
-            self.set_state(execution, ending);
-            let region = self.graph.region_of[self.graph.position(execution.subtask)];
+    /// Takes an ending that does not count. It is news only of an attempt that was told to stop.
+    #[cold]
+    fn end_unwanted(
+        &mut self,
+        execution: ExecutionAttemptId,
+        reported: ExecutionState,
+    ) -> Result<(), EventError> {
+        self.judge(execution, reported)?;
+        if self.state_of(execution)? == Some(ExecutionState::Cancelling) {
+            let has_failed = reported == ExecutionState::Failed;
+            self.set_state(
+                execution,
+                if has_failed {
+                    reported
+                } else {
+                    ExecutionState::Cancelled
+                },
+            );
+            let region = self.graph.find_region(execution.subtask)?;
             self.end_subtask(region);
             self.settle(region);
         }
+        Ok(())
     }
 
     fn set_state(&mut self, execution: ExecutionAttemptId, state: ExecutionState) {

@@ -1,15 +1,15 @@
 //! The life of a job that does not fail: queue, deploy, finish, release.
 
 use super::decider::Decider;
-use super::partitions::{PartitionTracker, span};
-use super::{
-    Command, JobStatus, NotEnoughSlots, Release, ReleaseStrategy, SchedulerOptions, SlotLimit,
-};
+use super::groups::{Change, EdgeGroups};
+use super::partitions::fill;
+use super::queue::RegionQueue;
+use super::{Command, JobStatus, NotEnoughSlots, SchedulerOptions, SlotLimit};
 use crate::plan::{
-    ExecutionGraph, ExecutionState, PartitionState, RegionId, RegionState, RestartSearch, StageId,
-    SubtaskRun,
+    ExecutionGraph, ExecutionState, RegionId, RegionState, RestartSearch, StageId, SubtaskRun,
 };
 use std::collections::VecDeque;
+use std::ops::Range;
 
 /// Schedules one run of a job. See the [module](super) for how to drive it.
 #[derive(Clone, Debug)]
@@ -19,15 +19,15 @@ pub struct Scheduler {
     pub(super) status: JobStatus,
     pub(super) error: Option<NotEnoughSlots>,
     pub(super) commands: VecDeque<Command>,
-    /// The regions that wait for slots, and some that have stopped doing so.
-    queue: VecDeque<RegionId>,
-    /// By region: its deployed subtasks that have not ended.
+    pub(super) queue: RegionQueue,
+    /// By region: the subtasks whose current attempt has not ended.
     pub(super) active: Vec<u32>,
     used_slots: u32,
     pub(super) finished_regions: usize,
     /// Whether the last commands of the job are queued.
     wound_up: bool,
-    pub(super) partitions: PartitionTracker,
+    /// By edge: its groups, if it is blocking and its consumer is initialized.
+    pub(super) groups: Vec<Option<Box<EdgeGroups>>>,
     /// Only a dynamic graph has one.
     pub(super) decider: Option<Decider>,
     pub(super) search: RestartSearch,
@@ -46,6 +46,7 @@ impl Scheduler {
             graph = ExecutionGraph::new(graph.job, graph.structure);
         }
         graph.is_scheduled = true;
+        graph.partitions = vec![Vec::new(); graph.job.edges().len()];
         if let SlotLimit::Strict(slots) = options.slots {
             let neediest = graph
                 .stages()
@@ -63,10 +64,10 @@ impl Scheduler {
             commands: hooks
                 .chain(sources.map(|source| Command::CountSplits(source.id())))
                 .collect(),
-            partitions: PartitionTracker::new(&mut graph),
+            groups: vec![None; job.edges().len()],
             decider: job.is_dynamic().then(|| Decider::new(&job)),
-            active: vec![0; graph.slots.len()],
-            queue: VecDeque::new(),
+            active: Vec::with_capacity(graph.slots.len()),
+            queue: RegionQueue::default(),
             search: RestartSearch::default(),
             status: JobStatus::Running,
             error: None,
@@ -136,145 +137,92 @@ impl Scheduler {
         }
     }
 
-    /// Takes on the regions of a newly initialized stage.
+    /// Takes on the regions of the next stage, in the order in which stages were initialized.
     pub(super) fn track(&mut self, stage: StageId) {
         let structure = self.graph.structure.clone();
         let members = &structure.stages[stage.index()].members;
+        self.queue.grow_to(self.graph.regions().len());
         members
             .iter()
-            .for_each(|member| PartitionTracker::add_outputs(&mut self.graph, member.vertex));
+            .for_each(|member| self.track_outputs(member.vertex));
         members
             .iter()
-            .for_each(|member| self.partitions.add_inputs(&self.graph, member.vertex));
-        self.active.resize(self.graph.regions().len(), 0);
-        self.graph.stages[stage.index()]
-            .regions
-            .clone()
-            .for_each(|index| self.reconsider(RegionId(index)));
-    }
-
-    /// Moves a region into or out of the queue, as its input allows.
-    #[inline]
-    pub(super) fn reconsider(&mut self, region: RegionId) {
-        match (
-            self.graph.region_states[region.index()],
-            self.partitions.is_ready(region),
-        ) {
-            (RegionState::WaitingForInput, true) => {
-                self.set_states(
-                    region,
-                    RegionState::WaitingForSlots,
-                    ExecutionState::Scheduled,
-                );
-                self.queue.push_back(region);
-            }
-            (RegionState::WaitingForSlots, false) => {
-                self.set_states(
-                    region,
-                    RegionState::WaitingForInput,
-                    ExecutionState::Created,
-                );
-            }
-            _ => {}
+            .for_each(|member| self.track_inputs(member.vertex));
+        self.active.extend(
+            self.graph
+                .stage(stage)
+                .regions()
+                .map(|region| region.subtask_count()),
+        );
+        for index in self.graph.stages[stage.index()].regions.clone() {
+            self.queue
+                .offer(RegionId(index), &mut self.graph.region_states);
         }
     }
 
-    pub(super) fn reconsider_changed(&mut self) {
-        let mut changed = std::mem::take(self.partitions.changed());
-        changed.drain(..).for_each(|region| self.reconsider(region));
-        *self.partitions.changed() = changed;
-    }
-
-    /// Finishes deployed subtasks of regions that are running.
-    pub(super) fn finish(&mut self, run: SubtaskRun) {
-        let positions = self.graph.positions(run);
-        set_all(
+    /// Finishes live subtasks, which are at `positions`. The steps that not every subtask takes are
+    /// out of line, so that this one is small enough to inline into each event.
+    #[inline(always)]
+    pub(super) fn finish(&mut self, run: SubtaskRun, positions: Range<usize>) {
+        let stores_output = self.graph.vertices[run.vertex.index()].stores_output;
+        fill(
             &mut self.graph.states[positions.clone()],
             ExecutionState::Finished,
         );
-        self.partitions.written(&mut self.graph, run);
-        self.reconsider_changed();
-        if let Some(decider) = &mut self.decider {
-            decider.finished(&self.graph, run);
+        if stores_output {
+            self.publish_outputs(run);
         }
         for position in positions {
             let region = self.graph.region_of[position];
-            self.active[region.index()] -= 1;
-            if self.active[region.index()] == 0 {
+            if self.end_subtask(region) {
                 self.finish_region(region);
             }
         }
     }
 
-    pub(super) fn free_slots(&mut self, region: RegionId) {
-        self.used_slots -= self.graph.slots[region.index()];
+    #[inline(never)]
+    fn publish_outputs(&mut self, run: SubtaskRun) {
+        self.change_outputs(run, Change::Written);
+        if let Some(decider) = &mut self.decider {
+            decider.finished(&self.graph, run);
+        }
     }
 
-    /// Moves a region and all its subtasks on. Returns how many those are.
+    #[inline(never)]
+    fn finish_region(&mut self, region: RegionId) {
+        self.graph.region_states[region.index()] = RegionState::Finished;
+        self.finished_regions += 1;
+        self.read_inputs(region);
+    }
+
+    /// Counts a subtask that has ended. If it was the last, frees the region's slots and says so.
     #[inline]
-    pub(super) fn set_states(
-        &mut self,
-        region: RegionId,
-        state: RegionState,
-        subtasks: ExecutionState,
-    ) -> u32 {
-        self.graph.region_states[region.index()] = state;
-        let mut count = 0;
-        for &run in &self.graph.runs[region.index()] {
-            let positions = self.graph.positions(run);
-            set_all(&mut self.graph.states[positions], subtasks);
-            count += run.subtask_count();
+    pub(super) fn end_subtask(&mut self, region: RegionId) -> bool {
+        self.active[region.index()] -= 1;
+        let was_last = self.active[region.index()] == 0;
+        if was_last {
+            self.used_slots -= self.graph.slots[region.index()];
         }
-        count
+        was_last
     }
 
     #[inline]
     fn deploy_next(&mut self) -> Option<Command> {
-        while let Some(&region) = self.queue.front() {
-            if self.graph.region_states[region.index()] != RegionState::WaitingForSlots {
-                self.queue.pop_front();
-                continue;
-            }
-            let in_use = self.used_slots + self.graph.slots[region.index()];
-            if let SlotLimit::Strict(limit) | SlotLimit::Soft(limit) = self.options.slots
-                && in_use > limit
-                && self.used_slots > 0
-            {
-                return None;
-            }
-            self.queue.pop_front();
-            self.used_slots = in_use;
-            self.active[region.index()] =
-                self.set_states(region, RegionState::Running, ExecutionState::Deploying);
-            return Some(Command::Deploy {
-                region,
-                attempt: self.graph.attempts[region.index()],
-            });
-        }
-        None
-    }
-
-    #[inline]
-    fn finish_region(&mut self, region: RegionId) {
-        self.graph.region_states[region.index()] = RegionState::Finished;
-        self.finished_regions += 1;
-        self.free_slots(region);
-        let queued = self.commands.len();
-        self.partitions.read(&self.graph, region, |release| {
-            if self.options.release == ReleaseStrategy::ByRegion {
-                self.commands.push_back(Command::Release(release));
-            }
-        });
-        for index in queued..self.commands.len() {
-            if let Command::Release(release) = self.commands[index] {
-                self.mark_released(release);
-            }
-        }
-    }
-
-    fn mark_released(&mut self, release: Release) {
-        self.graph.partitions[release.edge.index()][span(release.partitions(), 0)]
-            .fill(PartitionState::Released);
+        let (graph, used) = (&mut self.graph, self.used_slots);
+        let region =
+            self.queue
+                .pop_if(&graph.region_states, |region| match self.options.slots {
+                    SlotLimit::Unlimited => true,
+                    SlotLimit::Strict(limit) | SlotLimit::Soft(limit) => {
+                        used == 0 || used + graph.slots[region.index()] <= limit
+                    }
+                })?;
+        self.used_slots += graph.slots[region.index()];
+        graph.region_states[region.index()] = RegionState::Running;
+        Some(Command::Deploy {
+            region,
+            attempt: graph.attempt(region),
+        })
     }
 
     /// Takes the next step towards a terminal status, and says whether there was one to take.
@@ -290,10 +238,7 @@ impl Scheduler {
             self.status = ending;
             return false;
         }
-        for release in self.partitions.unreleased(&self.graph) {
-            self.mark_released(release);
-            self.commands.push_back(Command::Release(release));
-        }
+        self.release_the_rest();
         if ending == JobStatus::Finished {
             self.commands.extend(
                 self.graph
@@ -303,15 +248,5 @@ impl Scheduler {
             );
         }
         true
-    }
-}
-
-#[inline]
-fn set_all(states: &mut [ExecutionState], next: ExecutionState) {
-    debug_assert!(states.iter().all(|state| state.can_become(next)));
-    match states {
-        // Most runs are one subtask, for which a call to `memset` would be the main cost.
-        [only] => *only = next,
-        _ => states.fill(next),
     }
 }

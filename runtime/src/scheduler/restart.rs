@@ -1,6 +1,6 @@
 //! Stops regions, to run them again or to end the job.
 
-use super::partitions::span;
+use super::groups::{Change, span};
 use super::{Command, FailoverStrategy, JobStatus, Scheduler};
 use crate::plan::{
     ExecutionState, ExecutionVertexId, PartitionState, RegionId, RegionState, SubtaskRun,
@@ -47,7 +47,7 @@ impl Scheduler {
                     .run(graph, failed, started, |edge, producers, gone| {
                         let states = producers
                             .clone()
-                            .zip(&graph.partitions[edge.index()][span(producers, 0)]);
+                            .zip(&graph.partitions[edge.index()][span(&producers, 0)]);
                         let is_gone = |state| {
                             matches!(state, PartitionState::Lost | PartitionState::Released)
                         };
@@ -63,7 +63,7 @@ impl Scheduler {
         regions.sort_unstable();
 
         regions.iter().for_each(|&region| self.take_back(region));
-        self.reconsider_changed();
+
         regions.iter().for_each(|&region| self.settle(region));
         let is_full = self.options.failover == FailoverStrategy::Full
             || regions.len() == self.graph.regions().len();
@@ -84,23 +84,11 @@ impl Scheduler {
         });
         for region in (0..self.active.len()).map(RegionId::from_index) {
             match self.graph.region_states[region.index()] {
-                RegionState::Finished | RegionState::Abandoned => {}
-                RegionState::WaitingForInput | RegionState::WaitingForSlots => {
-                    self.set_states(region, RegionState::Abandoned, ExecutionState::Cancelled);
-                }
-                RegionState::Running | RegionState::Restarting => {
-                    self.cancel_subtasks(region);
-                    self.graph.region_states[region.index()] = RegionState::Abandoned;
-                }
+                RegionState::Finished => continue,
+                RegionState::Running => self.cancel_subtasks(region),
+                _ => {}
             }
-        }
-    }
-
-    /// Counts a subtask that has ended without finishing.
-    pub(super) fn end_subtask(&mut self, region: RegionId) {
-        self.active[region.index()] -= 1;
-        if self.active[region.index()] == 0 {
-            self.free_slots(region);
+            self.graph.region_states[region.index()] = RegionState::Abandoned;
         }
     }
 
@@ -112,6 +100,7 @@ impl Scheduler {
         {
             return;
         }
+        graph.attempts.resize(graph.slots.len(), 0);
         graph
             .histories
             .resize(graph.states.len(), Default::default());
@@ -128,7 +117,8 @@ impl Scheduler {
         });
         graph.attempts[region.index()] += 1;
         graph.region_states[region.index()] = RegionState::WaitingForInput;
-        self.reconsider(region);
+        self.active[region.index()] = graph.region(region).subtask_count();
+        self.queue.offer(region, &mut graph.region_states);
     }
 
     /// Undoes what a started region has achieved, and tells the rest of it to stop.
@@ -139,10 +129,10 @@ impl Scheduler {
         );
         if state == RegionState::Finished {
             self.finished_regions -= 1;
-            self.partitions.unread(&self.graph, region);
+            self.unread_inputs(region);
         }
         for run in self.finished_runs(region) {
-            self.partitions.taken_back(&mut self.graph, run);
+            self.change_outputs(run, Change::TakenBack);
         }
         self.cancel_subtasks(region);
     }
@@ -164,11 +154,11 @@ impl Scheduler {
 
     fn cancel_subtasks(&mut self, region: RegionId) {
         let graph = &mut self.graph;
-        let attempt = graph.attempts[region.index()];
+        let attempt = graph.attempt(region);
         for &run in &graph.runs[region.index()] {
             for (index, position) in run.indices().zip(graph.positions(run)) {
                 let state = &mut graph.states[position];
-                if state.can_become(ExecutionState::Cancelling) {
+                if !state.is_terminal() {
                     *state = ExecutionState::Cancelling;
                     self.commands.push_back(Command::Cancel(
                         ExecutionVertexId::new(run.vertex, index).attempt(attempt),

@@ -68,7 +68,9 @@ pub fn simulate(
                 !wave.is_empty(),
                 "a valid job always has a region that can start"
             );
-            wave.iter().for_each(|&run| scheduler.finish(run));
+            for &run in wave {
+                scheduler.finish(run, scheduler.graph.positions(run));
+            }
         }
     }
     Ok(Simulation {
