@@ -37,3 +37,7 @@ pub use jobgraph_engine::{
 };
 
 pub mod prelude;
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/planning.md")]
+struct PlanningPage;

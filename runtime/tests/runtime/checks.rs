@@ -266,7 +266,7 @@ fn slots() {
     check(with_slots(job(), 8), &[]);
     assert_eq!(
         with_slots(job(), 4).check()[0].help(),
-        "make `B -> C` `blocking`, or raise `slots` to 8"
+        "make `B -> C` blocking, or raise `slots` to 8"
     );
     check(
         with_slots(job(), 4),
