@@ -111,6 +111,6 @@ fn a_file_that_shrinks_during_the_job_is_an_error() {
     };
     assert_eq!(
         folder.message(job.run()),
-        "`second`: the file was truncated or replaced while the job was reading it"
+        "`second`: the file was truncated, replaced or removed while the job was reading it"
     );
 }

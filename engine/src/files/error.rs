@@ -47,8 +47,8 @@ pub enum FileErrorKind {
     /// The file starts with the byte order mark of UTF-16.
     #[error("the text is UTF-16; save it as UTF-8")]
     Utf16,
-    /// The file is compressed, and cannot be decompressed as it stands.
-    #[error("the file is compressed with gzip; {0}")]
+    /// The file is compressed but not named `*.gz`, or the `gzip` feature is off.
+    #[error("this is a gzip file; {0}")]
     #[non_exhaustive]
     Compressed(&'static str),
     /// A line or a CSV row is longer than 64 MiB.
@@ -58,11 +58,38 @@ pub enum FileErrorKind {
     #[error("a quote in this row is never closed")]
     OpenQuote,
     /// The file no longer holds what was listed or read before.
-    #[error("the file was truncated or replaced while the job was reading it")]
+    #[error("the file was truncated, replaced or removed while the job was reading it")]
     Changed,
     /// The input is a pipe or a device, and would have to be read a second time.
     #[error("a pipe cannot be read again, as after a restart; save its contents to a file")]
     Pipe,
+    /// The path given to `tail_lines` is a folder, a pipe or a compressed file.
+    #[error("only a plain, uncompressed file can be tailed")]
+    CannotTail,
+    /// Writing failed, for instance because the disk is full, or a record does not fit the format.
+    #[error("cannot write: {0}")]
+    Write(io::Error),
+    /// The output of a batch job is a folder, a device or a pipe.
+    #[error("a batch job writes one file, so this cannot be a folder, a device or a pipe")]
+    NotAFile,
+    /// The output of a streaming job exists and is no folder.
+    #[error("a streaming job writes a folder of parts, but this is a file")]
+    NotAFolder,
+    /// Two sinks have the same output.
+    #[error("another sink or another running job is writing here")]
+    Busy,
+    /// A streaming job that starts afresh would add to the output of an earlier one.
+    #[error(
+        "the folder holds the parts of another run; resume that run from its checkpoints, \
+         or write to an empty folder"
+    )]
+    OtherRun,
+    /// The output lacks parts that the restored checkpoint counts on.
+    #[error(
+        "this checkpoint's parts were set aside when an earlier one was restored; \
+         write to another folder"
+    )]
+    Undone,
 }
 
 impl FileError {
@@ -78,6 +105,11 @@ impl FileError {
     /// For `map_err` on a read of `path`.
     pub(super) fn reading(path: &Path) -> impl Fn(io::Error) -> Self {
         move |error| FileError::new(path, FileErrorKind::Read(error))
+    }
+
+    /// For `map_err` on a write to `path`.
+    pub(super) fn writing(path: &Path) -> impl Fn(io::Error) -> Self {
+        move |error| FileError::new(path, FileErrorKind::Write(error))
     }
 
     pub(super) fn at(self, line: u64, column: Option<u64>) -> Self {

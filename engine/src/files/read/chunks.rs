@@ -15,7 +15,7 @@ use super::splits::{Span, WHOLE};
 use crate::files::{FileError, FileErrorKind};
 
 /// Small enough to stay in the processor's cache while its records are processed.
-const CHUNK_BYTES: u64 = 64 << 10;
+pub(super) const CHUNK_BYTES: u64 = 64 << 10;
 
 /// Whole records, each with its line break unless the file ends without one.
 pub(super) struct Chunk<'c> {
@@ -33,7 +33,23 @@ pub(super) struct Origin<'c> {
     counted: Cell<Option<(usize, u64)>>,
 }
 
-impl Origin<'_> {
+impl<'c> Origin<'c> {
+    pub(super) fn new(
+        path: &'c Path,
+        offset: u64,
+        framing: Framing,
+        index: &'c LineIndex,
+        line: Option<u64>,
+    ) -> Self {
+        Origin {
+            path,
+            offset,
+            framing,
+            index,
+            counted: Cell::new(line.map(|line| (0, line))),
+        }
+    }
+
     /// The line that follows `before`, a start of the chunk. It must not get shorter between calls.
     pub(super) fn line_after(&self, before: &[u8]) -> Result<u64, FileError> {
         let (from, line) = match self.counted.get() {
@@ -185,12 +201,6 @@ impl<'i> Chunks<'i> {
     }
 
     fn origin(&self, offset: u64, line: Option<u64>) -> Origin<'_> {
-        Origin {
-            path: &self.span.path,
-            offset,
-            framing: self.framing,
-            index: self.index,
-            counted: Cell::new(line.map(|line| (0, line))),
-        }
+        Origin::new(&self.span.path, offset, self.framing, self.index, line)
     }
 }

@@ -4,7 +4,7 @@ use std::fs::{File, Metadata};
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::Path;
 
-use crate::files::{FileError, FileErrorKind};
+use crate::files::{FileError, FileErrorKind, gzip, is_descriptor};
 
 const UTF8_MARK: &[u8] = b"\xEF\xBB\xBF";
 
@@ -21,21 +21,14 @@ pub(super) enum Access {
 
 impl Access {
     pub(super) fn of(path: &Path, metadata: &Metadata) -> Self {
-        // On some systems, all who open these paths share one offset.
-        let is_descriptor = path == Path::new("/dev/stdin") || path.starts_with("/dev/fd");
-        if is_descriptor || !metadata.is_file() {
+        if is_descriptor(path) || !metadata.is_file() {
             Access::Pipe
-        } else if is_gzip(path) {
+        } else if gzip::is_named(path) {
             Access::Rewind
         } else {
             Access::Seek
         }
     }
-}
-
-pub(in crate::files) fn is_gzip(path: &Path) -> bool {
-    path.extension()
-        .is_some_and(|extension| extension.eq_ignore_ascii_case("gz"))
 }
 
 /// The text of a file from some offset on.
@@ -52,7 +45,7 @@ impl Input {
     pub(super) fn open(path: &Path, offset: u64) -> Result<Self, FileError> {
         let mut file = File::open(path).map_err(FileError::reading(path))?;
         if offset == 0 {
-            let bytes = if is_gzip(path) {
+            let bytes = if gzip::is_named(path) {
                 decompress(path, file)?
             } else {
                 Box::new(file)
@@ -111,6 +104,5 @@ fn decompress(_: &Path, file: File) -> Result<Box<dyn Read>, FileError> {
 
 #[cfg(not(feature = "gzip"))]
 fn decompress(path: &Path, _: File) -> Result<Box<dyn Read>, FileError> {
-    let advice = "turn on the `gzip` feature of `jobgraph`";
-    Err(FileError::new(path, FileErrorKind::Compressed(advice)))
+    Err(gzip::disabled(path))
 }

@@ -131,7 +131,7 @@ impl Listing {
             let path = found.as_deref().unwrap_or_else(|error| error.path());
             if hidden_names(path).all(is_asked_for) {
                 let path = path.to_owned();
-                found.map_err(|error| FileError::reading(&path)(error.into_error()))?;
+                found.map_err(|error| FileError::reading(&path)(error.into()))?;
                 self.add_found(&path)?;
             }
         }
