@@ -42,7 +42,7 @@ impl<'a> Node<'a> {
         self.pair.as_str()
     }
 
-    /// All that the rule consumed. A rule that ends in an option consumes the white space before it.
+    /// All that the rule consumed. That may end in white space and comments.
     pub fn extent(&self) -> Span {
         let span = self.pair.as_span();
         Span::new(self.offset + span.start(), self.offset + span.end())
@@ -50,18 +50,30 @@ impl<'a> Node<'a> {
 
     /// From the node's first token to its last.
     pub fn span(&self) -> Span {
-        use Rule::{arguments, arrow, body, content, declaration, edges, names, setting, settings};
+        use Rule::{
+            arguments, arrow, body, content, declaration, edges, names, rename, setting, settings,
+        };
         let extent = self.extent();
         if !matches!(
             self.rule(),
-            content | edges | declaration | body | arrow | settings | setting | arguments | names
+            content
+                | edges
+                | declaration
+                | body
+                | arrow
+                | settings
+                | setting
+                | arguments
+                | names
+                | rename
         ) {
             return extent;
         }
+        // A bracket that is never closed and holds nothing is no child, but is a token.
+        let opener = usize::from(matches!(self.rule(), settings | arguments));
+        let first = Span::new(extent.start, extent.start + opener);
         let mut spans = self.children().rev().map(|child| child.span());
-        extent.to(spans
-            .find(|span| span.start < span.end)
-            .unwrap_or(extent.before()))
+        extent.to(spans.find(|span| span.start < span.end).unwrap_or(first))
     }
 
     pub fn children(&self) -> Children<'a> {

@@ -99,7 +99,7 @@ impl<'a> Reader<'a> {
 
     fn call(&mut self, arguments: &Node<'a>) -> Option<Form<'a>> {
         let mut parts = arguments.children();
-        parts.eat(Rule::open_paren);
+
         let names = parts.eat(Rule::names);
         let code = parts.eat(Rule::function).or(names.clone());
         if parts.eat(Rule::close_paren).is_none() {
