@@ -9,7 +9,7 @@ use std::time::Duration;
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let has_failed = AtomicBool::new(false);
-    let last_digit = |number: u64| {
+    let last_digit = |number: usize| {
         if number == 100_000 && !has_failed.swap(true, Ordering::Relaxed) {
             return Err("the lookup timed out");
         }
@@ -19,7 +19,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let job = job_graph! {
         job digit_sums;
 
-        vertex numbers [parallelism = 2] = from_iter(0..400_000_u64);
+        vertex numbers [parallelism = 2] = generate(|index, count| (index..400_000).step_by(count));
         vertex digits [parallelism = 2] = numbers.try_map(last_digit);
         vertex sums [parallelism = auto] = digits.reduce(|a, b| a + b).collect();
 

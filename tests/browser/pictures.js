@@ -3,7 +3,10 @@
 import { writeFileSync } from "node:fs";
 import { graph, jobgraph, launch, local, run } from "./support.js";
 
-const dot = jobgraph(["plan", graph("small"), "--format", "dot", "--level", "subtask"]);
+const wordCount = `
+  vertex words [parallelism = 3]; vertex counts [parallelism = 2]; vertex top [parallelism = 1];
+  words -[hash, blocking]-> counts -> top;`;
+const dot = jobgraph(["plan", "-", "--format", "dot", "--level", "subtask"], wordCount);
 writeFileSync(local("../../docs/plan.svg"), run("dot", ["-Tsvg"], dot));
 
 const browser = await launch();

@@ -212,6 +212,12 @@ impl Caption {
 }
 
 impl Card {
+    /// Rows are equally long, or nearly.
+    fn per_row(&self) -> usize {
+        let rows = self.cells.len().div_ceil(CELLS_PER_ROW);
+        self.cells.len().div_ceil(rows)
+    }
+
     fn size(&self, vertex: ExecutionJobVertex<'_>) -> Size {
         let label = vertex.job_vertex().label();
         let label_width = label.map(|label| text_width(label, 6.2).min(MAX_LABEL_WIDTH));
@@ -224,7 +230,7 @@ impl Card {
             .clone()
             .fold(text_width(vertex.name(), 7.9), i32::max)
             .min(MAX_TEXT_WIDTH);
-        let rows = self.cells.chunks(CELLS_PER_ROW);
+        let rows = self.cells.chunks(self.per_row());
         let width = rows.clone().map(row_width).fold(text, i32::max) + 2 * CARD_PADDING;
         let height =
             18 + lines.count() as i32 * LINE_HEIGHT + rows.len() as i32 * (24 + BUTTON_GAP);
@@ -251,7 +257,7 @@ impl Card {
         for line in &self.lines {
             write!(out, "<p>{}</p>", text(line))?;
         }
-        write_rows(out, &self.cells, CELLS_PER_ROW)?;
+        write_rows(out, &self.cells, self.per_row())?;
         writeln!(out, "</div>")
     }
 }

@@ -42,9 +42,13 @@ impl Layers {
         self.untangle_rows(0..self.rows.len());
     }
 
-    /// Reorders all rows but the first and the last, whose order is given.
-    pub fn untangle_between_ends(&mut self) {
-        self.untangle_rows(1..self.rows.len() - 1);
+    /// Reorders the inner rows to suit the first and the last, and only then those two. What
+    /// crossings remain are so pushed out of the graph, past its ends.
+    pub fn untangle_from_ends(&mut self) {
+        let last = self.rows.len() - 1;
+        self.untangle_rows(1..last);
+        self.untangle_rows(0..1);
+        self.untangle_rows(last..last + 1);
     }
 
     /// The segments that leave each row, as the link and how many steps along it they start.
