@@ -11,9 +11,11 @@ use jobgraph_runtime::scheduler::JobStatus;
 use crate::checkpoint::{CheckpointError, SavepointRequest};
 use crate::error::{Error, Stop};
 use crate::exchange::Barrier;
-use crate::report::{CompletedCheckpoint, Report};
+use crate::report::{CompletedCheckpoint, Diagnosis, Report};
 use crate::sync::lock;
 use crate::task::{Finished, Snapshot};
+
+const SAMPLE_TIME: Duration = Duration::from_millis(100);
 
 /// Watches and controls one job. Take it with [`Job::handle`](super::Job::handle) before `run`, and
 /// clone it freely. It stays valid after the job has ended.
@@ -80,6 +82,14 @@ impl JobHandle {
     /// The job's figures so far, once it has started.
     pub fn report(&self) -> Option<Report> {
         self.monitor().map(|monitor| monitor.report())
+    }
+
+    /// Watches the job for a tenth of a second, once it has started, and says what each part of it
+    /// waits for and which vertex is the bottleneck.
+    pub fn diagnose(&self) -> Option<Diagnosis> {
+        let before = self.report()?;
+        std::thread::sleep(SAMPLE_TIME);
+        Some(Diagnosis::between(&before, self.report()?))
     }
 
     /// Writes the state of a streaming job to a new file, from which

@@ -1,8 +1,10 @@
 //! Refuses a job that this machine cannot run, before anything starts.
 
+use jobgraph_runtime::graph::JobGraph;
 use jobgraph_runtime::plan::{ExecutionGraph, Stage};
-use jobgraph_runtime::scheduler::{Scheduler, SchedulerOptions, SlotLimit};
+use jobgraph_runtime::scheduler::{FailoverStrategy, Scheduler, SchedulerOptions, SlotLimit};
 
+use crate::checkpoint::Checkpoints;
 use crate::error::Error;
 use crate::job::{RunOptions, cores};
 use crate::task::Mode;
@@ -22,12 +24,46 @@ pub(super) fn admit(
     if mode.is_streaming {
         check_all_at_once(&plan, options)?;
     }
+    check_checkpoints(plan.job_graph(), options)?;
+    // A region would read its blocking inputs again, on top of a checkpoint that includes them.
+    let has_blocking_edge = plan.job_graph().edges().any(|edge| edge.is_blocking());
+    let failover = match obstacle_to_savepoints(plan.job_graph(), mode) {
+        None if has_blocking_edge => FailoverStrategy::Full,
+        _ => options.failover,
+    };
     let scheduling = SchedulerOptions::default()
         .slots(slots)
         .fit_decisions(options.slots.is_some() || plan.job_graph().slots().is_some())
         .release(options.release)
-        .failover(options.failover);
+        .failover(failover);
     Scheduler::new(plan, scheduling).map_err(too_few_slots)
+}
+
+fn check_checkpoints(graph: &JobGraph, options: &RunOptions) -> Result<(), Error> {
+    let settings = options.checkpoints.as_ref();
+    if let Some(setting) = settings.and_then(Checkpoints::invalid_setting) {
+        return Err(Error::Refused(format!(
+            "the `{setting}` of checkpoints must be more than zero"
+        )));
+    }
+    match dynamic_obstacle(graph).filter(|_| options.uses_checkpoints()) {
+        Some(obstacle) => Err(Error::Refused(format!(
+            "cannot take or restore checkpoints: {obstacle}"
+        ))),
+        None => Ok(()),
+    }
+}
+
+pub(super) fn obstacle_to_savepoints(graph: &JobGraph, mode: Mode) -> Option<String> {
+    let batch = "this is a batch job; give it `checkpoints` in its options";
+    dynamic_obstacle(graph).or((!mode.is_streaming).then(|| batch.to_owned()))
+}
+
+fn dynamic_obstacle(graph: &JobGraph) -> Option<String> {
+    let vertex = graph.vertices().find(|vertex| vertex.is_auto())?;
+    Some(format!(
+        "the graph is dynamic, since `{vertex}` has `parallelism = auto`; give it a number"
+    ))
 }
 
 pub(super) fn too_few_slots(error: impl std::fmt::Display) -> Error {

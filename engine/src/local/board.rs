@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, VecDeque};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use jobgraph_runtime::plan::{ExecutionAttemptId, ExecutionState, ExecutionVertexId};
+use jobgraph_runtime::plan::{ExecutionAttemptId, ExecutionState, ExecutionVertexId, RegionState};
 use jobgraph_runtime::scheduler::{JobStatus, Scheduler};
 
 use crate::job::Monitor;
-use crate::report::{Attempt, Counters, Report};
+use crate::report::{Attempt, Availability, CheckpointStats, Counters, Report};
 use crate::sync::lock;
 use crate::task::Meter;
 
@@ -17,8 +17,13 @@ const ATTEMPTS_KEPT: usize = 16;
 /// Never locked while user code runs, so that a hook may use the handle.
 pub(super) struct Board {
     pub(super) scheduler: Scheduler,
-    pub(super) restarts: u32,
-    started: Instant,
+    restarts: u32,
+    pub(super) availability: Availability,
+    pub(super) checkpoints: CheckpointStats,
+    pub(super) notes: Vec<String>,
+    /// A savepoint has stopped the job. The scheduler takes that for a cancellation.
+    pub(super) is_stopped: bool,
+    pub(super) started: Instant,
     elapsed: Option<Duration>,
     attempts: BTreeMap<ExecutionVertexId, VecDeque<(Attempt, Arc<Meter>)>>,
 }
@@ -28,6 +33,10 @@ impl Board {
         let board = Board {
             scheduler,
             restarts: 0,
+            availability: Availability::default(),
+            checkpoints: CheckpointStats::default(),
+            notes: Vec::new(),
+            is_stopped: false,
             started: Instant::now(),
             elapsed: None,
             attempts: BTreeMap::new(),
@@ -45,6 +54,7 @@ impl Board {
             counters: Counters::default(),
             wait: None,
             failure: None,
+            last_full_output: None,
         };
         let attempts = self.attempts.entry(id.subtask).or_default();
         if attempts.len() == ATTEMPTS_KEPT {
@@ -69,6 +79,35 @@ impl Board {
         }
     }
 
+    pub(super) fn count_restart(&mut self, is_full: bool) {
+        self.restarts += 1;
+        self.availability.full_restarts += u32::from(is_full);
+        self.availability.go_down(self.started.elapsed());
+    }
+
+    /// A checkpoint holds no record that is on its way. So each subtask must have finished, or be
+    /// reading all that is left of its inputs as it comes.
+    pub(super) fn obstacle_to_checkpoints(&self) -> Option<String> {
+        let mut subtasks = self
+            .scheduler
+            .graph()
+            .regions()
+            .flat_map(|region| region.subtasks());
+        subtasks.find_map(|subtask| {
+            let latest = self.attempts.get(&subtask.id()).and_then(VecDeque::back);
+            let obstacle = match (subtask.region().state(), subtask.state(), latest) {
+                (RegionState::WaitingForInput, ..) => "waits for a blocking input",
+                (RegionState::Restarting, ..) => "is restarting",
+                (_, ExecutionState::Finished, _) => return None,
+                (_, ExecutionState::Running, Some((_, meter))) if meter.is_caught_up() => {
+                    return None;
+                }
+                _ => "is starting, or reading a blocking input or the build side of a join",
+            };
+            Some(format!("`{subtask}` {obstacle}"))
+        })
+    }
+
     pub(super) fn end_job(&mut self) {
         self.elapsed = Some(self.started.elapsed());
     }
@@ -76,7 +115,12 @@ impl Board {
 
 impl Monitor for Mutex<Board> {
     fn status(&self) -> JobStatus {
-        lock(self).scheduler.status()
+        let board = lock(self);
+        match board.scheduler.status() {
+            JobStatus::Cancelling if board.is_stopped => JobStatus::Running,
+            JobStatus::Cancelled if board.is_stopped => JobStatus::Finished,
+            status => status,
+        }
     }
 
     fn report(&self) -> Report {
@@ -89,6 +133,7 @@ impl Monitor for Mutex<Board> {
                 Attempt {
                     counters,
                     wait,
+                    last_full_output: meter.last_full_output(),
                     ..attempt.clone()
                 }
             }));
@@ -98,10 +143,10 @@ impl Monitor for Mutex<Board> {
             plan,
             elapsed,
             restarts: board.restarts,
-            availability: Default::default(),
-            checkpoints: Default::default(),
+            availability: board.availability,
+            checkpoints: board.checkpoints.clone(),
             attempts,
-            notes: Vec::new(),
+            notes: board.notes.clone(),
         }
     }
 }

@@ -78,6 +78,22 @@ impl<'p> Outputs<'p> {
         Ok(())
     }
 
+    /// Commits output that a stored checkpoint holds. If that fails, the job that is restored from it
+    /// commits it again, so it is not discarded.
+    pub(super) fn commit_checkpoint(
+        &self,
+        vertex: JobVertexId,
+        pending: &[Block],
+        checkpoint: u64,
+    ) -> Result<(), Error> {
+        let Some(sink) = self.runnable.vertex(vertex).description.committer else {
+            return Ok(());
+        };
+        let checkpoint = Some(checkpoint);
+        self.runnable
+            .on_behalf_of(vertex, || sink.commit(pending, &Commit { checkpoint }))
+    }
+
     /// Discards whatever was not committed, ends the sinks, and returns what was collected.
     pub(super) fn end(&mut self) -> Collected {
         for (vertex, (sink, subtasks)) in std::mem::take(&mut self.sinks) {

@@ -91,4 +91,8 @@ impl Host for LocalHost {
         });
         Ok(())
     }
+
+    fn caught_up(&self) {
+        self.coordinator.send(Message::CaughtUp);
+    }
 }

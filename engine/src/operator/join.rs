@@ -197,8 +197,8 @@ where
         self.probe.describe(description);
         self.build.describe(description);
         description.sections.push(match self.spread {
-            Spread::ByKey => || StateKind::of::<(K, B)>("join"),
-            Spread::Everywhere => || StateKind::of::<(K, B)>("lookup"),
+            Spread::ByKey => || StateKind::of_pairs::<K, B>("join"),
+            Spread::Everywhere => || StateKind::of_pairs::<K, B>("lookup"),
         });
     }
 }

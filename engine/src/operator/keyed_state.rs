@@ -66,7 +66,7 @@ impl<K: Key, V: Record, S: Record, F: PerKey<K, V, S>> StepFactory<(K, V)> for K
     fn describe(&self, description: &mut Description<'_>) {
         description
             .sections
-            .push(|| StateKind::of::<(K, S)>("keyed"));
+            .push(|| StateKind::of_pairs::<K, S>("keyed"));
     }
 }
 

@@ -4,7 +4,7 @@ use std::fmt::{self, Display, Formatter};
 
 use jobgraph_runtime::plan::{Basis, Decision};
 
-use super::{Report, VertexReport};
+use super::{CheckpointStats, Report, VertexReport};
 
 const HEADINGS: [&str; 8] = [
     "vertex",
@@ -49,6 +49,16 @@ impl Display for Report {
                     decision.parallelism
                 )?;
             }
+        }
+        if let Some(latest) = self.checkpoints.latest {
+            let CheckpointStats {
+                completed, failed, ..
+            } = self.checkpoints;
+            let (bytes, duration) = (size(latest.bytes), latest.duration);
+            writeln!(
+                out,
+                "checkpoints: {completed} complete, {failed} failed; the last has {bytes} and took {duration:.2?}"
+            )?;
         }
         self.notes
             .iter()

@@ -34,6 +34,7 @@ impl Deployment {
             deployment: self,
             sources_opened: Cell::new(0),
             sections_opened: Cell::new(0),
+            is_at_barrier: Cell::new(false),
         };
         task.meter().start();
         let outcome = catch_panic(|| {
@@ -167,11 +168,14 @@ impl<'t> Driver<'t> {
             }
             self.is_caught_up = true;
             self.task.meter().catch_up();
+            self.deployment.host.caught_up();
         }
         let Some(barrier) = self.task.mailbox().take_barrier() else {
             return Ok(false);
         };
+        self.task.is_at_barrier.set(true);
         self.body.flush()?;
+        self.task.is_at_barrier.set(false);
         for (_, outlet) in &self.deployment.outlets {
             outlet.borrow_mut().barrier(self.task, barrier)?;
         }

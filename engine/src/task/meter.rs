@@ -3,6 +3,8 @@
 use std::sync::Mutex;
 use std::time::Instant;
 
+use jobgraph_runtime::graph::JobEdgeId;
+
 use crate::report::{Counters, Wait};
 use crate::sync::lock;
 
@@ -15,6 +17,7 @@ struct Readings {
     started: Option<Instant>,
     ended: Option<Instant>,
     waiting: Option<(Wait, Instant)>,
+    last_full_output: Option<JobEdgeId>,
     is_caught_up: bool,
 }
 
@@ -72,7 +75,11 @@ impl Meter {
 
     /// Counts the time until the result is dropped as spent on `wait`.
     pub(crate) fn wait(&self, wait: Wait) -> Waiting<'_> {
-        lock(&self.0).waiting = Some((wait, Instant::now()));
+        let mut readings = lock(&self.0);
+        readings.waiting = Some((wait, Instant::now()));
+        if let Wait::Output(edge) = wait {
+            readings.last_full_output = Some(edge);
+        }
         Waiting(self)
     }
 
@@ -83,6 +90,10 @@ impl Meter {
     /// Whether the attempt can take part in checkpoints. Once true, it stays so.
     pub(crate) fn is_caught_up(&self) -> bool {
         lock(&self.0).is_caught_up
+    }
+
+    pub(crate) fn last_full_output(&self) -> Option<JobEdgeId> {
+        lock(&self.0).last_full_output
     }
 
     /// The counters now, and what the attempt is waiting for.

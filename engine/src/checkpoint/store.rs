@@ -1,0 +1,160 @@
+//! The stored state of one run: where it starts from, and where its checkpoints go.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use jobgraph_runtime::graph::{JobGraph, JobVertexId};
+
+use super::claim::{Claimant, Claims};
+use super::folder::Folder;
+use super::{Checkpoint, CheckpointError, Fingerprint, Layout, StoredVertex};
+use crate::job::{RunOptions, Runnable};
+use crate::record::Block;
+use crate::task::{Restored, Snapshot};
+
+pub(crate) struct Store {
+    graph: JobGraph,
+    /// By vertex id.
+    layouts: Vec<Layout>,
+    folder: Option<Folder>,
+    origin: Option<Fingerprint>,
+    restored_id: Option<u64>,
+    /// From the last complete checkpoint, or the one that the run started from.
+    latest: Claims,
+}
+
+impl Store {
+    /// Locks the folder, and finds the state to start from. `notes` gets what the user should know.
+    pub(crate) fn open(
+        job: &Runnable<'_>,
+        options: &RunOptions,
+        notes: &mut Vec<String>,
+    ) -> Result<Self, CheckpointError> {
+        let layout = |id| {
+            let description = &job.vertex(id).description;
+            Layout {
+                sections: description.sections.iter().map(|kind| kind()).collect(),
+                pending: description.committer.map(|sink| sink.pending_kind()),
+            }
+        };
+        let mut store = Store {
+            graph: job.graph.clone(),
+            layouts: job
+                .graph
+                .vertices()
+                .map(|vertex| layout(vertex.id()))
+                .collect(),
+            folder: options.checkpoints.as_ref().map(Folder::open).transpose()?,
+            origin: None,
+            restored_id: None,
+            latest: Claims::default(),
+        };
+        if let Some((start, path)) = store.find_start(options.restore.as_deref(), notes)? {
+            tracing::info!(checkpoint = start.id, path = %path.display(), "restoring");
+            let claimant = Claimant {
+                graph: job.graph,
+                layouts: &store.layouts,
+                may_lose_state: &options.may_lose_state,
+                path: &path,
+            };
+            store.latest = claimant.claim(&start.vertices, notes)?;
+            (store.origin, store.restored_id) = (start.origin, Some(start.id));
+        }
+        Ok(store)
+    }
+
+    fn find_start(
+        &mut self,
+        savepoint: Option<&Path>,
+        notes: &mut Vec<String>,
+    ) -> Result<Option<(Checkpoint, PathBuf)>, CheckpointError> {
+        let newest = self
+            .folder
+            .as_mut()
+            .map_or(Ok(None), |folder| folder.newest(notes));
+        let Some(path) = savepoint else {
+            return newest;
+        };
+        let (savepoint, fingerprint) = Checkpoint::read(path)?;
+        let origin = Some(fingerprint);
+        match newest {
+            Ok(Some(later)) if later.0.origin == origin => {
+                let (id, path) = (later.0.id, path.display());
+                notes.push(format!(
+                    "resumed from checkpoint {id}, which has gone on from `{path}`"
+                ));
+                Ok(Some(later))
+            }
+            Ok(_) | Err(CheckpointError::NoneIntact { .. }) => Ok(Some((
+                Checkpoint {
+                    origin,
+                    ..savepoint
+                },
+                path.to_owned(),
+            ))),
+            Err(error) => Err(error),
+        }
+    }
+
+    /// The checkpoint that the run started from.
+    pub(crate) fn restored_id(&self) -> Option<u64> {
+        self.restored_id
+    }
+
+    /// No checkpoint so far has a higher id.
+    pub(crate) fn last_id(&self) -> u64 {
+        let in_folder = self.folder.as_ref().map(Folder::last_id);
+        in_folder.max(self.restored_id).unwrap_or(0)
+    }
+
+    /// What a new attempt of the vertex starts from.
+    pub(crate) fn state_of(&self, vertex: JobVertexId) -> Option<&Restored> {
+        self.latest.states.get(&vertex)
+    }
+
+    /// The last section of each subtask of a vertex, which is where a `collect` keeps its records.
+    pub(crate) fn last_sections(&self, vertex: JobVertexId) -> impl Iterator<Item = &Block> {
+        let snapshots = self
+            .state_of(vertex)
+            .into_iter()
+            .flat_map(|state| &*state.snapshots);
+        snapshots
+            .flat_map(|snapshot| snapshot.sections.last())
+            .flatten()
+    }
+
+    /// The restored output that a sink must commit again.
+    pub(crate) fn take_pending(&mut self, vertex: JobVertexId) -> Option<Vec<Block>> {
+        self.latest.pending.remove(&vertex)
+    }
+
+    /// `snapshots` are by vertex id and subtask.
+    pub(crate) fn assemble(&self, id: u64, snapshots: Vec<Arc<[Snapshot]>>) -> Checkpoint {
+        let vertices = self.graph.vertices().zip(&self.layouts).zip(snapshots);
+        let vertices = vertices.map(|((vertex, layout), snapshots)| StoredVertex {
+            name: vertex.name().to_owned(),
+            layout: layout.clone(),
+            snapshots,
+        });
+        Checkpoint {
+            id,
+            origin: self.origin,
+            vertices: vertices.collect(),
+        }
+    }
+
+    /// Makes a checkpoint the one to restart from. Returns its size in the folder, if there is one.
+    pub(crate) fn keep(&mut self, checkpoint: &Checkpoint) -> Result<Option<u64>, CheckpointError> {
+        for (vertex, stored) in self.graph.vertices().zip(&checkpoint.vertices) {
+            let restored = Restored {
+                snapshots: stored.snapshots.clone(),
+                keys_are_in_place: true,
+            };
+            self.latest.states.insert(vertex.id(), restored);
+        }
+        self.folder
+            .as_mut()
+            .map(|folder| folder.store(checkpoint))
+            .transpose()
+    }
+}

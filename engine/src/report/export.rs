@@ -1,0 +1,129 @@
+//! A job's figures through the `metrics` facade. docs/streaming.md lists them.
+
+use std::collections::HashMap;
+use std::time::{Duration, Instant};
+
+use jobgraph_runtime::plan::ExecutionVertexId;
+use metrics::{Label, counter, gauge};
+
+use super::{Attempt, Counters, Report};
+
+const PERIOD: Duration = Duration::from_secs(1);
+
+/// Counters only rise, also over restarts and over runs of one job, so it sends what has been added.
+pub(crate) struct Exporter {
+    due: Instant,
+    job_sent: [u64; JOB_COUNTERS.len()],
+    /// The latest attempt of each subtask that was seen, with its figures then.
+    subtasks_sent: HashMap<ExecutionVertexId, (u32, Counters)>,
+}
+
+type Figure<Of, T> = (&'static str, fn(&Of) -> T);
+
+const JOB_COUNTERS: [Figure<Report, u64>; 4] = [
+    ("jobgraph_restarts_total", |job| job.restarts().into()),
+    ("jobgraph_full_restarts_total", |job| {
+        job.full_restarts().into()
+    }),
+    ("jobgraph_checkpoints_completed_total", |job| {
+        job.checkpoints.completed
+    }),
+    ("jobgraph_checkpoints_failed_total", |job| {
+        job.checkpoints.failed
+    }),
+];
+
+const JOB_GAUGES: [Figure<Report, Option<f64>>; 6] = [
+    ("jobgraph_uptime_seconds", |job| {
+        Some(job.uptime().as_secs_f64())
+    }),
+    ("jobgraph_downtime_seconds", |job| {
+        Some(job.downtime().as_secs_f64())
+    }),
+    ("jobgraph_restarting_time_seconds", |job| {
+        Some(job.restarting_time().as_secs_f64())
+    }),
+    ("jobgraph_checkpoints_in_flight", |job| {
+        Some(job.checkpoints.in_flight.into())
+    }),
+    ("jobgraph_last_checkpoint_size_bytes", |job| {
+        Some(job.checkpoints.latest?.bytes as f64)
+    }),
+    ("jobgraph_last_checkpoint_duration_seconds", |job| {
+        Some(job.checkpoints.latest?.duration.as_secs_f64())
+    }),
+];
+
+const SUBTASK_COUNTERS: [Figure<Counters, u64>; 5] = [
+    ("jobgraph_records_in_total", |subtask| subtask.records_in),
+    ("jobgraph_records_out_total", |subtask| subtask.records_out),
+    ("jobgraph_busy_milliseconds_total", |subtask| {
+        subtask.busy.as_millis() as u64
+    }),
+    ("jobgraph_idle_milliseconds_total", |subtask| {
+        subtask.idle.as_millis() as u64
+    }),
+    ("jobgraph_back_pressured_milliseconds_total", |subtask| {
+        subtask.back_pressured.as_millis() as u64
+    }),
+];
+
+impl Exporter {
+    pub(crate) fn new() -> Self {
+        Exporter {
+            due: Instant::now() + PERIOD,
+            job_sent: Default::default(),
+            subtasks_sent: HashMap::new(),
+        }
+    }
+
+    /// Exports if it is time to, and returns the next time.
+    pub(crate) fn tick(&mut self, report: impl FnOnce() -> Report) -> Instant {
+        if self.due <= Instant::now() {
+            self.export(&report());
+            self.due = Instant::now() + PERIOD;
+        }
+        self.due
+    }
+
+    pub(crate) fn export(&mut self, report: &Report) {
+        let name = report.plan.job_graph().name().unwrap_or("job");
+        let job = Label::new("job_name", name.to_owned());
+        for ((name, figure), sent) in JOB_COUNTERS.into_iter().zip(&mut self.job_sent) {
+            counter!(name, vec![job.clone()])
+                .increment(figure(report) - std::mem::replace(sent, figure(report)));
+        }
+        for (name, figure) in JOB_GAUGES {
+            if let Some(value) = figure(report) {
+                gauge!(name, vec![job.clone()]).set(value);
+            }
+        }
+        for vertex in report.vertices() {
+            for attempt in vertex.attempts() {
+                let labels = [
+                    job.clone(),
+                    Label::new("vertex", vertex.name().to_owned()),
+                    Label::new("subtask", attempt.subtask.to_string()),
+                ];
+                let subtask = ExecutionVertexId::new(vertex.id(), attempt.subtask);
+                self.export_attempt(subtask, attempt, &labels);
+            }
+        }
+    }
+
+    fn export_attempt(&mut self, subtask: ExecutionVertexId, attempt: &Attempt, labels: &[Label]) {
+        let (number, sent) = self.subtasks_sent.entry(subtask).or_default();
+        if attempt.number < *number {
+            return;
+        }
+        let before = if attempt.number == *number {
+            *sent
+        } else {
+            Counters::default()
+        };
+        (*number, *sent) = (attempt.number, attempt.counters);
+        for (name, figure) in SUBTASK_COUNTERS {
+            counter!(name, labels.to_vec()).increment(figure(sent).saturating_sub(figure(&before)));
+        }
+    }
+}
