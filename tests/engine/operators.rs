@@ -155,3 +155,33 @@ fn an_error_behind_a_split_is_not_swallowed() {
     };
     assert!(job.run().unwrap_err().to_string().contains("invalid digit"));
 }
+
+/// Tables of this size are split into parts, and the smaller budget makes them spill after that.
+#[test]
+fn large_tables_lose_nothing() {
+    const KEYS: u64 = 250_000;
+    watched(|| {
+        for (memory, spills) in [(1 << 30, false), (22 << 20, true)] {
+            let job = job_graph! {
+                vertex pairs = from_iter((0..2 * KEYS).map(|n| (n % KEYS, n)));
+                vertex gaps = pairs.reduce(|first, second| second - first).aggregate(0, |sum, (_, gap)| sum + gap).collect();
+                vertex matches = probe.join(build).aggregate(0, |sum, (_, (a, b))| sum + a.abs_diff(b)).collect();
+                pairs -[hash]-> gaps;
+                pairs -[hash, as probe]-> matches;
+                pairs -[hash, as build]-> matches;
+            };
+            let (outputs, report) = job
+                .options(RunOptions::new().memory(memory))
+                .run_with_report()
+                .unwrap();
+            assert_eq!(
+                (outputs.gaps, outputs.matches),
+                (vec![KEYS * KEYS], vec![2 * KEYS * KEYS])
+            );
+            assert_eq!(
+                [spilled(&report, "gaps"), spilled(&report, "matches")],
+                [spills; 2]
+            );
+        }
+    });
+}

@@ -9,7 +9,7 @@ use jobgraph_runtime::graph::JobEdgeId;
 use super::{Buffer, Outlet};
 use crate::error::Stop;
 use crate::job::Receiver;
-use crate::record::footprint;
+use crate::record::heap_bytes;
 use crate::stream::Record;
 use crate::task::Task;
 
@@ -35,7 +35,18 @@ pub(crate) struct EdgeWriter<'t, U, R> {
 /// The batch being filled for one subpartition.
 struct Lane<U> {
     records: Vec<U>,
-    bytes: usize,
+    heap_bytes: usize,
+}
+
+impl<U> Lane<U> {
+    fn bytes(&self) -> usize {
+        let heap_bytes = if std::mem::needs_drop::<U>() {
+            self.heap_bytes
+        } else {
+            0
+        };
+        self.records.len() * size_of::<U>().max(1) + heap_bytes
+    }
 }
 
 impl<'t, U: Record, R> EdgeWriter<'t, U, R> {
@@ -46,7 +57,7 @@ impl<'t, U: Record, R> EdgeWriter<'t, U, R> {
         let buffer_bytes = task.buffer_bytes() * if outlet.borrow().is_pipelined() { 1 } else { 2 };
         let lane = |_| Lane {
             records: Vec::new(),
-            bytes: 0,
+            heap_bytes: 0,
         };
         EdgeWriter {
             task,
@@ -62,7 +73,8 @@ impl<'t, U: Record, R> EdgeWriter<'t, U, R> {
     fn send(&mut self, subpartition: usize) -> Result<(), Stop> {
         self.task.check_cancelled()?;
         let lane = &mut self.lanes[subpartition];
-        let bytes = std::mem::take(&mut lane.bytes);
+        let bytes = lane.bytes();
+        lane.heap_bytes = 0;
         self.task.meter().count_out(lane.records.len(), bytes);
         let buffer = Buffer::fill(self.spare.take(), &mut lane.records, bytes);
         self.spare = self
@@ -78,12 +90,13 @@ where
     U: Record,
     R: FnMut(T, usize) -> Result<(usize, U), Stop>,
 {
+    #[inline]
     fn write(&mut self, record: T) -> Result<(), Stop> {
         let (subpartition, record) = (self.route)(record, self.lanes.len())?;
         let lane = &mut self.lanes[subpartition];
-        lane.bytes += footprint(&record);
+        lane.heap_bytes += heap_bytes(&record);
         lane.records.push(record);
-        if lane.bytes >= self.batch_bytes {
+        if lane.bytes() >= self.batch_bytes {
             self.send(subpartition)?;
         }
         Ok(())
@@ -100,7 +113,7 @@ where
 
     fn finish(&mut self) -> Result<(), Stop> {
         for subpartition in 0..self.lanes.len() {
-            if self.lanes[subpartition].bytes > 0 {
+            if !self.lanes[subpartition].records.is_empty() {
                 self.send(subpartition)?;
             }
         }

@@ -35,6 +35,10 @@ pub(crate) trait Destination<T>: Send + Sync {
 pub(crate) trait Receiver<T> {
     fn write(&mut self, record: T) -> Result<(), Stop>;
 
+    fn write_all(&mut self, records: &mut Vec<T>) -> Result<(), Stop> {
+        records.drain(..).try_for_each(|record| self.write(record))
+    }
+
     /// Passes on whatever someone could be waiting for.
     fn flush(&mut self) -> Result<(), Stop>;
 

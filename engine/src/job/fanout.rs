@@ -9,6 +9,7 @@ use jobgraph_runtime::graph::{JobEdgeId, Routing};
 use super::{Destination, Receiver};
 use crate::error::Stop;
 use crate::exchange::EdgeWriter;
+use crate::record::{BUNDLE_RECORDS, is_small};
 use crate::stream::{Description, Record};
 use crate::sync::lock;
 use crate::task::Task;
@@ -53,11 +54,11 @@ impl<'a, T: 'a> Fanout<'a, T> {
         branch
     }
 
-    /// `route(record, turn, subpartitions)` picks a subpartition; `turn` cycles through them all.
+    /// `route(record, turn, subpartitions)` picks a subpartition; `turn` is its own to keep.
     pub(super) fn connect<U: Record>(
         &self,
         connection: Connection,
-        route: impl Fn(T, usize, usize) -> Result<(usize, U), Stop> + Send + Sync + 'a,
+        route: impl Fn(T, &mut usize, usize) -> Result<(usize, U), Stop> + Send + Sync + 'a,
     ) {
         let route = Routed(connection.edge, Arc::new(route), PhantomData);
         lock(&self.0).edge = Some((connection, Box::new(route)));
@@ -90,7 +91,10 @@ impl<'a, T: 'a> Fanout<'a, T> {
 
 impl<'a, T: 'a> Destination<T> for Fanout<'a, T> {
     fn open<'t>(&'t self, task: &'t Task) -> Result<impl Receiver<T> + 't, Stop> {
-        Ok(self.open_node(task))
+        Ok(Bundler {
+            node: self.open_node(task),
+            bundle: Vec::new(),
+        })
     }
 
     fn describe(&self, description: &mut Description<'_>) {
@@ -98,18 +102,33 @@ impl<'a, T: 'a> Destination<T> for Fanout<'a, T> {
     }
 }
 
-impl<T> Receiver<T> for Box<dyn Receiver<T> + '_> {
+/// Passes small records on in bundles, which saves an indirect call for each.
+struct Bundler<'t, T> {
+    node: Box<dyn Receiver<T> + 't>,
+    bundle: Vec<T>,
+}
+
+impl<T> Receiver<T> for Bundler<'_, T> {
     #[inline]
     fn write(&mut self, record: T) -> Result<(), Stop> {
-        (**self).write(record)
+        if !is_small::<T>() {
+            return self.node.write(record);
+        }
+        self.bundle.push(record);
+        if self.bundle.len() == BUNDLE_RECORDS {
+            self.node.write_all(&mut self.bundle)?;
+        }
+        Ok(())
     }
 
     fn flush(&mut self) -> Result<(), Stop> {
-        (**self).flush()
+        self.node.write_all(&mut self.bundle)?;
+        self.node.flush()
     }
 
     fn finish(&mut self) -> Result<(), Stop> {
-        (**self).finish()
+        self.node.write_all(&mut self.bundle)?;
+        self.node.finish()
     }
 }
 
@@ -123,7 +142,7 @@ struct Routed<F, U>(JobEdgeId, Arc<F>, PhantomData<fn() -> U>);
 
 impl<'a, T: 'a, U: Record, F> Route<'a, T> for Routed<F, U>
 where
-    F: Fn(T, usize, usize) -> Result<(usize, U), Stop> + Send + Sync + 'a,
+    F: Fn(T, &mut usize, usize) -> Result<(usize, U), Stop> + Send + Sync + 'a,
 {
     fn open<'t>(&self, task: &'t Task) -> Box<dyn Receiver<T> + 't>
     where
@@ -135,14 +154,7 @@ where
         Box::new(EdgeWriter::new(
             task,
             self.0,
-            move |record, subpartitions| {
-                let next = if turn + 1 == subpartitions {
-                    0
-                } else {
-                    turn + 1
-                };
-                route(record, std::mem::replace(&mut turn, next), subpartitions)
-            },
+            move |record, subpartitions| route(record, &mut turn, subpartitions),
         ))
     }
 }
@@ -206,11 +218,11 @@ impl<T> Receiver<T> for OpenNode<'_, T> {
 
     fn flush(&mut self) -> Result<(), Stop> {
         self.taps.iter_mut().try_for_each(|tap| tap.flush())?;
-        self.edge.as_mut().map_or(Ok(()), Receiver::flush)
+        self.edge.as_mut().map_or(Ok(()), |edge| edge.flush())
     }
 
     fn finish(&mut self) -> Result<(), Stop> {
         self.taps.iter_mut().try_for_each(|tap| tap.finish())?;
-        self.edge.as_mut().map_or(Ok(()), Receiver::finish)
+        self.edge.as_mut().map_or(Ok(()), |edge| edge.finish())
     }
 }

@@ -61,8 +61,9 @@ impl<'a, T: 'a, E: Extent> Output<'a, T, E> {
         T: IsRecord<R>,
     {
         let routings = &[Routing::Rescale, Routing::Forward, Routing::Rebalance];
-        self.route(edge, "connect", routings, |record, turn, _| {
-            Ok((turn, record.into_record()))
+        self.route(edge, "connect", routings, |record, turn, count| {
+            let next = if *turn + 1 == count { 0 } else { *turn + 1 };
+            Ok((std::mem::replace(turn, next), record.into_record()))
         })
     }
 
@@ -141,7 +142,7 @@ impl<'a, T: 'a, E: Extent> Output<'a, T, E> {
         edge: JobEdgeId,
         method: &'static str,
         routings: &'static [Routing],
-        route: impl Fn(T, usize, usize) -> Result<(usize, U), Stop> + Send + Sync + 'a,
+        route: impl Fn(T, &mut usize, usize) -> Result<(usize, U), Stop> + Send + Sync + 'a,
     ) -> Stream<Input<U>, D, E> {
         self.fanout.connect(
             Connection {

@@ -83,19 +83,21 @@ struct Combiner<'t, K, V, F> {
 
 impl<K: Key, V: Record, F: Fn(V, V) -> V> Combiner<'_, K, V, F> {
     #[inline(never)]
-    fn process_stage(&mut self) {
-        for (hash, key, value) in self.table.unstage(&mut self.stage) {
-            if std::mem::needs_drop::<V>() {
-                self.heap_bytes += footprint(&value);
-            }
-            self.table.update(hash, key, |key, old| match old {
-                Some(old) => Some((self.f)(old, value)),
-                None => {
-                    self.heap_bytes += heap_bytes(key);
-                    Some(value)
+    fn apply(&mut self) -> Result<(), Stop> {
+        self.table
+            .apply(&mut self.stage, 0, |part, hash, key, value| {
+                if std::mem::needs_drop::<V>() {
+                    self.heap_bytes += footprint(&value);
                 }
-            });
-        }
+                part.update(hash, key, |key, old| match old {
+                    Some(old) => Some((self.f)(old, value)),
+                    None => {
+                        self.heap_bytes += heap_bytes(key);
+                        Some(value)
+                    }
+                });
+                Ok(())
+            })
     }
 }
 
@@ -103,9 +105,9 @@ impl<K: Key, V: Record, F: Fn(V, V) -> V> Step<(K, V)> for Combiner<'_, K, V, F>
     type Out = (K, V);
 
     #[inline]
-    fn process(&mut self, (key, value): (K, V), out: &mut impl Emit<(K, V)>) -> Result<(), Stop> {
-        if self.table.stage(&mut self.stage, key, value) {
-            self.process_stage();
+    fn process(&mut self, record: (K, V), out: &mut impl Emit<(K, V)>) -> Result<(), Stop> {
+        if self.table.stage(&mut self.stage, record).is_some() {
+            self.apply()?;
             if self.table.peak_bytes() + self.heap_bytes > limit(&self.share) {
                 self.finish(out)?;
             }
@@ -123,7 +125,7 @@ impl<K: Key, V: Record, F: Fn(V, V) -> V> Step<(K, V)> for Combiner<'_, K, V, F>
 
     #[inline(never)]
     fn finish(&mut self, out: &mut impl Emit<(K, V)>) -> Result<(), Stop> {
-        self.process_stage();
+        self.apply()?;
         self.heap_bytes = 0;
         self.table.take().try_for_each(out)
     }

@@ -1,6 +1,7 @@
 //! Hash joins: one input is read into a table, and then the other streams past it.
 
-use super::join_table::{JoinTable, Match};
+use super::join_rows::Match;
+use super::join_table::JoinTable;
 use crate::error::Stop;
 use crate::source::Progress;
 use crate::stream::{
@@ -10,7 +11,8 @@ use crate::stream::{
 use crate::task::{Snapshot, StateKind, Task};
 
 /// The argument of a join is its build side, which is read first and held: make it the smaller one.
-/// In a batch job, a build side beyond the memory budget spills, and the output is then in no order.
+/// In a batch job, a build side beyond the memory budget spills. With a large one, records of
+/// different keys may overtake each other.
 impl<C: Chain, D: Distribution, E: Extent> Stream<C, D, E> {
     /// Emits `(key, (value, build value))` for each two records with equal keys.
     ///
@@ -236,7 +238,7 @@ where
             if progress != Progress::Done {
                 return Ok(progress);
             }
-            self.table.insert_stage()?;
+            self.table.finish_build()?;
             self.is_built = true;
             return Ok(Progress::More);
         }
@@ -253,12 +255,12 @@ where
     fn flush(&mut self, out: &mut impl Emit<U>) -> Result<(), Stop> {
         if !self.is_built {
             self.build.flush(&mut |record| self.table.build(record))?;
-            return self.table.insert_stage();
+            return self.table.flush_build();
         }
         let out = &mut emitting(self.matched, out);
         self.probe
             .flush(&mut |record| self.table.probe(record, out))?;
-        self.table.probe_stage(out)
+        self.table.flush_probe(out)
     }
 
     fn snapshot(&mut self, snapshot: &mut Snapshot) -> Result<(), Stop> {

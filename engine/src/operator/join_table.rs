@@ -4,15 +4,12 @@
 //! joined in the same way. A part that splitting cannot shrink is joined a piece at a time.
 
 use super::MAX_SPILL_DEPTH;
-use super::table::{Stage, Table};
+use super::join_rows::{Match, Rows};
+use super::table::Stage;
 use crate::error::Stop;
 use crate::memory::{Partitions, Run, Share};
-use crate::record::heap_bytes;
 use crate::stream::{Emit, Key, Record};
 use crate::task::Task;
-
-/// A probe record with one of its matches, or with `None` if it has none.
-pub(super) type Match<K, V, B> = (K, V, Option<B>);
 
 pub(super) struct JoinTable<'t, K, V, B> {
     task: &'t Task,
@@ -32,75 +29,6 @@ struct Spilled<'t, K, V, B> {
     is_one_key: bool,
 }
 
-/// Most keys have one row, which sits in the table. Further rows of a key form a list.
-struct Rows<K, B> {
-    first: Table<K, Row<B>>,
-    further: Vec<Row<B>>,
-    heap_bytes: usize,
-}
-
-struct Row<B> {
-    value: B,
-    /// An index into the further rows. Any past their end stands for none.
-    next: usize,
-}
-
-impl<K: Key + Clone, B: Record + Clone> Rows<K, B> {
-    fn new() -> Self {
-        Rows {
-            first: Table::new(),
-            further: Vec::new(),
-            heap_bytes: 0,
-        }
-    }
-
-    #[inline]
-    fn insert(&mut self, hash: u64, key: K, value: B) {
-        self.heap_bytes += heap_bytes(&value);
-        if let Some(first) = self.first.get_mut(hash, &key) {
-            let next = std::mem::replace(&mut first.next, self.further.len());
-            self.further.push(Row { value, next });
-        } else {
-            self.heap_bytes += heap_bytes(&key);
-            self.first.insert(
-                hash,
-                key,
-                Row {
-                    value,
-                    next: usize::MAX,
-                },
-            );
-        }
-    }
-
-    fn peak_bytes(&self) -> usize {
-        self.first.peak_bytes() + self.further.capacity() * size_of::<Row<B>>() + self.heap_bytes
-    }
-
-    fn iter(&self) -> impl Iterator<Item = (&K, &B)> {
-        self.first.iter().flat_map(|(key, first)| {
-            std::iter::successors(Some(first), |row| self.further.get(row.next))
-                .map(move |row| (key, &row.value))
-        })
-    }
-
-    /// Emits the matches of a record, given the first row of its key. The last needs no clone.
-    #[inline]
-    fn emit<'r, V: Clone>(
-        &'r self,
-        mut row: &'r Row<B>,
-        key: K,
-        value: V,
-        out: &mut impl Emit<Match<K, V, B>>,
-    ) -> Result<(), Stop> {
-        while let Some(next) = self.further.get(row.next) {
-            out((key.clone(), value.clone(), Some(row.value.clone())))?;
-            row = next;
-        }
-        out((key, value, Some(row.value.clone())))
-    }
-}
-
 impl<'t, K: Key + Clone, V: Record + Clone, B: Record + Clone> JoinTable<'t, K, V, B> {
     pub(super) fn new(task: &'t Task) -> Self {
         JoinTable {
@@ -115,7 +43,7 @@ impl<'t, K: Key + Clone, V: Record + Clone, B: Record + Clone> JoinTable<'t, K, 
     }
 
     pub(super) fn load(&mut self, key: K, value: B) {
-        self.rows.insert(self.rows.first.hash(&key), key, value);
+        self.rows.insert(key, value);
     }
 
     pub(super) fn rows(&self) -> impl Iterator<Item = (&K, &B)> {
@@ -131,22 +59,19 @@ impl<'t, K: Key + Clone, V: Record + Clone, B: Record + Clone> JoinTable<'t, K, 
         if let Some(spilled) = &mut self.spilled {
             return spilled.build.push(&record);
         }
-        if self
-            .rows
-            .first
-            .stage(&mut self.build_stage, record.0, record.1)
-        {
-            self.insert_stage()?;
+        match self.rows.first.stage(&mut self.build_stage, record) {
+            Some(lane) => self.insert_lane(lane),
+            None => Ok(()),
         }
-        Ok(())
     }
 
-    #[inline(never)]
-    pub(super) fn insert_stage(&mut self) -> Result<(), Stop> {
-        for (hash, key, value) in self.rows.first.unstage(&mut self.build_stage) {
-            self.rows.insert(hash, key, value);
+    fn insert_lane(&mut self, lane: usize) -> Result<(), Stop> {
+        self.rows.insert_lane(&mut self.build_stage, lane)?;
+        // A stream would flush the long lanes of a split table before they fill.
+        if !self.task.is_streaming() && !std::mem::needs_drop::<V>() {
+            self.rows.first.split_if_large(&mut self.build_stage);
         }
-        if self.rows.peak_bytes() <= self.memory() {
+        if self.rows.peak_bytes() + self.build_stage.peak_bytes() <= self.memory() {
             return Ok(());
         }
         tracing::debug!(
@@ -156,14 +81,31 @@ impl<'t, K: Key + Clone, V: Record + Clone, B: Record + Clone> JoinTable<'t, K, 
         );
         let rows = std::mem::replace(&mut self.rows, Rows::new());
         let mut build = Partitions::new(self.task, self.memory());
-        rows.iter()
-            .try_for_each(|(key, value)| build.push(&(key.clone(), value.clone())))?;
+        let held = rows.iter().map(|(key, value)| (key.clone(), value.clone()));
+        held.chain(self.build_stage.take())
+            .try_for_each(|record| build.push(&record))?;
         let is_one_key = self.depth > 0 && rows.first.len() == 1;
         self.spilled = Some(Spilled {
             probe: build.matching(),
             build,
             is_one_key,
         });
+        Ok(())
+    }
+
+    pub(super) fn flush_build(&mut self) -> Result<(), Stop> {
+        for lane in self.build_stage.lanes() {
+            if self.spilled.is_none() {
+                self.insert_lane(lane)?;
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn finish_build(&mut self) -> Result<(), Stop> {
+        self.flush_build()?;
+        self.build_stage = Stage::new();
+        self.rows.first.fit(&mut self.probe_stage);
         Ok(())
     }
 
@@ -176,34 +118,29 @@ impl<'t, K: Key + Clone, V: Record + Clone, B: Record + Clone> JoinTable<'t, K, 
         if let Some(spilled) = &mut self.spilled {
             return spilled.probe.push(&record);
         }
-        if self
-            .rows
-            .first
-            .stage(&mut self.probe_stage, record.0, record.1)
-        {
-            self.probe_stage(out)?;
+        match self.rows.first.stage(&mut self.probe_stage, record) {
+            Some(lane) => self.probe_lane(lane, out),
+            None => Ok(()),
         }
-        Ok(())
     }
 
-    #[inline(never)]
-    pub(super) fn probe_stage(&mut self, out: &mut impl Emit<Match<K, V, B>>) -> Result<(), Stop> {
+    fn probe_lane(&mut self, lane: usize, out: &mut impl Emit<Match<K, V, B>>) -> Result<(), Stop> {
         let mailbox = self.task.mailbox();
-        for (hash, key, value) in self.rows.first.unstage(&mut self.probe_stage) {
-            mailbox.check_cancelled()?;
-            match self.rows.first.get(hash, &key) {
-                Some(row) => self.rows.emit(row, key, value, out)?,
-                None => out((key, value, None))?,
-            }
-        }
-        Ok(())
+        let mut out = |found| mailbox.check_cancelled().and_then(|()| out(found));
+        self.rows.probe_lane(&mut self.probe_stage, lane, &mut out)
+    }
+
+    pub(super) fn flush_probe(&mut self, out: &mut impl Emit<Match<K, V, B>>) -> Result<(), Stop> {
+        self.probe_stage
+            .lanes()
+            .try_for_each(|lane| self.probe_lane(lane, out))
     }
 
     pub(super) fn finish_probe(&mut self, out: &mut impl Emit<Match<K, V, B>>) -> Result<(), Stop> {
-        self.probe_stage(out)?;
+        self.flush_probe(out)?;
         // A streaming job keeps the table: subtasks that still run may be restored from this one.
         if self.share.is_some() {
-            self.rows = Rows::new();
+            (self.rows, self.probe_stage) = (Rows::new(), Stage::new());
         }
         let Some(Spilled {
             mut build,
@@ -236,7 +173,7 @@ impl<'t, K: Key + Clone, V: Record + Clone, B: Record + Clone> JoinTable<'t, K, 
         while let Some(record) = build.next()? {
             self.build(record)?;
         }
-        self.insert_stage()?;
+        self.finish_build()?;
         while let Some(record) = probe.next()? {
             self.probe(record, out)?;
         }
@@ -248,7 +185,7 @@ impl<'t, K: Key + Clone, V: Record + Clone, B: Record + Clone> JoinTable<'t, K, 
         &self,
         build: &Run<(K, B)>,
         probe: &Run<(K, V)>,
-        out: &mut impl Emit<Match<K, V, B>>,
+        out: &mut dyn Emit<Match<K, V, B>>,
     ) -> Result<(), Stop> {
         let mut build = build.read(self.task);
         let mut next_row = build.next()?;
@@ -257,18 +194,21 @@ impl<'t, K: Key + Clone, V: Record + Clone, B: Record + Clone> JoinTable<'t, K, 
             let mut rows = Rows::new();
             while let Some((key, value)) = next_row.take_if(|_| rows.peak_bytes() <= self.memory())
             {
-                rows.insert(rows.first.hash(&key), key, value);
+                rows.insert(key, value);
                 next_row = build.next()?;
             }
             let (mut probe, mut position) = (probe.read(self.task), 0);
             while let Some((key, value)) = probe.next()? {
                 has_matched.resize(has_matched.len().max(position + 1), false);
-                if let Some(row) = rows.first.get(rows.first.hash(&key), &key) {
-                    has_matched[position] = true;
-                    rows.emit(row, key, value, out)?;
-                } else if next_row.is_none() && !has_matched[position] {
-                    out((key, value, None))?;
-                }
+                rows.probe(key, value, &mut |found: Match<K, V, B>| {
+                    has_matched[position] |= found.2.is_some();
+                    let has_no_match = next_row.is_none() && !has_matched[position];
+                    if found.2.is_some() || has_no_match {
+                        out(found)
+                    } else {
+                        Ok(())
+                    }
+                })?;
                 position += 1;
             }
             if next_row.is_none() {

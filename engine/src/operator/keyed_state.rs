@@ -124,33 +124,56 @@ impl HeapGauge {
 impl<K: Key, V: Record, S: Record, F: PerKey<K, V, S>> KeyedState<'_, K, V, S, F> {
     fn load(&mut self, key: K, state: S) {
         self.heap.weighed += heap_bytes(&key) + heap_bytes(&state);
-        self.table.insert(self.table.hash(&key), key, state);
+        self.table.insert(key, state);
     }
 
     #[inline(never)]
-    fn process_stage(&mut self, out: &mut impl Emit<F::Out>) -> Result<(), Stop> {
-        let mailbox = self.task.mailbox();
-        for (hash, key, value) in self.table.unstage(&mut self.stage) {
-            mailbox.check_cancelled()?;
-            if needs_drop::<S>() {
-                self.heap.assumed_growth += 2 * footprint(&value);
-                self.heap.records_since += 1;
-            }
-            let mut outcome = Ok(());
-            self.table.update(hash, key, |key, state| {
-                if state.is_none() {
-                    self.heap.assumed_growth += heap_bytes(key);
+    fn apply(&mut self, lane: usize, out: &mut impl Emit<F::Out>) -> Result<(), Stop> {
+        let (mailbox, function, heap) = (self.task.mailbox(), self.function, &mut self.heap);
+        self.table
+            .apply(&mut self.stage, lane, |part, hash, key, value| {
+                mailbox.check_cancelled()?;
+                if needs_drop::<S>() {
+                    heap.assumed_growth += 2 * footprint(&value);
+                    heap.records_since += 1;
                 }
-                self.function
-                    .update(key, state, value, out)
-                    .unwrap_or_else(|stop| {
-                        outcome = Err(stop);
-                        None
-                    })
-            });
-            outcome?;
+                let mut outcome = Ok(());
+                part.update(hash, key, |key, state| {
+                    if state.is_none() {
+                        heap.assumed_growth += heap_bytes(key);
+                    }
+                    function
+                        .update(key, state, value, out)
+                        .unwrap_or_else(|stop| {
+                            outcome = Err(stop);
+                            None
+                        })
+                });
+                outcome
+            })
+    }
+
+    /// Applies a lane, and then splits or spills the table if it has grown enough.
+    fn advance(&mut self, lane: usize, out: &mut impl Emit<F::Out>) -> Result<(), Stop> {
+        self.apply(lane, out)?;
+        // A stream would flush the long lanes of a split table before they fill.
+        if F::HAS_RESULTS && !self.task.is_streaming() {
+            self.table.split_if_large(&mut self.stage);
+        }
+        self.spill_if_full()
+    }
+
+    fn apply_all(&mut self, out: &mut impl Emit<F::Out>) -> Result<(), Stop> {
+        for lane in self.stage.lanes() {
+            if self.spilled.is_none() {
+                self.advance(lane, out)?;
+            }
         }
         Ok(())
+    }
+
+    fn peak_bytes(&self) -> usize {
+        self.table.peak_bytes() + self.stage.peak_bytes() + self.heap.bytes()
     }
 
     fn spill_if_full(&mut self) -> Result<(), Stop> {
@@ -161,12 +184,12 @@ impl<K: Key, V: Record, S: Record, F: PerKey<K, V, S>> KeyedState<'_, K, V, S, F
         if self.table.len() < 2 || self.depth == MAX_SPILL_DEPTH {
             return Ok(());
         }
-        if self.table.peak_bytes() + self.heap.bytes() <= memory && !self.heap.is_stale() {
+        if self.peak_bytes() <= memory && !self.heap.is_stale() {
             return Ok(());
         }
         self.heap.set(self.table.iter().map(heap_bytes).sum());
         // With less headroom, it would soon have to weigh again.
-        if self.table.peak_bytes() + self.heap.bytes() <= memory / 4 * 3 {
+        if self.peak_bytes() <= memory / 4 * 3 {
             return Ok(());
         }
         tracing::debug!(
@@ -178,21 +201,26 @@ impl<K: Key, V: Record, S: Record, F: PerKey<K, V, S>> KeyedState<'_, K, V, S, F
         self.table
             .take()
             .try_for_each(|entry| states.push(&entry))?;
+        let mut records = states.matching();
+        self.stage
+            .take()
+            .try_for_each(|record| records.push(&record))?;
         self.spilled = Some(Spilled {
             states: states.finish()?,
-            records: states.matching(),
+            records,
         });
         Ok(())
     }
 
     fn finish_parts(&mut self, out: &mut impl Emit<F::Out>) -> Result<(), Stop> {
-        self.process_stage(out)?;
+        self.apply_all(out)?;
         let Some(Spilled {
             states,
             mut records,
         }) = self.spilled.take()
         else {
             if F::HAS_RESULTS || !self.task.is_streaming() {
+                self.stage = Stage::new();
                 for (key, state) in self.table.take() {
                     self.task.check_cancelled()?;
                     self.function.result(key, state).map_or(Ok(()), &mut *out)?;
@@ -226,16 +254,18 @@ impl<K: Key, V: Record, S: Record, F: PerKey<K, V, S>> Step<(K, V)> for KeyedSta
         if let Some(spilled) = &mut self.spilled {
             return spilled.records.push(&record);
         }
-        if self.table.stage(&mut self.stage, record.0, record.1) {
-            self.process_stage(out)?;
-            self.spill_if_full()?;
+        match self.table.stage(&mut self.stage, record) {
+            Some(lane) => self.advance(lane, out),
+            None => Ok(()),
         }
-        Ok(())
     }
 
     fn flush(&mut self, out: &mut impl Emit<F::Out>) -> Result<(), Stop> {
-        self.process_stage(out)?;
-        self.spill_if_full()
+        // Only a checkpoint could be waiting for records that emit nothing.
+        if F::HAS_RESULTS && !self.task.is_streaming() {
+            return Ok(());
+        }
+        self.apply_all(out)
     }
 
     fn finish(&mut self, out: &mut impl Emit<F::Out>) -> Result<(), Stop> {

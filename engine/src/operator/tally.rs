@@ -54,7 +54,7 @@ impl<T, B: Lender<T, Item = str>> Step<T> for Tallying<'_, B> {
     #[inline]
     fn process(&mut self, owner: T, out: &mut impl Emit<(String, u64)>) -> Result<(), Stop> {
         self.lender.lend(&owner, &mut |word| {
-            if self.counts.add(word) && self.counts.peak_bytes() > limit(&self.share) {
+            if self.counts.add(word)? && self.counts.peak_bytes() > limit(&self.share) {
                 self.counts.drain(out)?;
             }
             Ok(())
@@ -84,15 +84,15 @@ struct Counts {
 impl Counts {
     /// Counts a word, and says whether the tables may have grown.
     #[inline]
-    fn add(&mut self, word: &str) -> bool {
+    fn add(&mut self, word: &str) -> Result<bool, Stop> {
         let Some(short) = ShortWord::new(word) else {
-            return self.add_long(word);
+            return Ok(self.add_long(word));
         };
-        let is_full = self.short.stage(&mut self.stage, short, ());
+        let is_full = self.short.stage(&mut self.stage, (short, ())).is_some();
         if is_full {
-            self.process_stage();
+            self.apply()?;
         }
-        is_full
+        Ok(is_full)
     }
 
     #[inline(never)]
@@ -105,13 +105,15 @@ impl Counts {
         *count == 1
     }
 
-    fn process_stage(&mut self) {
-        for (hash, word, ()) in self.short.unstage(&mut self.stage) {
-            match self.short.get_mut(hash, &word) {
-                Some(count) => *count += 1,
-                None => self.short.insert(hash, word, 1),
-            }
-        }
+    fn apply(&mut self) -> Result<(), Stop> {
+        self.short
+            .apply(&mut self.stage, 0, |part, hash, word, ()| {
+                match part.get_mut(hash, &word) {
+                    Some(count) => *count += 1,
+                    None => part.insert(hash, word, 1),
+                }
+                Ok(())
+            })
     }
 
     fn peak_bytes(&self) -> usize {
@@ -119,7 +121,7 @@ impl Counts {
     }
 
     fn drain(&mut self, out: &mut dyn Emit<(String, u64)>) -> Result<(), Stop> {
-        self.process_stage();
+        self.apply()?;
         self.long_bytes = 0;
         let short = self
             .short

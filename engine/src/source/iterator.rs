@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use super::{Progress, Reading, Source, SplitHint, SplitReader, read};
 use crate::error::BoxError;
+use crate::record::{BUNDLE_RECORDS, is_small};
 use crate::stream::{Bounded, Chain, Emitter, Extent, Stream, Unbounded, Unkeyed};
 use crate::task::Subtask;
 
@@ -103,6 +104,7 @@ impl<I: IntoIterator, F: Fn(usize, usize) -> I + Send + Sync, E: Extent> Source
         }
         Ok(Items {
             items,
+            bundle: Vec::new(),
             position,
             stride: 1,
         })
@@ -113,8 +115,9 @@ impl<I: IntoIterator, F: Fn(usize, usize) -> I + Send + Sync, E: Extent> Source
 const READ_TIME: Duration = Duration::from_micros(500);
 const MAX_STRIDE: usize = 1 << 14;
 
-struct Items<I> {
+struct Items<I: Iterator> {
     items: I,
+    bundle: Vec<I::Item>,
     position: Position,
     stride: usize,
 }
@@ -122,12 +125,18 @@ struct Items<I> {
 impl<S: Source<Split = Position>, I: Iterator<Item = S::Item>> SplitReader<S> for Items<I> {
     fn read(&mut self, out: &mut Emitter<'_, I::Item>) -> Result<Progress, BoxError> {
         let (start, mut count) = (Instant::now(), 0);
-        out.extend(
-            self.items
-                .by_ref()
-                .take(self.stride)
-                .inspect(|_| count += 1),
-        );
+        while count < self.stride {
+            let wanted = if is_small::<I::Item>() {
+                BUNDLE_RECORDS.min(self.stride - count)
+            } else {
+                1
+            };
+            self.bundle.extend(self.items.by_ref().take(wanted));
+            count += self.bundle.len();
+            if self.bundle.is_empty() || !out.emit_all(&mut self.bundle) {
+                break;
+            }
+        }
         self.position.2 += count;
         if count < self.stride {
             return Ok(Progress::Done);

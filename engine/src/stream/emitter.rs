@@ -8,8 +8,23 @@ use crate::error::{BoxError, Stop};
 /// If the rest of the chain fails or the job is cancelled, further records are dropped, and the
 /// attempt ends when the caller returns.
 pub struct Emitter<'e, T> {
-    out: &'e mut dyn Emit<T>,
+    out: &'e mut dyn Downstream<T>,
     outcome: Result<(), Stop>,
+}
+
+trait Downstream<T> {
+    fn emit(&mut self, record: T) -> Result<(), Stop>;
+    fn emit_all(&mut self, records: &mut Vec<T>) -> Result<(), Stop>;
+}
+
+impl<T, F: Emit<T>> Downstream<T> for F {
+    fn emit(&mut self, record: T) -> Result<(), Stop> {
+        self(record)
+    }
+
+    fn emit_all(&mut self, records: &mut Vec<T>) -> Result<(), Stop> {
+        records.drain(..).try_for_each(self)
+    }
 }
 
 impl<T> Emitter<'_, T> {
@@ -17,10 +32,18 @@ impl<T> Emitter<'_, T> {
     #[inline]
     pub fn emit(&mut self, record: T) {
         if self.outcome.is_ok()
-            && let Err(stop) = (self.out)(record)
+            && let Err(stop) = self.out.emit(record)
         {
             self.outcome = Err(stop);
         }
+    }
+
+    /// Empties `records` with one indirect call, and says whether more are wanted.
+    pub(crate) fn emit_all(&mut self, records: &mut Vec<T>) -> bool {
+        if self.outcome.is_ok() {
+            self.outcome = self.out.emit_all(records);
+        }
+        self.outcome.is_ok()
     }
 
     /// Runs user code. A failure downstream came first, so it wins over the code's own error.
@@ -42,7 +65,9 @@ impl<T> Extend<T> for Emitter<'_, T> {
     #[inline]
     fn extend<I: IntoIterator<Item = T>>(&mut self, records: I) {
         if self.outcome.is_ok() {
-            self.outcome = records.into_iter().try_for_each(&mut *self.out);
+            self.outcome = records
+                .into_iter()
+                .try_for_each(|record| self.out.emit(record));
         }
     }
 }
