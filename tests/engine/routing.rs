@@ -114,3 +114,17 @@ fn auto_parallelism_follows_the_data() {
         assert!((10..=12).contains(&decided(3000)));
     });
 }
+
+#[test]
+fn both_ends_of_an_edge_count_the_same_bytes() {
+    let job = job_graph! {
+        vertex a = from_iter(0..5000_u64);
+        vertex b = a;
+        vertex c = b.for_each(drop);
+        a -[blocking]-> b -> c;
+    };
+    let (_, report) = job.run_with_report().unwrap();
+    let [a, b, c] = ["a", "b", "c"].map(|name| report.vertex(name).unwrap().counters());
+    assert_eq!((a.bytes_out, b.bytes_out), (b.bytes_in, c.bytes_in));
+    assert!(a.bytes_out < b.bytes_out);
+}

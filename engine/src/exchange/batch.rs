@@ -12,6 +12,8 @@ pub struct Buffer {
     records: Box<dyn Records>,
     /// An estimate of the memory that the records take.
     bytes: usize,
+    /// The size of the block that the records were last drained to.
+    encoded_bytes: Option<usize>,
 }
 
 trait Records: Any + Send {
@@ -39,6 +41,7 @@ impl Buffer {
         let mut buffer = spare.unwrap_or_else(|| Buffer {
             records: Box::new(Vec::<T>::new()),
             bytes,
+            encoded_bytes: None,
         });
         std::mem::swap(buffer.records_mut(), records);
         Buffer { bytes, ..buffer }
@@ -55,7 +58,12 @@ impl Buffer {
     pub(crate) fn drain_to_block(&mut self) -> Result<Block, Stop> {
         let block = self.records.encode()?;
         self.records.clear();
+        self.encoded_bytes = Some(block.as_bytes().len());
         Ok(block)
+    }
+
+    pub(crate) fn take_encoded_bytes(&mut self) -> Option<usize> {
+        self.encoded_bytes.take()
     }
 }
 

@@ -73,14 +73,18 @@ impl<'t, U: Record, R> EdgeWriter<'t, U, R> {
     fn send(&mut self, subpartition: usize) -> Result<(), Stop> {
         self.task.check_cancelled()?;
         let lane = &mut self.lanes[subpartition];
-        let bytes = lane.bytes();
+        let (records, bytes) = (lane.records.len(), lane.bytes());
         lane.heap_bytes = 0;
-        self.task.meter().count_out(lane.records.len(), bytes);
         let buffer = Buffer::fill(self.spare.take(), &mut lane.records, bytes);
         self.spare = self
             .outlet
             .borrow_mut()
             .send(self.task, subpartition, buffer)?;
+        // Counted as the consumer will count them.
+        let encoded_bytes = self.spare.as_mut().and_then(Buffer::take_encoded_bytes);
+        self.task
+            .meter()
+            .count_out(records, encoded_bytes.unwrap_or(bytes));
         Ok(())
     }
 }
