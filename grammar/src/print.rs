@@ -12,7 +12,7 @@ const LINE_WIDTH: usize = 100;
 /// Writes a graph as the text of a `.jg` file, which parses back to an equal graph.
 ///
 /// Labels become doc comments, without spaces at the ends of lines. A name that is not an identifier is made into one, and a vertex
-/// without a label keeps its old name there.
+/// without a label keeps its old name there. A job with settings and no name is called `unnamed`.
 ///
 /// ```
 /// # use jobgraph_grammar::{parse, print};

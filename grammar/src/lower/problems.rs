@@ -1,4 +1,4 @@
-//! Runs the runtime's checks, and gives their problems spans.
+//! Gives the runtime's problems spans.
 
 use super::{Analysis, Finding, Model, Span, fixes};
 use crate::report::Findings;
@@ -7,14 +7,20 @@ use crate::{Options, Severity};
 use jobgraph_runtime::graph::{Check, Item, Label, Place, Problem, Setting};
 
 /// Passes over the problems that may be gone once the mistakes in the text are corrected.
-pub(super) fn check(text: &str, analysis: &Analysis, options: &Options, findings: &mut Findings) {
+pub(super) fn report(
+    text: &str,
+    problems: &[Problem],
+    analysis: &Analysis,
+    options: &Options,
+    findings: &mut Findings,
+) {
     let model = &analysis.model;
-    let problems = analysis.graph.check();
+
     // A warning beside an error is often its echo.
     let is_valid = findings.is_empty() && !problems.iter().any(Problem::is_error);
     let edges_are_understood = model.edges.iter().all(|edge| !edge.settings.in_doubt);
     let (has_bodies, is_well_formed) = (model.has_bodies(), findings.is_empty());
-    for problem in &problems {
+    for problem in problems {
         let stands = match problem.check() {
             Check::IsolatedVertex => is_valid && !has_bodies,
             _ if !problem.is_error() => is_valid,

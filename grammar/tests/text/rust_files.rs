@@ -111,3 +111,16 @@ fn malformed_overrides_are_refused() {
         assert!(text.parse::<Override>().is_err(), "{text}");
     }
 }
+
+#[test]
+fn a_fixed_parallelism_needs_no_lower_bound() {
+    let source = Source::new(
+        "main.rs",
+        "job_graph!(vertex A [parallelism = auto, min_parallelism = { n }])",
+    );
+    assert!(
+        source
+            .parse(&Options::new().set("A=2".parse().unwrap()))
+            .is_ok()
+    );
+}
