@@ -2,6 +2,12 @@
 
 #[doc(no_inline)]
 pub use crate::checkpoint::Checkpoints;
+#[cfg(feature = "csv")]
+#[doc(no_inline)]
+pub use crate::source::read_csv;
+#[cfg(feature = "json")]
+#[doc(no_inline)]
+pub use crate::source::read_json_lines;
 #[doc(no_inline)]
 pub use crate::source::{from_iter, generate, read_lines, tail_lines};
 #[doc(no_inline)]

@@ -2,10 +2,13 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use jobgraph::Error;
 use jobgraph::prelude::*;
 use jobgraph::source::{FileError, Paths};
+use jobgraph::stream::{Chain, Record, Stream};
+use serde::{Deserialize, Serialize};
 
 pub struct Folder(tempfile::TempDir);
 
@@ -51,4 +54,53 @@ pub fn lines_in_splits(paths: impl Paths, split_bytes: usize) -> Result<Vec<Stri
 
 pub fn lines(paths: impl Paths) -> Result<Vec<String>, Error> {
     lines_in_splits(paths, 16 << 20)
+}
+
+/// The records of a source, read by one subtask.
+pub fn collect<T: Record>(source: Stream<impl Chain<Item = T>>) -> Result<Vec<T>, Error> {
+    Ok(job_graph! { vertex records = source.collect(); }
+        .run()?
+        .records)
+}
+
+/// The records of a source in no order, read by two subtasks in splits of `split_bytes`.
+pub fn collect_in_splits<T: Record>(
+    source: Stream<impl Chain<Item = T>>,
+    split_bytes: usize,
+) -> Result<Vec<T>, Error> {
+    let job = job_graph! {
+        job records [parallelism = 2, bytes_per_task = { split_bytes }];
+        vertex records = source.collect();
+    };
+    Ok(job.run()?.records)
+}
+
+/// The names in a folder, hidden ones included, sorted.
+pub fn names_in(folder: &Path) -> Vec<String> {
+    let entries = fs::read_dir(folder).unwrap();
+    let mut names: Vec<_> = entries
+        .map(|entry| entry.unwrap().file_name().into_string().unwrap())
+        .collect();
+    names.sort();
+    names
+}
+
+pub fn one_restart() -> RunOptions {
+    RunOptions::new().restart(RestartPolicy::fixed_delay(1, Duration::ZERO))
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Sale {
+    pub id: u32,
+    pub item: String,
+    pub unit_price: Option<f64>,
+}
+
+pub fn sale(id: u32, item: &str, unit_price: Option<f64>) -> Sale {
+    let item = item.to_owned();
+    Sale {
+        id,
+        item,
+        unit_price,
+    }
 }

@@ -19,7 +19,7 @@ use super::read::MAX_RECORD_BYTES;
 /// assert_eq!(error.to_string(), "`missing/*.log`: no file found");
 /// ```
 #[derive(thiserror::Error)]
-#[error("{}{kind}", Place(self))]
+#[error("{}{kind}", Place(path, *line, *column))]
 pub struct FileError {
     path: PathBuf,
     line: Option<u64>,
@@ -57,6 +57,14 @@ pub enum FileErrorKind {
     /// The quotes of a CSV field do not end, with the file or within 64 MiB.
     #[error("a quote in this row is never closed")]
     OpenQuote,
+    /// The header of a CSV file does not fit the record's type, or is not where it was expected.
+    #[error("{0}")]
+    #[non_exhaustive]
+    Header(String),
+    /// A row of CSV or a line of JSON does not fit the record's type.
+    #[cfg(any(feature = "csv", feature = "json"))]
+    #[error("{}", .0.fault())]
+    Record(Box<super::BadRecord>),
     /// The file no longer holds what was listed or read before.
     #[error("the file was truncated, replaced or removed while the job was reading it")]
     Changed,
@@ -147,19 +155,24 @@ impl fmt::Debug for FileError {
     }
 }
 
-struct Place<'e>(&'e FileError);
+/// The start of a message: a path, and perhaps a line and a column.
+pub(super) struct Place<'p>(
+    pub(super) &'p Path,
+    pub(super) Option<u64>,
+    pub(super) Option<u64>,
+);
 
 impl fmt::Display for Place<'_> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Place(error) = self;
-        if error.path.as_os_str().is_empty() {
+        let Place(path, line, column) = self;
+        if path.as_os_str().is_empty() {
             return formatter.write_str("no path was given: ");
         }
-        write!(formatter, "`{}`", error.path.display())?;
-        if let Some(line) = error.line {
+        write!(formatter, "`{}`", path.display())?;
+        if let Some(line) = line {
             write!(formatter, ", line {line}")?;
         }
-        if let Some(column) = error.column {
+        if let Some(column) = column {
             write!(formatter, ", column {column}")?;
         }
         formatter.write_str(": ")

@@ -24,6 +24,7 @@ pub(super) struct Chunk<'c> {
 }
 
 /// Where a chunk starts.
+#[derive(Clone)]
 pub(super) struct Origin<'c> {
     pub(super) path: &'c Path,
     pub(super) offset: u64,
@@ -69,8 +70,7 @@ impl<'c> Origin<'c> {
     /// An error about the character that follows `before`.
     pub(super) fn error_at(&self, before: &[u8], kind: FileErrorKind) -> FileError {
         let line = &before[memrchr(b'\n', before).map_or(0, |index| index + 1)..];
-        let column = String::from_utf8_lossy(line).chars().count() + 1;
-        self.error(before, Some(column as u64), kind)
+        self.error(before, Some(column_after(line)), kind)
     }
 
     fn error(&self, before: &[u8], column: Option<u64>, kind: FileErrorKind) -> FileError {
@@ -82,6 +82,11 @@ impl<'c> Origin<'c> {
     }
 }
 
+/// The column of the character that follows `start`, the start of a line.
+pub(super) fn column_after(start: &[u8]) -> u64 {
+    String::from_utf8_lossy(start).chars().count() as u64 + 1
+}
+
 pub(super) struct Chunks<'i> {
     /// What is left to hand out.
     span: Span,
@@ -90,7 +95,8 @@ pub(super) struct Chunks<'i> {
     ahead: Vec<u8>,
     framing: Framing,
     index: &'i LineIndex,
-    /// The line at the span's start, kept only where it would be dear or impossible to count later.
+    can_seek: bool,
+    /// The line at the span's start. It is kept up only where it could not cheaply be counted later.
     line: Option<u64>,
 }
 
@@ -116,7 +122,8 @@ impl<'i> Chunks<'i> {
             ahead: Vec::new(),
             framing,
             index,
-            line: (!can_seek).then_some(1),
+            can_seek,
+            line: (!can_seek || start == 0).then_some(1),
         };
         if may_be_in_line && start > input.text_start {
             chunks.skip_line()?;
@@ -147,7 +154,9 @@ impl<'i> Chunks<'i> {
 
         let (offset, line) = (self.span.start, self.line);
         self.span.start += length as u64;
-        self.line = line.map(|line| line + self.framing.count_lines(&bytes));
+        self.line = line
+            .filter(|_| !self.can_seek)
+            .map(|line| line + self.framing.count_lines(&bytes));
         let origin = self.origin(offset, line);
         Ok(Some(Chunk { bytes, origin }))
     }

@@ -10,7 +10,7 @@ use super::framing::Framing;
 use super::input::Access;
 use super::line_index::LineIndex;
 use super::paths::{Paths, list};
-use super::splits::{Span, Split, WHOLE, cut};
+use super::splits::{Cuts, Span, Split, WHOLE, cut};
 use crate::error::BoxError;
 use crate::files::{FileError, FileErrorKind};
 use crate::source::{Progress, Source, SplitHint, SplitReader};
@@ -42,7 +42,34 @@ impl Files {
     }
 
     pub(super) fn splits(&self, hint: &SplitHint) -> Result<Vec<Split>, BoxError> {
-        Ok(cut(list(&self.paths)?, hint))
+        let files = list(&self.paths)?;
+        if self.framing == Framing::Lines {
+            return Ok(cut(files, hint, Cuts::Allowed));
+        }
+        // Cutting costs a pass over the file, which a lone subtask would gain nothing from.
+        let cuts = if hint.parallelism() > 1 {
+            Cuts::Allowed
+        } else {
+            Cuts::None
+        };
+        let mut splits = cut(files, hint, cuts);
+        self.align(&mut splits)?;
+        Ok(splits)
+    }
+
+    /// Moves each cut to the start of a row. Whether a line break is quoted shows only from the
+    /// start of the file, so a reader cannot find that out where its span starts.
+    fn align(&self, splits: &mut [Split]) -> Result<(), FileError> {
+        let mut spans = splits.iter_mut().flatten().peekable();
+        while let Some(span) = spans.next() {
+            if let Some((_, next_start @ 1.., _)) = spans.peek_mut() {
+                let mut chunks = self.open(span.clone().into())?;
+                while chunks.next()?.is_some() {}
+                *next_start = chunks.rest().start;
+                span.2 = *next_start;
+            }
+        }
+        Ok(())
     }
 
     /// Reads the spans of `split` one after another, each with a new decoder.

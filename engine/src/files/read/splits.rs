@@ -41,7 +41,14 @@ impl From<Span> for (OsString, u64, u64) {
     }
 }
 
-pub(super) fn cut(files: Vec<Listed>, hint: &SplitHint) -> Vec<Split> {
+/// Whether a file may be shared between splits.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Cuts {
+    Allowed,
+    None,
+}
+
+pub(super) fn cut(files: Vec<Listed>, hint: &SplitHint, cuts: Cuts) -> Vec<Split> {
     let mut packer = Packer::new(&files, hint);
     for Listed { path, metadata } in files {
         let length = metadata.len();
@@ -53,7 +60,10 @@ pub(super) fn cut(files: Vec<Listed>, hint: &SplitHint) -> Vec<Split> {
         }
         let mut start = 0;
         while start < length {
-            let end = length.min(start + packer.room());
+            let end = match cuts {
+                Cuts::Allowed => length.min(start + packer.room()),
+                Cuts::None => length,
+            };
             packer.add((path.clone().into(), start, end), end - start);
             start = end;
         }
