@@ -10,6 +10,11 @@
 //! The rules of a graph live in `jobgraph-runtime`. This crate does not know how code is emitted
 //! or run: the macros print their tokens as text and read the result of [`lower::analyze`].
 
+#![expect(
+    clippy::result_large_err,
+    reason = "a finding is made once, and moved a few times"
+)]
+
 #[doc(hidden)]
 pub mod lower;
 
