@@ -73,7 +73,10 @@ def main(rounds: int = 5, threads: int = 2) -> None:
         if len(set(outputs.values())) > 1:
             sys.exit(f"the engines disagree: {outputs}")
 
-    example = {"example": [ours["word_count"], str(text)], "rayon": [peers["rayon"], "wordcount", str(threads), str(text)]}
+    example = {
+        "example": [ours["word_count"], str(text)],
+        "rayon": [peers["rayon"], "wordcount", str(threads), str(text)],
+    }
     compare("examples/word_count.rs", example, rounds, "rayon")
 
 
