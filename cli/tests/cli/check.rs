@@ -22,6 +22,11 @@ fn an_error_shows_its_source_line() {
 }
 
 #[test]
+fn a_graph_in_braces_is_not_taken_for_json() {
+    run(&["check", "-"], "{ vertex A; }").fails(1, &["{ vertex A; }"]);
+}
+
+#[test]
 fn a_warning_goes_to_standard_error_and_fails_nothing() {
     for command in ["check", "plan", "simulate"] {
         let outcome = run(&[command, "-"], format!("{ETL}vertex Alone;"));

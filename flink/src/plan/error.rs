@@ -76,6 +76,9 @@ impl PlanError {
             Self::NotAPlan | Self::StreamGraph | Self::ErrorReply { .. } => Some(
                 "fetch `/jobs/:id/plan` or `/jobs/:id` from Flink's REST API; `/jobs/overview` lists the ids",
             ),
+            Self::Json { .. } => Some(
+                "the file must hold Flink's whole JSON reply, unchanged and with nothing around it",
+            ),
             Self::Empty => Some("a job that is still starting has none: fetch its plan again"),
             _ => None,
         }
