@@ -76,7 +76,7 @@ fn failover(args: &FailoverArgs, console: &mut Console) -> Result<(), Failure> {
     }
     let restart_set = |lost| {
         plan.restart_set(failed.id(), lost)
-            .map_err(|error| Message::error("unknown_subtask", error))
+            .map_err(|error| Failure::from(Message::error("unknown_subtask", error)))
     };
 
     let restart = restart_set(&lost)?;
