@@ -112,6 +112,14 @@ fn an_exact_name_wins_over_a_similar_one() {
 }
 
 #[test]
+fn a_bool_may_have_any_case_and_text_keeps_its_own() {
+    let folder = Folder::new();
+    let path = folder.write("flags.csv", "TRUE,TRUE,False\n");
+    let flags = collect(read_csv::<(bool, String, Option<bool>)>(path)).unwrap();
+    assert_eq!(flags, [(true, "TRUE".to_owned(), Some(false))]);
+}
+
+#[test]
 fn maps_expect_a_header_and_lists_do_not() {
     let folder = Folder::new();
     let path = folder.write("table.csv", "a,b\n1,2\n");

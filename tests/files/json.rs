@@ -42,6 +42,13 @@ fn a_json_document_is_told_from_json_lines() {
 }
 
 #[test]
+fn lines_that_end_in_a_carriage_return_alone_are_named() {
+    let folder = Folder::new();
+    let message = folder.message(collect(read_json_lines::<u8>(folder.write("f", "1\r2\r"))));
+    assert!(message.ends_with(r"not in `\r` alone"), "{message}");
+}
+
+#[test]
 fn bad_records_can_be_routed_to_a_file_and_read_back() {
     let folder = Folder::new();
     let (input, rejects) = (
@@ -61,7 +68,7 @@ fn bad_records_can_be_routed_to_a_file_and_read_back() {
         Vec::from_iter(bad.iter().map(|bad| (bad.line(), bad.text(), bad.reason()))),
         [
             (2, "\"two\"", "invalid type: string \"two\", expected u8"),
-            (3, "3 4", "trailing characters"),
+            (3, "3 4", "invalid JSON at `4`: trailing characters"),
             (4, "\u{fffd}", "the text is not UTF-8"),
         ]
     );

@@ -9,4 +9,5 @@ mod paths;
 #[cfg(unix)]
 mod pipes;
 mod sinks;
+mod streaming;
 mod support;

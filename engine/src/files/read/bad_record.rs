@@ -119,7 +119,8 @@ impl Fault {
             line: origin.line_after(before)?,
             column: self.column,
             field: self.field,
-            reason: excerpt(&self.reason),
+            // A type's own message may quote a value of any length.
+            reason: shorten(&self.reason, 600),
             text: String::from_utf8_lossy(text).into_owned(),
         })
     }
@@ -127,11 +128,14 @@ impl Fault {
 
 /// Text from a file, cut short and with control characters escaped, as a message can quote it.
 pub(super) fn excerpt(text: &str) -> String {
-    const MAX_CHARACTERS: usize = 300;
+    shorten(text, 200)
+}
+
+fn shorten(text: &str, max_characters: usize) -> String {
     let mut excerpt = String::new();
     for (count, character) in text.chars().enumerate() {
         match character {
-            _ if count == MAX_CHARACTERS => return excerpt + "…",
+            _ if count == max_characters => return excerpt + "…",
             _ if character.is_control() => excerpt.extend(character.escape_default()),
             _ => excerpt.push(character),
         }

@@ -3,7 +3,7 @@
 use memchr::memchr_iter;
 use serde::de::DeserializeOwned;
 
-use super::bad_record::{BadRecord, Fault, Outcome};
+use super::bad_record::{BadRecord, Fault, Outcome, excerpt};
 use super::chunks::{Chunk, column_after};
 use super::framing::Framing;
 use super::paths::Paths;
@@ -117,15 +117,20 @@ fn explain<T: DeserializeOwned>(line: &str, error: &serde_json::Error) -> Fault 
     let message = error.to_string();
     let place = format!(" at line {} column {}", error.line(), error.column());
     let mut reason = message.strip_suffix(&place).unwrap_or(&message).to_owned();
+    let (before, rest) = line.split_at(line.floor_char_boundary(error.column().saturating_sub(1)));
+    if error.is_syntax() {
+        reason = format!("invalid JSON at `{}`: {reason}", excerpt(rest));
+    }
     let opening = line.trim_start();
     let lists_objects = |items: &str| items.trim_start().starts_with('{');
     if matches!(opening, "[" | "{") || opening.strip_prefix('[').is_some_and(lists_objects) {
         reason += "; in JSON Lines, each record is one whole line";
+    } else if before.ends_with('\r') {
+        reason += "; lines must end in `\\n`, not in `\\r` alone";
     }
-    let before = line.as_bytes().get(..error.column().saturating_sub(1));
     Fault {
         field,
-        column: before.filter(|_| error.line() > 0).map(column_after),
+        column: (error.line() > 0).then(|| column_after(before.as_bytes())),
         reason,
     }
 }

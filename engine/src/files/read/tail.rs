@@ -20,7 +20,9 @@ use crate::source::{Progress, Reading, Source, SplitHint, SplitReader};
 use crate::stream::{Emitter, Lend, Lender, Lent, Unbounded};
 use crate::task::Subtask;
 
-const POLL_INTERVAL: Duration = Duration::from_millis(5);
+/// The pause between looks grows while the file is quiet: waking a thread often is what an idle job costs.
+const MIN_PAUSE: Duration = Duration::from_millis(2);
+const MAX_PAUSE: Duration = Duration::from_millis(25);
 /// How much of the text that was read last must still be there, for the file to count as the same.
 const WITNESS_BYTES: u64 = 1 << 10;
 
@@ -103,6 +105,7 @@ impl Source for GrowingText {
             decoder: self.decoder,
             position,
             exhausted: None,
+            pause: MIN_PAUSE,
         })
     }
 }
@@ -114,6 +117,7 @@ struct Follower<'t> {
     position: Position,
     /// The file's length and time when it last had no new line.
     exhausted: Option<(u64, Option<SystemTime>)>,
+    pause: Duration,
 }
 
 impl SplitReader<GrowingText> for Follower<'_> {
@@ -121,10 +125,12 @@ impl SplitReader<GrowingText> for Follower<'_> {
         let metadata = fs::metadata(self.path).map_err(|error| self.failure(error))?;
         let state = Some((metadata.len(), metadata.modified().ok()));
         if state != self.exhausted && self.emit_lines(out)? {
+            self.pause = MIN_PAUSE;
             return Ok(Progress::More);
         }
         self.exhausted = state;
-        Ok(Progress::Idle(POLL_INTERVAL))
+        self.pause = MAX_PAUSE.min(self.pause + self.pause / 64);
+        Ok(Progress::Idle(self.pause))
     }
 
     fn position(&self) -> Position {

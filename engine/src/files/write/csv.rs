@@ -133,3 +133,17 @@ fn into_io(error: csv::Error) -> io::Error {
         _ => io::Error::new(io::ErrorKind::InvalidData, message),
     }
 }
+
+#[cfg(all(test, target_os = "linux"))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_full_disk_keeps_its_kind() {
+        let full = std::fs::File::options().write(true).open("/dev/full");
+        let format = FileSink::csv("").format;
+        let mut writer = format.writer(false, Output::Plain(full.unwrap()));
+        let error = CsvFormat::encode(&mut writer, &"x".repeat(2 * BUFFER_BYTES)).unwrap_err();
+        assert_eq!(error.kind(), io::ErrorKind::StorageFull);
+    }
+}

@@ -1,5 +1,8 @@
 //! From rows to records, or to the reason why not.
 
+use std::borrow::Cow;
+use std::ops::Range;
+
 use csv::{DeserializeErrorKind, StringRecord};
 use memchr::memchr2;
 use serde::de::DeserializeOwned;
@@ -101,8 +104,17 @@ impl Table<'_> {
         fields: &StringRecord,
     ) -> Result<T, Misfit> {
         self.check(row, fields).map_err(Misfit::Row)?;
-        let record = fields.deserialize(self.columns.names.as_ref());
-        record.map_err(|error| self.explain::<T>(&error, fields))
+        let mut fields = Cow::Borrowed(fields);
+        loop {
+            let error = match fields.deserialize(self.columns.names.as_ref()) {
+                Ok(record) => return Ok(record),
+                Err(error) => error,
+            };
+            match respell_bool(&error, &fields) {
+                Some(respelled) => fields = Cow::Owned(respelled),
+                None => return Err(self.explain::<T>(&error, &fields)),
+            }
+        }
     }
 
     fn has_right_length(&self, fields: &StringRecord) -> bool {
@@ -192,7 +204,7 @@ impl Table<'_> {
     fn deserialize_part<T: DeserializeOwned>(
         &self,
         fields: &StringRecord,
-        part: std::ops::Range<usize>,
+        part: Range<usize>,
     ) -> csv::Result<T> {
         let cut = |row: &StringRecord| part.clone().filter_map(|index| row.get(index)).collect();
         let (fields, names): (StringRecord, _) =
@@ -207,6 +219,20 @@ impl Table<'_> {
             reason,
         }
     }
+}
+
+/// Spreadsheets write `TRUE`, and Python `True`. Only an error tells that the field is a `bool`.
+fn respell_bool(error: &csv::Error, fields: &StringRecord) -> Option<StringRecord> {
+    let csv::ErrorKind::Deserialize { err, .. } = error.kind() else {
+        return None;
+    };
+    let is_bool = matches!(err.kind(), DeserializeErrorKind::ParseBool(_));
+    let index = err.field().filter(|_| is_bool)? as usize;
+    let value = fields.get(index)?;
+    let mut spellings = ["true", "false"].into_iter();
+    let spelling = spellings.find(|spelling| spelling.eq_ignore_ascii_case(value))?;
+    let respell = |(at, field)| if at == index { spelling } else { field };
+    Some(fields.iter().enumerate().map(respell).collect())
 }
 
 /// The index of the field at fault if it is known, and the reason without a place.
