@@ -41,3 +41,7 @@ pub mod prelude;
 #[cfg(doctest)]
 #[doc = include_str!("../docs/planning.md")]
 struct PlanningPage;
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/files.md")]
+struct FilesPage;
