@@ -26,6 +26,19 @@ impl<T: Copy> Lists<T> {
         Self { starts, items }
     }
 
+    /// Makes `count` lists of equal `length` from `item(list, position)`.
+    pub fn from_fn(count: usize, length: usize, item: impl Fn(usize, usize) -> T) -> Self {
+        let mut lists = Self::default();
+        lists.items.reserve_exact(count * length);
+        for list in 0..count {
+            for position in 0..length {
+                lists.items.push(item(list, position));
+            }
+            lists.starts.push(lists.items.len() as u32);
+        }
+        lists
+    }
+
     /// Adds a list at the end.
     pub fn push(&mut self, list: impl IntoIterator<Item = T>) {
         self.items.extend(list);

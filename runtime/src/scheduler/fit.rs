@@ -74,5 +74,5 @@ fn slots_at(
                 .unwrap_or(*vertex.parallelism_range().start())
         }
     });
-    Layout::new(shape, parallelisms).most_slots()
+    Layout::new(shape, parallelisms).most_slots(shape)
 }
