@@ -4,6 +4,9 @@
 //! bodies, and a [`Job`] runs them as the runtime's scheduler directs.
 
 pub mod checkpoint;
+#[cfg(feature = "remote")]
+#[doc(hidden)]
+pub mod remote;
 pub mod report;
 pub mod sink;
 pub mod source;

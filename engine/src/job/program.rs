@@ -184,9 +184,18 @@ impl<'p> Runnable<'p> {
 
     /// The splits of each source of a vertex.
     pub(crate) fn list_splits(&self, id: JobVertexId) -> Result<Vec<Vec<Block>>, Error> {
+        self.list_splits_for(id, super::cores())
+    }
+
+    /// The same, where `slots` subtasks can run at once.
+    pub(crate) fn list_splits_for(
+        &self,
+        id: JobVertexId,
+        slots: usize,
+    ) -> Result<Vec<Vec<Block>>, Error> {
         let bounds = self.graph.vertex(id).parallelism_range();
         let hint = SplitHint {
-            parallelism: super::cores().clamp(*bounds.start() as usize, *bounds.end() as usize),
+            parallelism: slots.clamp(*bounds.start() as usize, *bounds.end() as usize),
             bytes_per_task: self.graph.bytes_per_task(),
         };
         let sources = &self.vertex(id).description.sources;

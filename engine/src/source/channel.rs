@@ -121,6 +121,7 @@ impl<T: Send> Chain for Channel<T> {
 
     fn describe<'c>(&'c self, description: &mut Description<'c>) {
         description.has_unbounded_source = true;
+        description.needs_this_process = true;
     }
 }
 

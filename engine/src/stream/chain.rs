@@ -55,6 +55,8 @@ pub struct Description<'c> {
     pub(crate) sections: Vec<fn() -> StateKind>,
     pub(crate) committer: Option<&'c dyn Committer>,
     pub(crate) has_unbounded_source: bool,
+    /// It reads a `channel`, whose senders no other process has.
+    pub(crate) needs_this_process: bool,
     /// The last section holds the records of a `collect`.
     pub(crate) collects: bool,
     /// Why the body cannot run, where the types could not tell.
