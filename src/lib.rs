@@ -7,7 +7,7 @@ pub use jobgraph_runtime::graph::{
 };
 pub use jobgraph_runtime::{graph, plan, scheduler};
 
-#[cfg(feature = "flink-plan")]
+#[cfg(any(feature = "flink", feature = "flink-plan"))]
 #[doc(inline)]
 pub use jobgraph_flink as flink;
 

@@ -1,0 +1,127 @@
+//! A run, as the program that the user started sees it.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+use std::{env, fs};
+
+use jobgraph_engine::Error;
+use jobgraph_engine::remote::{Client, Ending, Observation, Outcome, Submission, refusal};
+
+use super::blueprint::blueprint;
+use super::fit::{Fitted, fit};
+use super::history::Entry;
+use super::launcher::launcher;
+use super::rest::Rest;
+use super::toolchain::Toolchain;
+use super::upload::upload;
+use super::watch::FlinkJob;
+use super::{Flink, FlinkError};
+
+pub(super) fn run(flink: &Flink, job: &Submission<'_>) -> Result<Outcome, Error> {
+    let entry = Entry::open(job.outline())?;
+    let result = submit_and_wait(flink, job, &entry);
+    entry.close(&Ending::new(result.as_ref()));
+    Ok(result?.into_outcome(job))
+}
+
+/// Whatever can be refused is refused before any hook or sink has run.
+fn submit_and_wait(
+    flink: &Flink,
+    job: &Submission<'_>,
+    entry: &Entry,
+) -> Result<Observation, Error> {
+    let settings = job.settings()?;
+    let narrowest = fit(job.graph(), &settings, |_| 1)?;
+    let checkpoint_folder = settings
+        .checkpoints
+        .as_ref()
+        .map(|checkpoints| &*checkpoints.folder);
+    checkpoint_folder.map(check_unused).transpose()?;
+    let folder = env::current_dir().map_err(FlinkError::io("."))?;
+    let launcher = launcher(&folder, env::args_os().skip(1), &flink.variables)?;
+
+    let rest = Rest::new(&flink.address)?;
+    let version = rest.version()?;
+    let available = flink.slots.map_or_else(|| rest.slots(), Ok)?;
+    check_slots(&narrowest, available)?;
+    let scratch = tempfile::tempdir().map_err(FlinkError::io(env::temp_dir()))?;
+    let toolchain = Toolchain::prepare(flink.home.as_deref(), &version, scratch.path())?;
+
+    let mut client = Client::new(job);
+    let limits = [settings.slots, job.graph().slots()];
+    let room = limits.into_iter().flatten().fold(available, u32::min);
+    let splits = client.begin(room)?;
+    // An `auto` source gets a subtask for each split, as far as the slots go.
+    let counts = job
+        .graph()
+        .vertices()
+        .map(|vertex| splits.count(vertex.id()));
+    let widest = counts.max().unwrap_or(0).min(room as usize);
+    let widened = (1..=widest).rev().find_map(|most| {
+        let wanted = |source| splits.count(source).min(most) as u32;
+        fit(job.graph(), &settings, wanted)
+            .ok()
+            .filter(|fitted| fitted.slots <= available)
+    });
+    let fitted = widened.unwrap_or(narrowest);
+    if client.is_cancelled_within(Duration::ZERO) {
+        return Err(Error::Cancelled);
+    }
+
+    let blueprint = blueprint(&fitted.graph, &settings, flink.start_timeout);
+    let parallelisms = fitted.graph.vertices().map(|vertex| vertex.parallelism());
+    let briefing = entry.briefing(parallelisms.collect(), splits);
+    let id = upload(
+        &rest,
+        &toolchain,
+        scratch.path(),
+        &blueprint,
+        launcher,
+        briefing,
+    )?;
+    drop(scratch);
+    tracing::info!(id, "job submitted to Flink");
+    if let Some(Err(error)) = checkpoint_folder.map(|folder| mark_used(folder, &id)) {
+        tracing::warn!(%error, "the checkpoint folder does not show that the job has run");
+    }
+
+    let running = Arc::new(FlinkJob::new(rest, id, fitted, &settings));
+    client.watch(running.clone());
+    let (observation, verdict) =
+        running.await_end(|patience| client.is_cancelled_within(patience))?;
+    // A checkpoint may hold the pending output of a job that has failed, and so have committed it.
+    if verdict.is_ok() || settings.checkpoints.is_none() {
+        client.receive(&observation);
+    }
+    verdict?;
+    client.commit(&observation)?;
+    Ok(observation)
+}
+
+fn check_slots(fitted: &Fitted, available: u32) -> Result<(), FlinkError> {
+    match fitted.slots {
+        needed if needed > available => Err(FlinkError::NotEnoughSlots { needed, available }),
+        _ => Ok(()),
+    }
+}
+
+/// A local run would resume from the folder. Starting over unasked would repeat committed output.
+fn check_unused(folder: &Path) -> Result<(), Error> {
+    let is_used = fs::read_dir(folder).is_ok_and(|mut entries| entries.next().is_some());
+    if !is_used {
+        return Ok(());
+    }
+    Err(refusal(format!(
+        "the checkpoint folder `{}` is not empty, and a job on Flink cannot resume an earlier run; \
+         to start over, empty it or name another",
+        folder.display()
+    )))
+}
+
+fn mark_used(folder: &Path, job: &str) -> std::io::Result<()> {
+    fs::create_dir_all(folder)?;
+    let text =
+        format!("The Flink job {job} ran with this folder. Its checkpoints were on the cluster.\n");
+    fs::write(folder.join("flink-job.txt"), text)
+}

@@ -1,0 +1,91 @@
+//! The jobs that this program has run on Flink.
+//!
+//! A subtask's program comes to all of them before it comes to its own. It gets their results with
+//! its briefing, so that it neither runs them again nor takes another path than the client did.
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use jobgraph_engine::Error;
+use jobgraph_engine::remote::{Ending, Splits, encode, refusal};
+use serde::{Deserialize, Serialize};
+
+const MAX_HISTORY_BYTES: usize = 256 << 20;
+
+static HISTORY: Mutex<History> = Mutex::new(History {
+    jobs: Vec::new(),
+    bytes: 0,
+});
+
+struct History {
+    jobs: Vec<EarlierJob>,
+    bytes: usize,
+}
+
+/// All that a subtask is told by the client.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Briefing {
+    pub(super) outline: Vec<String>,
+    /// The name of the thread that runs the job.
+    pub(super) thread: Option<String>,
+    pub(super) earlier: Vec<EarlierJob>,
+    /// Those of the vertices that the client has decided, or that were written.
+    pub(super) parallelisms: Vec<Option<u32>>,
+    pub(super) splits: Splits,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct EarlierJob {
+    pub(super) outline: Vec<String>,
+    /// An encoded [`Ending`], or `None` while another thread runs the job.
+    pub(super) ending: Option<Vec<u8>>,
+}
+
+/// A job's place in the history.
+pub(super) struct Entry(usize);
+
+impl Entry {
+    pub(super) fn open(outline: Vec<String>) -> Result<Self, Error> {
+        let mut history = history();
+        if history.bytes > MAX_HISTORY_BYTES {
+            return Err(refusal(
+                "the jobs that this program has run on Flink have collected more than 256 MiB, which \
+                 each later subtask would need again; write to files, or use one program for each job",
+            ));
+        }
+        let is_twin = |job: &EarlierJob| job.ending.is_none() && job.outline == outline;
+        if history.jobs.iter().any(is_twin) {
+            return Err(refusal(
+                "another thread is running a job of the same name and graph on Flink, and a subtask \
+                 could not tell the two apart; name them differently, or run one after the other",
+            ));
+        }
+        history.jobs.push(EarlierJob {
+            outline,
+            ending: None,
+        });
+        Ok(Entry(history.jobs.len() - 1))
+    }
+
+    pub(super) fn briefing(&self, parallelisms: Vec<Option<u32>>, splits: Splits) -> Vec<u8> {
+        let history = history();
+        let mut earlier = history.jobs.clone();
+        encode(&Briefing {
+            outline: earlier.remove(self.0).outline,
+            thread: std::thread::current().name().map(str::to_owned),
+            earlier,
+            parallelisms,
+            splits,
+        })
+    }
+
+    pub(super) fn close(self, ending: &Ending) {
+        let (ending, mut history) = (encode(ending), history());
+        history.bytes += ending.len();
+        let is_of_use = history.bytes <= MAX_HISTORY_BYTES;
+        history.jobs[self.0].ending = Some(if is_of_use { ending } else { Vec::new() });
+    }
+}
+
+fn history() -> MutexGuard<'static, History> {
+    HISTORY.lock().unwrap_or_else(PoisonError::into_inner)
+}

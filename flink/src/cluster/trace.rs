@@ -1,0 +1,58 @@
+//! Java's stack traces, in which a subtask's failure travels to the client.
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use jobgraph_engine::remote::{Failure, decode, encode};
+
+const MARK: &str = "\n(for the client: ";
+
+/// The message of the exception that fails a task: readable on Flink's web page, and exact for [`failure`].
+pub(super) fn message(failure: &Failure) -> String {
+    format!(
+        "{failure}{MARK}{})",
+        BASE64_STANDARD.encode(encode(failure))
+    )
+}
+
+pub(super) fn failure(trace: &str) -> Option<Failure> {
+    let (encoded, _) = trace.rsplit_once(MARK)?.1.split_once(')')?;
+    decode(&BASE64_STANDARD.decode(encoded).ok()?)
+}
+
+/// The message of the innermost exception, without the name of its package.
+pub(super) fn root_cause(trace: &str) -> String {
+    let innermost = trace.rsplit("\nCaused by: ").next().unwrap_or(trace);
+    let message = innermost.split("\n\t").next().unwrap_or(innermost).trim();
+    match message.split_once(": ") {
+        Some(("java.io.IOException", words)) => words.to_owned(),
+        Some((class, words)) if !class.contains(' ') => {
+            format!("{}: {words}", class.rsplit('.').next().unwrap_or(class))
+        }
+        _ => message.to_owned(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_root_cause_is_the_innermost_message() {
+        let outer =
+            "org.apache.flink.runtime.JobException: Recovery is suppressed\n\tat a.B.c(B.java:1)";
+        let cause = |inner| {
+            root_cause(&format!(
+                "{outer}\nCaused by: {inner}\n\tat d.E.f(E.java:2)\n\t... 4 more\n"
+            ))
+        };
+        assert_eq!(
+            cause("java.io.IOException: it wrote:\nhelp"),
+            "it wrote:\nhelp"
+        );
+        assert_eq!(
+            cause("java.util.TimeoutException: no heartbeat"),
+            "TimeoutException: no heartbeat"
+        );
+        assert_eq!(root_cause("Not found: /jobs"), "Not found: /jobs");
+    }
+}

@@ -1,0 +1,283 @@
+//! Follows a job on the cluster to its end.
+
+use std::collections::HashMap;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use jobgraph_engine::Error;
+use jobgraph_engine::remote::{
+    Observation, ObservedAttempt, ObservedCheckpoints, Settings, Status, Watch, decode,
+};
+use jobgraph_runtime::graph::JobGraph;
+use jobgraph_runtime::scheduler::JobStatus;
+use serde::de::DeserializeOwned;
+use serde_json::json;
+
+use super::blueprint::vertex_id;
+use super::fit::Fitted;
+use super::replies::{self, Incident};
+use super::rest::Rest;
+use super::{FlinkError, trace};
+
+/// How long the client and the cluster each go on without the other.
+pub(super) const CLIENT_TIMEOUT: Duration = Duration::from_secs(120);
+const HEARTBEAT_INTERVAL: Duration = Duration::from_secs(10);
+const MIN_POLL_INTERVAL: Duration = Duration::from_millis(100);
+const MAX_POLL_INTERVAL: Duration = Duration::from_secs(1);
+
+pub(super) struct FlinkJob {
+    rest: Rest,
+    id: String,
+    graph: JobGraph,
+    has_checkpoints: bool,
+    /// What was last seen.
+    view: Mutex<(JobStatus, Observation)>,
+    /// When a handle last made the client ask the cluster.
+    asked: Mutex<Option<Instant>>,
+}
+
+/// How a job has ended, and whether it succeeded.
+type End = (Observation, Result<(), Error>);
+
+impl FlinkJob {
+    pub(super) fn new(rest: Rest, id: String, fitted: Fitted, settings: &Settings) -> Self {
+        let Fitted { graph, notes, .. } = fitted;
+        let nothing_yet = Observation {
+            parallelisms: graph
+                .vertices()
+                .map(|vertex| vertex.parallelism())
+                .collect(),
+            blocking: graph.edges().map(|edge| edge.is_blocking()).collect(),
+            notes,
+            ..Observation::default()
+        };
+        FlinkJob {
+            rest,
+            id,
+            graph,
+            has_checkpoints: settings.checkpoints.is_some(),
+            view: Mutex::new((JobStatus::Running, nothing_yet)),
+            asked: Mutex::default(),
+        }
+    }
+
+    /// `pause` waits, and says whether the job is to be cancelled.
+    pub(super) fn await_end(&self, pause: impl Fn(Duration) -> bool) -> Result<End, FlinkError> {
+        let start = Instant::now();
+        let (mut last_answer, mut last_heartbeat, mut is_cancelled) = (start, None, false);
+        loop {
+            is_cancelled |=
+                pause((start.elapsed() / 50).clamp(MIN_POLL_INTERVAL, MAX_POLL_INTERVAL));
+            match self.poll(is_cancelled, &mut last_heartbeat) {
+                Ok(Some(end)) => return Ok(end),
+                Ok(None) => last_answer = Instant::now(),
+                Err(error) if last_answer.elapsed() > CLIENT_TIMEOUT => return Err(error),
+                Err(error) => tracing::warn!(%error, "no news of the job"),
+            }
+        }
+    }
+
+    fn poll(
+        &self,
+        is_cancelled: bool,
+        last_heartbeat: &mut Option<Instant>,
+    ) -> Result<Option<End>, FlinkError> {
+        let details: replies::Job = self.get("")?;
+        let status = details.status();
+        if status.is_terminal() {
+            return self.conclude(&details).map(Some);
+        }
+        self.view().0 = status;
+        // Flink refuses these for a job that has just ended or not yet begun, and the next poll shows which.
+        if is_cancelled && status == JobStatus::Running {
+            _ = self.rest.patch(&self.path("?mode=cancel"), &json!({}));
+        } else if last_heartbeat.is_none_or(|sent| sent.elapsed() > HEARTBEAT_INTERVAL) {
+            let expiry =
+                json!({ "expiredTimestamp": details.now + CLIENT_TIMEOUT.as_millis() as i64 });
+            if self
+                .rest
+                .patch(&self.path("/clientHeartbeat"), &expiry)
+                .is_ok()
+            {
+                *last_heartbeat = Some(Instant::now());
+            }
+        }
+        Ok(None)
+    }
+
+    fn conclude(&self, details: &replies::Job) -> Result<End, FlinkError> {
+        let (observation, last_incident) = self.look(details)?;
+        let failed = |reason| {
+            let job = self.id.clone();
+            Err(FlinkError::JobFailed { job, reason }.into())
+        };
+        let verdict = match (details.status(), last_incident) {
+            (JobStatus::Finished, _) if observation.is_complete() => Ok(()),
+            (JobStatus::Finished, _) => {
+                failed("the results of some subtasks are missing".to_owned())
+            }
+            (JobStatus::Cancelled, _) => Err(Error::Cancelled),
+            (_, Some(incident)) => match incident.traces().find_map(trace::failure) {
+                Some(failure) => Err(failure.into()),
+                None => failed(trace::root_cause(&incident.stacktrace)),
+            },
+            (_, None) => failed("the JobManager's log says why".to_owned()),
+        };
+        *self.view() = (details.status(), observation.clone());
+        Ok((observation, verdict))
+    }
+
+    /// Also returns the failure that ended the job, if one did.
+    fn look(&self, details: &replies::Job) -> Result<(Observation, Option<Incident>), FlinkError> {
+        let mut incidents = self
+            .get::<replies::Exceptions>("/exceptions")?
+            .history
+            .entries;
+        incidents.reverse();
+        let is_lost = matches!(details.status(), JobStatus::Failing | JobStatus::Failed);
+        let fatal = if is_lost { incidents.pop() } else { None };
+
+        let mut seen = self.view().1.clone();
+        seen.elapsed = details.since_start(details.start + details.duration);
+        seen.restarts = incidents
+            .iter()
+            .map(|incident| details.since_start(incident.timestamp))
+            .collect();
+        seen.attempts = self.latest_attempts(details, &mut seen.parallelisms)?;
+        for incident in incidents.iter().chain(&fatal) {
+            self.add_failures(incident, details, &mut seen.attempts);
+        }
+        // Of two records of one attempt, the first is Flink's, with its times and figures.
+        seen.attempts
+            .sort_by_key(|attempt| (attempt.vertex, attempt.subtask, attempt.number));
+        seen.attempts.dedup_by(|failed, latest| {
+            let key = |attempt: &ObservedAttempt| (attempt.vertex, attempt.subtask, attempt.number);
+            let is_same = key(failed) == key(latest);
+            if is_same {
+                latest.failure = failed.failure.take();
+            }
+            is_same
+        });
+        if self.has_checkpoints && !seen.attempts.is_empty() {
+            seen.checkpoints = self.checkpoints()?;
+        }
+        Ok((seen, fatal))
+    }
+
+    fn latest_attempts(
+        &self,
+        details: &replies::Job,
+        parallelisms: &mut [Option<u32>],
+    ) -> Result<Vec<ObservedAttempt>, FlinkError> {
+        let mut attempts = Vec::new();
+        // A job that has failed to start has no vertices.
+        if details.vertices.is_empty() {
+            return Ok(attempts);
+        }
+        let mut statuses = self.statuses()?;
+        for (index, vertex) in self.graph.vertices().enumerate() {
+            let seen: replies::Vertex = self.get(&format!("/vertices/{}", vertex_id(index)))?;
+            parallelisms[index] = parallelisms[index].or(seen.parallelism.try_into().ok());
+            let started = seen.subtasks.iter().filter(|task| task.start >= 0);
+            attempts.extend(started.map(|task| {
+                ObservedAttempt {
+                    vertex: index,
+                    subtask: task.subtask,
+                    number: task.attempt,
+                    started: details.since_start(task.start),
+                    ended: (task.end >= 0).then(|| details.since_start(task.end)),
+                    failure: (task.status == "FAILED")
+                        .then(|| "its task or process was lost".to_owned()),
+                    status: statuses
+                        .remove(&format!("`{vertex}[{}]`", task.subtask))
+                        .unwrap_or_default(),
+                }
+            }));
+        }
+        Ok(attempts)
+    }
+
+    fn statuses(&self) -> Result<HashMap<String, Status>, FlinkError> {
+        let replies::Accumulators { all } = self.get("/accumulators")?;
+        let statuses = all
+            .into_iter()
+            .filter_map(|replies::Accumulator { name, value }| {
+                Some((name, decode(&BASE64_STANDARD.decode(value).ok()?)?))
+            });
+        Ok(statuses.collect())
+    }
+
+    fn add_failures(
+        &self,
+        incident: &Incident,
+        details: &replies::Job,
+        attempts: &mut Vec<ObservedAttempt>,
+    ) {
+        let time = details.since_start(incident.timestamp);
+        attempts.extend(
+            incident
+                .traces()
+                .filter_map(trace::failure)
+                .filter_map(|failure| {
+                    Some(ObservedAttempt {
+                        vertex: self.graph.vertex_named(&failure.vertex)?.id().index(),
+                        subtask: failure.subtask,
+                        number: failure.attempt,
+                        started: time,
+                        ended: Some(time),
+                        failure: Some(failure.cause()),
+                        status: Status::default(),
+                    })
+                }),
+        );
+    }
+
+    fn checkpoints(&self) -> Result<ObservedCheckpoints, FlinkError> {
+        let replies::Checkpoints { counts, latest } = self.get("/checkpoints")?;
+        Ok(ObservedCheckpoints {
+            completed: counts.completed,
+            failed: counts.failed,
+            in_flight: counts.in_progress,
+            latest: latest.completed.map(|last| {
+                (
+                    last.id,
+                    last.state_size,
+                    Duration::from_millis(last.end_to_end_duration),
+                )
+            }),
+        })
+    }
+
+    fn get<T: DeserializeOwned>(&self, part: &str) -> Result<T, FlinkError> {
+        self.rest.get(&self.path(part))
+    }
+
+    fn path(&self, part: &str) -> String {
+        format!("/jobs/{}{part}", self.id)
+    }
+
+    fn view(&self) -> MutexGuard<'_, (JobStatus, Observation)> {
+        self.view.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Watch for FlinkJob {
+    fn status(&self) -> JobStatus {
+        self.view().0
+    }
+
+    fn observe(&self) -> Observation {
+        let mut asked = self.asked.lock().unwrap_or_else(PoisonError::into_inner);
+        if !self.status().is_terminal()
+            && asked.is_none_or(|asked| asked.elapsed() > MAX_POLL_INTERVAL)
+            && let Ok((seen, _)) = self.get("").and_then(|details| self.look(&details))
+            && let mut view = self.view()
+            && !view.0.is_terminal()
+        {
+            (view.1, *asked) = (seen, Some(Instant::now()));
+        }
+        self.view().1.clone()
+    }
+}
