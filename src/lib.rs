@@ -1,4 +1,28 @@
 //! Parallel data pipelines written inline in Rust and checked by the compiler.
+//!
+//! ```
+//! use jobgraph::prelude::*;
+//!
+//! let job = job_graph! {
+//!     vertex words [parallelism = 2] = from_iter(["to be or", "not to be"])
+//!         .split(|line, emit| line.split_whitespace().for_each(emit))
+//!         .tally();
+//!
+//!     vertex counts [parallelism = auto] = words.reduce(|a, b| a + b).sort().collect();
+//!
+//!     words -[hash, blocking]-> counts;
+//! };
+//! assert_eq!(job.run()?.counts[0], ("be".to_owned(), 2));
+//! # Ok::<(), jobgraph::Error>(())
+//! ```
+//!
+//! | To | Start at |
+//! |---|---|
+//! | write a job | [`job_graph!`], [`source`], [`stream::Stream`] and [`sink`] |
+//! | run it | [`Job`], [`RunOptions`], [`JobHandle`], [`checkpoint`] and [`report`] |
+//! | build one in a loop | [`JobGraph::builder`] and [`JobBuilder`] |
+//! | plan or draw a graph | [`parse`], [`JobGraph::expand`], [`plan`] and [`view`] |
+//! | drive an executor of your own | [`scheduler`] |
 
 #[doc(no_inline)]
 pub use jobgraph_runtime::graph::{
@@ -45,3 +69,11 @@ struct PlanningPage;
 #[cfg(doctest)]
 #[doc = include_str!("../docs/files.md")]
 struct FilesPage;
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/running.md")]
+struct RunningPage;
