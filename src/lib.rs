@@ -56,7 +56,7 @@ pub mod view;
 
 #[doc(inline)]
 pub use jobgraph_engine::{
-    BoxError, Cause, Error, Executor, IsStream, Job, JobBuilder, JobHandle, Output, RestartPolicy,
+    BoxError, Cause, Error, Executor, Job, JobBuilder, JobHandle, Output, RestartPolicy,
     RunOptions, SinkResult, Subtask, SubtaskFailure, checkpoint, report, sink, source, stream,
 };
 

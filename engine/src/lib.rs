@@ -25,6 +25,6 @@ mod task;
 
 pub use error::{BoxError, Cause, Error, SubtaskFailure};
 pub use job::{
-    Executor, IsStream, Job, JobBuilder, JobHandle, Output, RestartPolicy, RunOptions, SinkResult,
+    Executor, Job, JobBuilder, JobHandle, Output, RestartPolicy, RunOptions, SinkResult,
 };
 pub use task::Subtask;

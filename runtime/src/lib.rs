@@ -6,6 +6,8 @@
 pub mod graph;
 pub mod plan;
 pub mod scheduler;
+#[doc(hidden)]
+pub mod wording;
 
 mod algorithms;
 mod check;

@@ -84,7 +84,7 @@ impl Drawing {
                 0 => UNINITIALIZED.to_owned(),
                 regions => {
                     let slots = words::slots(stage.regions());
-                    format!("{}, {slots}", words::count(regions, "region"))
+                    format!("{}, {slots}", words::counted(regions, "region"))
                 }
             });
         }
@@ -157,7 +157,7 @@ impl Drawing {
             lines.push(match groups.count {
                 0 => "groups undecided".to_owned(),
                 1 => format!("group of {} → {}", groups.partitions, groups.consumers),
-                count => words::count(count, "group"),
+                count => words::counted(count, "group"),
             });
             let (writers, readers) = (groups.producer_cells, groups.consumer_cells);
             let mut ends = producers[writers.clone()]

@@ -4,32 +4,7 @@ use crate::graph::JobEdge;
 use crate::plan::{ExecutionJobVertex, SchedulingRegion};
 use std::ops::Range;
 
-/// `1,048,576`
-pub fn number(number: u64) -> String {
-    match number {
-        ..1000 => number.to_string(),
-        _ => format!("{},{:03}", self::number(number / 1000), number % 1000),
-    }
-}
-
-/// `1 slot` or `2 slots`
-pub fn count(count: impl Into<u64>, noun: &str) -> String {
-    match count.into() {
-        1 => format!("1 {noun}"),
-        count => format!("{} {noun}s", number(count)),
-    }
-}
-
-/// `17.6 MiB`
-pub fn bytes(bytes: u64) -> String {
-    match bytes.max(1).ilog(1024) {
-        0 => format!("{bytes} B"),
-        power => {
-            let unit = ["KiB", "MiB", "GiB", "TiB", "PiB", "EiB"][power as usize - 1];
-            format!("{:.1} {unit}", bytes as f64 / 1024_u64.pow(power) as f64)
-        }
-    }
-}
+pub use jobgraph_runtime::wording::{counted, number, size};
 
 /// `3` or `0..4`
 pub fn range(range: &Range<u32>) -> String {
@@ -51,9 +26,9 @@ pub fn slots<'a>(regions: impl ExactSizeIterator<Item = SchedulingRegion<'a>>) -
     let slots = regions.map(SchedulingRegion::slots);
     let (least, most) = slots.fold((u32::MAX, 0), |(a, b), slots| (a.min(slots), b.max(slots)));
     if least < most {
-        format!("{least}–{}{each}", count(most, "slot"))
+        format!("{least}–{}{each}", counted(most, "slot"))
     } else {
-        format!("{}{each}", count(most, "slot"))
+        format!("{}{each}", counted(most, "slot"))
     }
 }
 
@@ -62,9 +37,9 @@ pub fn settings(vertex: ExecutionJobVertex<'_>) -> Vec<String> {
     let stated = vertex.job_vertex();
     let (least, most) = stated.parallelism_range().into_inner();
     let parallelism = match vertex.parallelism() {
-        None => format!("auto, {least} to {}", number(most.into())),
-        Some(decided) if stated.is_auto() => format!("auto: {}", count(decided, "subtask")),
-        Some(fixed) => count(fixed, "subtask"),
+        None => format!("auto, {least} to {}", number(most)),
+        Some(decided) if stated.is_auto() => format!("auto: {}", counted(decided, "subtask")),
+        Some(fixed) => counted(fixed, "subtask"),
     };
     let slot_group = stated
         .stated_slot_group()

@@ -4,36 +4,11 @@ use std::fmt::Display;
 
 use jobgraph::JobGraph;
 use jobgraph::plan::SubtaskRun;
+pub use jobgraph_runtime::wording::{counted, number, size};
 
 /// A list in a table stops once it is about this wide.
 const LIST_WIDTH: usize = 48;
 const LABEL_WIDTH: usize = 56;
-
-/// `1,048,576`.
-pub fn number(value: impl Display) -> String {
-    let mut digits = value.to_string();
-    for position in (1..digits.len()).rev().skip(2).step_by(3) {
-        digits.insert(position, ',');
-    }
-    digits
-}
-
-/// `1 slot`, `2 slots`, `3 vertices`.
-pub fn counted(value: impl Display, noun: &str) -> String {
-    match (number(value), noun) {
-        (one, _) if one == "1" => format!("1 {noun}"),
-        (many, "vertex") => format!("{many} vertices"),
-        (many, _) => format!("{many} {noun}s"),
-    }
-}
-
-/// `512 B`, `16 MiB`, `17.6 MiB`.
-pub fn size(bytes: u64) -> String {
-    let power = bytes.checked_ilog(1024).unwrap_or(0);
-    let unit = ["B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"][power as usize];
-    let amount = format!("{:.1}", bytes as f64 / 1024_u64.pow(power) as f64);
-    format!("{} {unit}", amount.trim_end_matches(".0"))
-}
 
 /// `6 of 8 subtasks (75%)`, or `all 8 subtasks`.
 pub fn share(part: u32, whole: u32) -> String {
@@ -86,25 +61,4 @@ pub fn headline(label: &str, all: bool) -> String {
         short.replace_range(cut.., "...");
     }
     short
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn numbers_group_their_digits() {
-        assert_eq!(
-            [0, 999, 1000, 100_000, 1_048_576].map(number),
-            ["0", "999", "1,000", "100,000", "1,048,576"]
-        );
-    }
-
-    #[test]
-    fn sizes_take_the_largest_unit() {
-        assert_eq!(
-            [0, 100, 1024, 18_481_152, u64::MAX].map(size),
-            ["0 B", "100 B", "1 KiB", "17.6 MiB", "16 EiB"]
-        );
-    }
 }

@@ -8,7 +8,7 @@ use super::{Fused, Job, Output, Program};
 use crate::error::Error;
 use crate::exchange::Batch;
 use crate::sink::IsSink;
-use crate::stream::{Chain, Extent, Lend, Lent, Stream};
+use crate::stream::{Extent, IsStream};
 
 /// Gives each vertex of a [`JobGraph`] its body. `job_graph!` lowers to these calls; make them by hand
 /// for a graph that is built in a loop.
@@ -127,40 +127,5 @@ impl<'a, O: 'a> FromIterator<SinkResult<'a, O>> for SinkResult<'a, Vec<O>> {
 impl<O> std::fmt::Debug for SinkResult<'_, O> {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         formatter.debug_struct("SinkResult").finish_non_exhaustive()
-    }
-}
-
-/// Holds for a body that records come out of.
-#[diagnostic::on_unimplemented(
-    message = "an edge leaves this vertex, but its body is not a stream",
-    label = "no records come out of this",
-    note = "a sink such as `.collect()` ends the flow: remove it, or the edge; `from_iter(..)` makes a stream of an iterator"
-)]
-pub trait IsStream {
-    /// The records.
-    type Item;
-    /// Whether they end.
-    type Extent: Extent;
-    #[doc(hidden)]
-    fn into_chain(self) -> impl Chain<Item = Self::Item>;
-}
-
-#[diagnostic::do_not_recommend]
-impl<C: Chain, D, E: Extent> IsStream for Stream<C, D, E> {
-    type Item = C::Item;
-    type Extent = E;
-
-    fn into_chain(self) -> impl Chain<Item = C::Item> {
-        self.chain
-    }
-}
-
-#[diagnostic::do_not_recommend]
-impl<L: Lend<Item: ToOwned>, E: Extent> IsStream for Lent<L, E> {
-    type Item = <L::Item as ToOwned>::Owned;
-    type Extent = E;
-
-    fn into_chain(self) -> impl Chain<Item = Self::Item> {
-        self.owned().chain
     }
 }

@@ -3,6 +3,7 @@
 use jobgraph_runtime::graph::JobGraph;
 use jobgraph_runtime::plan::{ExecutionGraph, Stage};
 use jobgraph_runtime::scheduler::{FailoverStrategy, Scheduler, SchedulerOptions, SlotLimit};
+use jobgraph_runtime::wording;
 
 use crate::checkpoint::Checkpoints;
 use crate::error::Error;
@@ -82,20 +83,10 @@ pub(super) fn check_threads(stage: Stage<'_>, options: &RunOptions) -> Result<()
     if threads <= limit {
         return Ok(());
     }
-    let vertices: Vec<_> = stage
-        .vertices()
-        .take(4)
-        .map(|vertex| format!("`{vertex}`"))
-        .collect();
-    let more = if stage.vertices().len() > vertices.len() {
-        ", .."
-    } else {
-        ""
-    };
     Err(Error::Refused(format!(
-        "a region of {}{more} runs {threads} subtasks at once, but `max_threads` is {limit}; \
+        "a region of {} runs {threads} subtasks at once, but `max_threads` is {limit}; \
          lower the parallelism, or make an edge `blocking`",
-        vertices.join(", ")
+        wording::list(stage.vertices())
     )))
 }
 

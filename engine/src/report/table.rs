@@ -3,6 +3,7 @@
 use std::fmt::{self, Display, Formatter};
 
 use jobgraph_runtime::plan::{Basis, Decision};
+use jobgraph_runtime::wording::size;
 
 use super::{CheckpointStats, Report, VertexReport};
 
@@ -101,17 +102,5 @@ fn basis(decision: &Decision) -> String {
         format!("{basis} and within its limits")
     } else {
         basis
-    }
-}
-
-fn size(bytes: u64) -> String {
-    const UNITS: [&str; 5] = ["B", "KiB", "MiB", "GiB", "TiB"];
-    match (bytes.max(1).ilog(1024) as usize).min(UNITS.len() - 1) {
-        0 => format!("{bytes} B"),
-        power => format!(
-            "{:.1} {}",
-            bytes as f64 / (1_u64 << (10 * power)) as f64,
-            UNITS[power]
-        ),
     }
 }

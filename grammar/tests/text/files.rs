@@ -114,3 +114,13 @@ fn limits_are_named() {
         limits::VERTICES + 1
     );
 }
+
+#[test]
+fn an_endless_statement_is_refused_but_a_long_comment_is_not() {
+    let diagnostics = check("a.jg", &"A->".repeat(10_000_000));
+    assert_eq!(names(&diagnostics), ["limit_exceeded"]);
+    assert!(diagnostics[0].message().starts_with("this statement"));
+
+    let comment = "日本".repeat(800_000);
+    assert!(read(format!("vertex A; // {comment}\nvertex B; A -> B;")).is_ok());
+}

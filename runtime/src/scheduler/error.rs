@@ -1,6 +1,6 @@
-use crate::check::wording::{counted, list};
 use crate::graph::{JobEdge, JobEdgeId, JobVertexId};
 use crate::plan::{ExecutionAttemptId, ExecutionState, Stage, StageId, UnknownSubtask};
+use crate::wording::{counted, list};
 
 /// A region needs more slots than there are.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

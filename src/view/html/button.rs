@@ -57,7 +57,7 @@ impl Button {
             Some(band) => format!("In {}", band.summary(plan)),
             None => "Its region depends on a decision".to_owned(),
         });
-        if let Some(memory) = vertex.network_memory().map(words::bytes) {
+        if let Some(memory) = vertex.network_memory().map(words::size) {
             button.facts.push(format!("Network memory: {memory} each"));
         }
 

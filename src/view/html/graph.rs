@@ -160,9 +160,12 @@ impl Caption {
         let (title, slots) = match stage.regions().len() as u32 {
             0 => (
                 "Undecided".to_owned(),
-                format!("≥ {}", words::count(stage.min_slots_bound(), "slot")),
+                format!("≥ {}", words::counted(stage.min_slots_bound(), "slot")),
             ),
-            count => (words::count(count, "region"), words::slots(stage.regions())),
+            count => (
+                words::counted(count, "region"),
+                words::slots(stage.regions()),
+            ),
         };
         Caption {
             title,

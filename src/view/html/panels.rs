@@ -24,7 +24,7 @@ pub const LEGEND: &str = r#"<h2>Legend</h2>
 
 /// The figures at the top of the page.
 pub fn figures(plan: &ExecutionGraph) -> Vec<(&'static str, String)> {
-    let known = |number: u32| match (plan.is_complete(), words::number(number.into())) {
+    let known = |number: u32| match (plan.is_complete(), words::number(number)) {
         (true, exact) => exact,
         (false, least) => format!("≥ {least}"),
     };
@@ -35,13 +35,13 @@ pub fn figures(plan: &ExecutionGraph) -> Vec<(&'static str, String)> {
     let memory: Option<Vec<u64>> = groups.iter().map(|group| group.network_memory).collect();
     let memory = memory
         .and_then(|bytes| bytes.into_iter().max())
-        .map(words::bytes);
+        .map(words::size);
     let memory_name = match groups.len() {
         1 => "Network memory per slot",
         _ => "Most network memory per slot",
     };
     vec![
-        ("Vertices", words::number(plan.vertices().len() as u64)),
+        ("Vertices", words::number(plan.vertices().len())),
         ("Subtasks", known(least_subtasks(plan))),
         ("Regions", known(least_regions.sum())),
         ("Slots needed", known(plan.min_slots_bound())),
@@ -78,10 +78,10 @@ pub fn write_slot_groups(out: &mut Formatter<'_>, plan: &ExecutionGraph) -> fmt:
     let rows = plan.slot_groups().into_iter().map(|group| {
         let memory = group
             .network_memory
-            .map_or(UNDECIDED.to_owned(), words::bytes);
+            .map_or(UNDECIDED.to_owned(), words::size);
         vec![
             group.name.to_owned(),
-            words::number(group.vertices.len() as u64),
+            words::number(group.vertices.len()),
             memory,
         ]
     });

@@ -39,7 +39,7 @@ impl<'a> Run<'a> {
     pub fn figures(&self) -> [(&'static str, String); 2] {
         [
             ("Time", duration(self.report.elapsed())),
-            ("Restarts", words::number(self.report.restarts().into())),
+            ("Restarts", words::number(self.report.restarts())),
         ]
     }
 
@@ -77,9 +77,9 @@ impl<'a> Run<'a> {
                 words::number(Attempts(vertex.attempts()).count()),
                 words::number(counters.records_in),
                 words::number(counters.records_out),
-                words::bytes(counters.bytes_in),
-                words::bytes(counters.bytes_out),
-                words::bytes(counters.bytes_spilled),
+                words::size(counters.bytes_in),
+                words::size(counters.bytes_out),
+                words::size(counters.bytes_spilled),
                 duration(vertex.elapsed()),
             ]
         });
@@ -126,7 +126,7 @@ impl<'a> Attempts<'a> {
 
     /// For the panel beside the graph.
     pub fn facts(self) -> Vec<String> {
-        let mut facts = vec![words::count(self.count(), "attempt")];
+        let mut facts = vec![words::counted(self.count(), "attempt")];
         facts.extend(traffic(self.latest().map(|attempt| attempt.counters).sum()));
         facts.extend(self.0.iter().rev().find_map(|attempt| {
             let Attempt {
@@ -177,7 +177,7 @@ impl<'a> Attempts<'a> {
         for ((number, outcome), (start, end, subtasks)) in bars {
             let (left, width) = (percent(start), percent(end.saturating_sub(start)));
             let (subtasks, start, end) = (
-                words::count(subtasks, "subtask"),
+                words::counted(subtasks, "subtask"),
                 duration(start),
                 duration(end),
             );
@@ -204,8 +204,8 @@ fn traffic(counters: Counters) -> impl Iterator<Item = String> {
     used.map(|(side, records, bytes)| {
         format!(
             "{side}: {}, {}",
-            words::count(records, "record"),
-            words::bytes(bytes)
+            words::counted(records, "record"),
+            words::size(bytes)
         )
     })
 }
