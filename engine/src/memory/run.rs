@@ -116,8 +116,6 @@ impl<T: Record> RunReader<'_, T> {
     }
 }
 
-const PARTITIONS: usize = 64;
-
 /// Keyed records spread over runs by a hash, so that each run's keys can be dealt with alone.
 pub(crate) struct Partitions<'t, K, V> {
     hasher: RandomState,
@@ -127,7 +125,9 @@ pub(crate) struct Partitions<'t, K, V> {
 impl<'t, K: Record + Hash, V: Record> Partitions<'t, K, V> {
     /// Each call picks a new hash, which splits keys that an earlier one kept together.
     pub(crate) fn new(task: &'t Task, memory: usize) -> Self {
-        Self::with_hasher(RunWriter::new(task, memory), RandomState::default())
+        // As many as have room for a full block, so that few parts need a second split.
+        let count = (memory / (256 << 10)).clamp(32, 256).next_power_of_two();
+        Self::with_hasher(RunWriter::new(task, memory), count, RandomState::default())
     }
 
     /// Partitions for other values, with each key in the same place as here.
@@ -139,17 +139,17 @@ impl<'t, K: Record + Hash, V: Record> Partitions<'t, K, V> {
             ..
         } = &self.writers[0];
         let writer = RunWriter::in_file(task, file.clone(), *block_bytes);
-        Partitions::with_hasher(writer, self.hasher.clone())
+        Partitions::with_hasher(writer, self.writers.len(), self.hasher.clone())
     }
 
-    fn with_hasher(writer: RunWriter<'t, (K, V)>, hasher: RandomState) -> Self {
-        let writers = (0..PARTITIONS).map(|_| writer.sibling()).collect();
+    fn with_hasher(writer: RunWriter<'t, (K, V)>, count: usize, hasher: RandomState) -> Self {
+        let writers = (0..count).map(|_| writer.sibling()).collect();
         Partitions { hasher, writers }
     }
 
     #[inline]
     pub(crate) fn push(&mut self, record: &(K, V)) -> Result<(), Stop> {
-        let partition = self.hasher.hash_one(&record.0) as usize % PARTITIONS;
+        let partition = self.hasher.hash_one(&record.0) as usize & (self.writers.len() - 1);
         self.writers[partition].push(record)
     }
 
