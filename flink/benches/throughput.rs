@@ -1,6 +1,6 @@
 //! How fast records cross one edge through the bridge, beside the same job on threads.
 //!
-//! `flink/test-on-cluster --bench` runs it on a cluster of its own. It takes a cluster's address.
+//! `flink/test-on-cluster --bench` runs it on a cluster of its own. `FLINK_ADDRESS` names another.
 
 use std::time::Duration;
 
@@ -32,13 +32,11 @@ fn megabytes_per_second(report: &Report) -> f64 {
 }
 
 fn main() -> Result<(), jobgraph::Error> {
-    let Some(address) = std::env::args()
-        .skip(1)
-        .find(|argument| !argument.starts_with('-'))
-    else {
+    let address = std::env::var("FLINK_ADDRESS").unwrap_or_default();
+    if address.is_empty() && !is_subtask() {
         eprintln!("This benchmark needs a cluster: run `flink/test-on-cluster --bench`.");
         return Ok(());
-    };
+    }
     for round in 1..=ROUNDS {
         let ((), on_flink) = transfer().on(Flink::at(&address)).run_with_report()?;
         if is_subtask() {

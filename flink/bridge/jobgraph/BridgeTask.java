@@ -118,7 +118,7 @@ public final class BridgeTask extends AbstractInvokable {
         pumps.awaitTermination(10, TimeUnit.SECONDS);
     }
 
-    /** Flink calls this on tasks without inputs. Savepoints would not commit, so they are refused. */
+    /** Called on tasks without inputs. Savepoints would not commit, so they are refused. */
     @Override
     public CompletableFuture<Boolean> triggerCheckpointAsync(
             CheckpointMetaData checkpoint, CheckpointOptions options) {

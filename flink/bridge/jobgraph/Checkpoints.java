@@ -8,7 +8,7 @@ import java.util.UUID;
 import java.util.concurrent.ConcurrentHashMap;
 import org.apache.flink.runtime.checkpoint.CheckpointException;
 import org.apache.flink.runtime.checkpoint.CheckpointFailureReason;
-import org.apache.flink.runtime.checkpoint.CheckpointMetrics;
+import org.apache.flink.runtime.checkpoint.CheckpointMetricsBuilder;
 import org.apache.flink.runtime.checkpoint.OperatorSubtaskState;
 import org.apache.flink.runtime.checkpoint.TaskStateSnapshot;
 import org.apache.flink.runtime.execution.Environment;
@@ -63,14 +63,17 @@ final class Checkpoints {
         TaskStateSnapshot snapshot = new TaskStateSnapshot();
         snapshot.putSubtaskStateByOperatorID(
                 operator, OperatorSubtaskState.builder().setRawOperatorState(handle).build());
-        environment.acknowledgeCheckpoint(id, new CheckpointMetrics(), snapshot);
+        CheckpointMetricsBuilder metrics =
+                new CheckpointMetricsBuilder()
+                        .setTotalBytesPersisted(state.length)
+                        .setBytesPersistedOfThisCheckpoint(state.length);
+        environment.acknowledgeCheckpoint(id, metrics.buildIncomplete(), snapshot);
     }
 
     /** The barrier still goes on, so that no consumer waits for it. */
     void decline(long id) throws IOException {
         outputs.pass(unanswered.remove(id));
-        environment.declineCheckpoint(
-                id,
-                new CheckpointException(CheckpointFailureReason.CHECKPOINT_DECLINED_TASK_NOT_READY));
+        CheckpointFailureReason reason = CheckpointFailureReason.CHECKPOINT_DECLINED_TASK_NOT_READY;
+        environment.declineCheckpoint(id, new CheckpointException(reason));
     }
 }

@@ -110,7 +110,8 @@ public final class WriteJobGraph {
                 .setShipStrategyName(edge.get("ship_strategy").asText());
     }
 
-    private static void enableCheckpoints(JobGraph graph, JsonNode stated, List<JobVertex> vertices) {
+    private static void enableCheckpoints(
+            JobGraph graph, JsonNode stated, List<JobVertex> vertices) {
         CheckpointCoordinatorConfiguration configuration =
                 CheckpointCoordinatorConfiguration.builder()
                         .setCheckpointInterval(stated.get("interval_ms").asLong())

@@ -47,6 +47,8 @@ fn an_error_and_a_panic_are_the_same_root_cause_as_locally() {
         })
     };
     let panics = || checked(|n| if n == 7 { panic!("no {n}") } else { Ok(n) });
+    let backoff = RestartPolicy::exponential(1, Duration::ZERO, Duration::from_secs(1));
+    let panics = || panics().options(RunOptions::new().restart(backoff));
     let (error, panic) = (failure(refuses().options(restarts(1))), failure(panics()));
     assert_eq!(
         error.to_string(),

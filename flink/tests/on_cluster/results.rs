@@ -116,6 +116,31 @@ fn keys_meet_in_a_vertex_that_follows_a_decision() {
 }
 
 #[test]
+fn every_routing_into_a_vertex_that_flink_decides() {
+    let ((ranges, fixed, scaled), report) = same_as_locally(|| {
+        let job = job_graph! {
+            job routings [parallelism = 2];
+            vertex texts = generate(|index, count| (index..3000).step_by(count)).map(|n| (n, "x".repeat(700)));
+            vertex factors [parallelism = 1] = from_iter([(0_usize, 10), (1, 20)]);
+            vertex ranges [parallelism = auto] = texts.map(|(n, _)| n).sort().collect();
+            vertex fixed [parallelism = 3] = texts.sort().collect();
+            vertex scaled [parallelism = auto] = texts.map(|(n, _)| n).lookup(factors, |n| n % 2).collect();
+            texts -[custom(|(n, _), count| n * count / 3000), blocking]-> ranges;
+            texts -[select(|(n, _)| Some(*n)), custom(|n, _| usize::from(*n >= 2900) * 2)]-> fixed;
+            texts -[rescale, blocking]-> scaled;
+            factors -[broadcast, blocking]-> scaled;
+        };
+        job.map(|outputs| (outputs.ranges, outputs.fixed, sorted(outputs.scaled)))
+    });
+    assert!(ranges.into_iter().eq(0..3000) && fixed.into_iter().eq(0..3000));
+    assert_eq!((scaled.len(), scaled[1]), (3000, (1, Some(20))));
+    assert!(
+        report.vertex("scaled").unwrap().parallelism() > Some(1),
+        "{report}"
+    );
+}
+
+#[test]
 fn several_outputs() {
     let job = |file: &'static str| {
         let job = job_graph! {
