@@ -22,7 +22,6 @@ pub enum Error {
     InvalidGraph(#[from] InvalidGraph),
     /// The bodies do not fit the shape, or the job cannot run with its options. Nothing has started.
     #[error("{0}")]
-    #[non_exhaustive]
     Refused(String),
     /// A subtask failed, and the restart policy allows no further attempt.
     #[error(transparent)]
@@ -44,7 +43,6 @@ pub enum Error {
     Cancelled,
     /// The executor given to [`Job::on`](crate::Job::on) failed. Downcast to its own error type.
     #[error("{0}")]
-    #[non_exhaustive]
     Executor(BoxError),
 }
 
@@ -127,11 +125,9 @@ pub enum Cause {
     },
     /// Stored state does not fit the job. Another attempt would not help, so none is made.
     #[error("cannot restore state: {0}")]
-    #[non_exhaustive]
     State(String),
     /// The system would not start a thread for the subtask.
     #[error("cannot start a thread: {0}")]
-    #[non_exhaustive]
     Thread(io::Error),
 }
 

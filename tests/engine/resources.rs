@@ -8,7 +8,7 @@ use crate::support::{tiny, watched};
 
 fn refusal<O>(job: Job<'_, O>) -> String {
     match job.run() {
-        Err(error @ (Error::Refused { .. } | Error::InvalidGraph(_))) => error.to_string(),
+        Err(error @ (Error::Refused(_) | Error::InvalidGraph(_))) => error.to_string(),
         other => panic!("expected a refusal, got {:?}", other.err()),
     }
 }

@@ -93,7 +93,7 @@ impl Folder {
     /// Returns the size of the file.
     pub(super) fn store(&mut self, checkpoint: &Checkpoint) -> Result<u64, CheckpointError> {
         let id = checkpoint.id;
-        let path = self.path.join(format!("{PREFIX}{id:010}"));
+        let path = self.path.join(name_of(id));
         let bytes = checkpoint.write(&path)?;
         let condition = Condition::Complete;
         self.entries.push(Entry {
@@ -134,14 +134,18 @@ fn list(folder: &Path) -> io::Result<Vec<Entry>> {
     Ok(entries)
 }
 
+fn name_of(id: u64) -> String {
+    format!("{PREFIX}{id:010}")
+}
+
 fn recognize(path: PathBuf) -> Option<Entry> {
-    let name = path.file_name()?.to_str()?.strip_prefix(PREFIX)?;
-    let (id, condition) = match name.split_once('.') {
+    let name = path.file_name()?.to_str()?;
+    let (stem, condition) = match name.split_once('.') {
         None => (name, Condition::Complete),
-        Some((id, rest)) => (id, rest.ends_with(UNFINISHED).then_some(Condition::Torn)?),
+        Some((stem, rest)) => (stem, rest.ends_with(UNFINISHED).then_some(Condition::Torn)?),
     };
-    let id = id.parse().ok()?;
-    Some(Entry {
+    let id = stem.strip_prefix(PREFIX)?.parse().ok()?;
+    (stem == name_of(id)).then_some(Entry {
         id,
         path,
         condition,

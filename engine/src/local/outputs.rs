@@ -11,10 +11,12 @@ use crate::job::{Collected, Runnable};
 use crate::record::Block;
 use crate::sink::{Begin, Commit, Committer};
 
+type PendingBySubtask = BTreeMap<u32, Vec<Block>>;
+
 pub(super) struct Outputs<'p> {
     runnable: &'p Runnable<'p>,
-    /// The sinks that have begun, with their pending values by subtask.
-    sinks: BTreeMap<JobVertexId, (&'p dyn Committer, BTreeMap<u32, Vec<Block>>)>,
+    /// The sinks that have begun.
+    sinks: BTreeMap<JobVertexId, (&'p dyn Committer, PendingBySubtask)>,
     collected: BTreeMap<ExecutionVertexId, Batch>,
 }
 
@@ -115,7 +117,7 @@ impl<'p> Outputs<'p> {
     }
 }
 
-fn in_order(subtasks: &BTreeMap<u32, Vec<Block>>) -> Vec<Block> {
+fn in_order(subtasks: &PendingBySubtask) -> Vec<Block> {
     subtasks.values().flatten().cloned().collect()
 }
 

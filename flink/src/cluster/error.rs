@@ -17,7 +17,7 @@ use super::toolchain::VERSION;
 /// use jobgraph::prelude::*;
 ///
 /// let job = job_graph! { vertex numbers = from_iter(1..=3).collect(); };
-/// let Err(jobgraph::Error::Executor { 0: error, .. }) = job.on(Flink::at("ftp://flink")).run() else {
+/// let Err(jobgraph::Error::Executor(error)) = job.on(Flink::at("ftp://flink")).run() else {
 ///     panic!("that is no REST address");
 /// };
 /// assert!(matches!(error.downcast_ref(), Some(FlinkError::InvalidAddress { .. })));

@@ -72,7 +72,7 @@ fn a_cycle_of_regions_names_the_edge_to_change() {
         a -[blocking]-> b -[blocking]-> c;
     };
     let error = check(job, cluster(), &["make `a -> c` `blocking`"]);
-    assert!(matches!(error, Error::Refused { .. }));
+    assert!(matches!(error, Error::Refused(_)));
 }
 
 #[test]
@@ -137,7 +137,7 @@ fn too_few_slots() {
         cluster(),
         &["needs 9 slots", "has 8", "add TaskManagers"],
     );
-    let Error::Executor { 0: error, .. } = error else {
+    let Error::Executor(error) = error else {
         panic!("{error}")
     };
     assert!(matches!(
