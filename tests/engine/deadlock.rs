@@ -170,3 +170,25 @@ fn two_blocking_inputs_share_one_slot() {
         );
     });
 }
+
+#[test]
+fn a_join_is_served_beside_a_stream_that_is_never_idle() {
+    watched(|| {
+        let (joined, has_joined) = std::sync::mpsc::channel();
+        let job = job_graph! {
+            vertex source = pairs();
+            vertex both = generate(|_, _| std::iter::repeat(0))
+                .unbounded()
+                .union(probe.join(build).map(|(key, _)| key))
+                .for_each(|key| if key == RECORDS - 1 { joined.send(()).unwrap() });
+            source -[hash, as probe]-> both;
+            source -[hash, as build]-> both;
+        };
+        let handle = job.handle();
+        std::thread::spawn(move || has_joined.recv().map(|()| handle.cancel()));
+        assert!(matches!(
+            job.options(tiny()).run(),
+            Err(jobgraph::Error::Cancelled)
+        ));
+    });
+}

@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use jobgraph::prelude::*;
 use jobgraph::report::Report;
@@ -184,4 +185,26 @@ fn large_tables_lose_nothing() {
             );
         }
     });
+}
+
+#[test]
+fn a_few_large_records_count_against_the_budget() {
+    let read = AtomicUsize::new(0);
+    let job = job_graph! {
+        vertex held = from_iter(0..20)
+            .map(|key| (key, "x".repeat(1 << 20)))
+            .inspect(|_| _ = read.fetch_add(1, Ordering::Relaxed))
+            .combine(|first, _| first)
+            .map(|(key, _)| read.load(Ordering::Relaxed) - key)
+            .collect();
+    };
+    let held = job
+        .options(RunOptions::new().memory(4 << 20))
+        .run()
+        .unwrap()
+        .held;
+    assert!(
+        held.len() == 20 && held.iter().all(|&held| held <= 3),
+        "{held:?}"
+    );
 }

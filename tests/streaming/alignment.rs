@@ -100,3 +100,20 @@ fn a_checkpoint_that_times_out_leaves_its_output_to_a_later_one() {
     let all: Vec<_> = (0..100).collect();
     assert_eq!((fast.committed(), slow.committed()), (all.clone(), all));
 }
+
+#[test]
+fn checkpoints_that_expire_at_once_do_not_keep_the_job_from_ending() {
+    let (folder, instant) = (
+        tempfile::tempdir().unwrap(),
+        std::time::Duration::from_nanos(1),
+    );
+    let checkpoints = Checkpoints::new(folder.path())
+        .interval(instant)
+        .timeout(instant);
+    let job = job_graph! { vertex sum = from_iter(0..100_000_u64).aggregate(0, |sum, n| sum + n).collect(); };
+    let finished = drive(
+        job.options(RunOptions::new().checkpoints(checkpoints)),
+        |_| {},
+    );
+    assert_eq!(finished.unwrap().0.sum, [4_999_950_000]);
+}

@@ -43,3 +43,24 @@ fn a_savepoint_covers_all_that_was_sent_before_it() {
     assert!(stopped.unwrap().0.all.into_iter().eq(0..50_000));
     assert_eq!(sender.send(7), Err(SendError(7)));
 }
+
+#[test]
+fn no_savepoint_passes_records_that_wait_for_a_table() {
+    let (folder, feed, (sender, numbers)) = (tempfile::tempdir().unwrap(), Feed::of(1), channel(1));
+    sender.send(0_u64).unwrap();
+    let job = job_graph! {
+        vertex table = feed.numbers::<jobgraph::stream::Bounded>().map(|n| (n, 'a'));
+        vertex found = numbers.lookup(table, |n| *n).collect();
+        table -[broadcast]-> found;
+    };
+    let stopped = drive(job, |job| {
+        let path = folder.path().join("savepoint");
+        assert!(
+            job.stop_with_savepoint(&path, Duration::from_millis(200))
+                .is_err()
+        );
+        feed.close();
+        job.stop_with_savepoint(&path, PATIENCE).unwrap();
+    });
+    assert_eq!(stopped.unwrap().0.found, [(0, Some('a'))]);
+}

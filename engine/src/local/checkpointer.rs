@@ -64,24 +64,24 @@ impl<'p> Checkpointer<'p> {
         running: &Running,
         outputs: &Outputs<'_>,
     ) -> Result<Option<Instant>, Error> {
-        loop {
-            self.complete(running, outputs)?;
-            if self.has_stopped_job() {
-                return Ok(None);
-            }
-            let now = Instant::now();
-            self.expire(now, running);
-            if !self.trigger(now, running) {
-                let in_flight = self
-                    .ledger
-                    .in_flight()
-                    .iter()
-                    .map(|checkpoint| checkpoint.deadline);
-                let waiting = self.requests.iter().map(|request| request.deadline);
-                let next = self.next_due().filter(|&due| due > now);
-                return Ok(in_flight.chain(waiting).flatten().chain(next).min());
-            }
+        self.complete(running, outputs)?;
+        if self.has_stopped_job() {
+            return Ok(None);
         }
+        let now = Instant::now();
+        self.expire(now, running);
+        if self.trigger(now, running) {
+            // One at a time, so that messages are read in between however short the interval.
+            return Ok(Some(now));
+        }
+        let in_flight = self
+            .ledger
+            .in_flight()
+            .iter()
+            .map(|checkpoint| checkpoint.deadline);
+        let waiting = self.requests.iter().map(|request| request.deadline);
+        let next = self.next_due().filter(|&due| due > now);
+        Ok(in_flight.chain(waiting).flatten().chain(next).min())
     }
 
     /// Gives up all that is in flight, because some subtasks restart. Savepoints start again afterwards.

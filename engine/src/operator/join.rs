@@ -1,5 +1,7 @@
 //! Hash joins: one input is read into a table, and then the other streams past it.
 
+use std::time::{Duration, Instant};
+
 use super::join_rows::Match;
 use super::join_table::JoinTable;
 use crate::error::Stop;
@@ -186,7 +188,10 @@ where
             }
             (None, _) => {}
         }
+        task.unbuilt_joins.update(|count| count + 1);
         Ok(Joining {
+            task,
+            stalled_since: None,
             probe,
             build,
             table,
@@ -205,7 +210,14 @@ where
     }
 }
 
+/// How long a join waits for its build side before other inputs are set aside. Most waits are
+/// shorter, and back pressure costs less than storing.
+const PATIENCE: Duration = Duration::from_millis(20);
+
 struct Joining<'t, K, V, B, P, C, F> {
+    task: &'t Task,
+    /// When the build side ran dry, if it has given nothing since.
+    stalled_since: Option<Instant>,
     probe: P,
     build: C,
     table: JoinTable<'t, K, V, B>,
@@ -235,11 +247,25 @@ where
     fn poll(&mut self, out: &mut impl Emit<U>) -> Result<Progress, Stop> {
         if !self.is_built {
             let progress = self.build.poll(&mut |record| self.table.build(record))?;
-            if progress != Progress::Done {
-                return Ok(progress);
+            if let Progress::Idle(limit) = progress {
+                let stalled = self
+                    .stalled_since
+                    .get_or_insert_with(Instant::now)
+                    .elapsed();
+                let patience = PATIENCE.checked_sub(stalled);
+                self.task
+                    .has_stalled_join
+                    .update(|has| has || patience.is_none());
+                return Ok(Progress::Idle(
+                    patience.map_or(limit, |left| left.min(limit)),
+                ));
             }
-            self.table.finish_build()?;
-            self.is_built = true;
+            self.stalled_since = None;
+            if progress == Progress::Done {
+                self.table.finish_build()?;
+                self.task.unbuilt_joins.update(|count| count - 1);
+                self.is_built = true;
+            }
             return Ok(Progress::More);
         }
         let out = &mut emitting(self.matched, out);
@@ -254,8 +280,7 @@ where
 
     fn flush(&mut self, out: &mut impl Emit<U>) -> Result<(), Stop> {
         if !self.is_built {
-            self.build.flush(&mut |record| self.table.build(record))?;
-            return self.table.flush_build();
+            return Ok(());
         }
         let out = &mut emitting(self.matched, out);
         self.probe

@@ -93,17 +93,12 @@ impl<'t, K: Key + Clone, V: Record + Clone, B: Record + Clone> JoinTable<'t, K, 
         Ok(())
     }
 
-    pub(super) fn flush_build(&mut self) -> Result<(), Stop> {
+    pub(super) fn finish_build(&mut self) -> Result<(), Stop> {
         for lane in self.build_stage.lanes() {
             if self.spilled.is_none() {
                 self.insert_lane(lane)?;
             }
         }
-        Ok(())
-    }
-
-    pub(super) fn finish_build(&mut self) -> Result<(), Stop> {
-        self.flush_build()?;
         self.build_stage = Stage::new();
         self.rows.first.fit(&mut self.probe_stage);
         Ok(())

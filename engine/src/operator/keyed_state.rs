@@ -11,7 +11,7 @@ use super::MAX_SPILL_DEPTH;
 use super::table::{Stage, Table};
 use crate::error::Stop;
 use crate::memory::{Partitions, Run, Share};
-use crate::record::{footprint, heap_bytes};
+use crate::record::{footprint, heap_bytes, is_small};
 use crate::stream::{Description, Emit, Key, Record, Step, StepFactory};
 use crate::task::{Snapshot, StateKind, Task};
 
@@ -132,7 +132,10 @@ impl<K: Key, V: Record, S: Record, F: PerKey<K, V, S>> KeyedState<'_, K, V, S, F
         let (mailbox, function, heap) = (self.task.mailbox(), self.function, &mut self.heap);
         self.table
             .apply(&mut self.stage, lane, |part, hash, key, value| {
-                mailbox.check_cancelled()?;
+                // A lane of small records that emit nothing is over in a moment.
+                if !(F::HAS_RESULTS && is_small::<(K, V, S)>()) {
+                    mailbox.check_cancelled()?;
+                }
                 if needs_drop::<S>() {
                     heap.assumed_growth += 2 * footprint(&value);
                     heap.records_since += 1;

@@ -3,9 +3,12 @@
 use std::cmp::Ordering;
 
 use crate::error::Stop;
+use crate::exchange::subpartition_of;
 use crate::memory::{Run, RunReader, RunWriter, Share};
 use crate::record::footprint;
-use crate::stream::{Boxed, Chain, Description, Emit, Ends, Record, Step, StepFactory, Stream};
+use crate::stream::{
+    Boxed, Chain, Description, Distribution, Emit, Ends, Record, Step, StepFactory, Stream,
+};
 use crate::task::{Snapshot, StateKind, Task};
 
 /// How many runs are merged at once. Each holds one decoded block in memory.
@@ -13,7 +16,7 @@ const FAN_IN: usize = 128;
 
 /// These sort the records of one subtask, stably, and spill beyond the memory budget. For one order
 /// over all subtasks, send each a range of the records with a `custom` edge.
-impl<C: Chain, D, E> Stream<C, D, E> {
+impl<C: Chain, D: Distribution, E> Stream<C, D, E> {
     /// Emits the records in ascending order when the input ends.
     pub fn sort<'a>(self) -> Stream<Boxed<'a, C::Item>, D, E>
     where
@@ -44,11 +47,20 @@ impl<C: Chain, D, E> Stream<C, D, E> {
         C: Chain<Item: Record> + 'a,
         E: Ends,
     {
-        Boxed::stream(Sort(compare).after(self.chain))
+        Boxed::stream(
+            Sort {
+                compare,
+                is_keyed: D::IS_KEYED,
+            }
+            .after(self.chain),
+        )
     }
 }
 
-struct Sort<F>(F);
+struct Sort<F> {
+    compare: F,
+    is_keyed: bool,
+}
 
 impl<T: Record, F: Fn(&T, &T) -> Ordering + Send + Sync> StepFactory<T> for Sort<F> {
     type Out = T;
@@ -60,7 +72,7 @@ impl<T: Record, F: Fn(&T, &T) -> Ordering + Send + Sync> StepFactory<T> for Sort
             .transpose()?;
         Ok(Sorter {
             task,
-            compare: &self.0,
+            compare: &self.compare,
             share: (!task.is_streaming()).then(|| task.memory().share()),
             records: records.unwrap_or_default(),
             bytes: 0,
@@ -71,7 +83,16 @@ impl<T: Record, F: Fn(&T, &T) -> Ordering + Send + Sync> StepFactory<T> for Sort
     }
 
     fn describe(&self, description: &mut Description<'_>) {
-        description.sections.push(|| StateKind::of::<T>("sort"));
+        // These records cannot be routed anew, so they fit only a build that routes keys alike.
+        description.sections.push(match self.is_keyed {
+            true => || {
+                StateKind::of::<T>(&format!(
+                    "sort by hash {}",
+                    subpartition_of(&("key", 1_u64), 1 << 30)
+                ))
+            },
+            false => || StateKind::of::<T>("sort"),
+        });
     }
 }
 

@@ -13,10 +13,14 @@ use std::mem::needs_drop;
 
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
+use serde::Serialize;
 
 use crate::error::Stop;
+use crate::record::heap_bytes;
 
 const SHORT_LANE: usize = 128;
+/// Staged records are outside the budget, so a few large ones fill a lane too.
+const MAX_STAGED_HEAP_BYTES: usize = 256 << 10;
 /// A smaller table is in the cache anyway.
 const COLD_BYTES: usize = 512 << 10;
 const SPLIT_BYTES: usize = 2 << 20;
@@ -39,6 +43,8 @@ pub(super) struct Part<K, S> {
 pub(super) struct Stage<K, V> {
     lanes: Vec<Vec<(K, V)>>,
     lane_records: usize,
+    /// Only a stage with one lane holds records that own memory.
+    heap_bytes: usize,
 }
 
 impl<K, V> Stage<K, V> {
@@ -46,6 +52,7 @@ impl<K, V> Stage<K, V> {
         Stage {
             lanes: vec![Vec::new()],
             lane_records: SHORT_LANE,
+            heap_bytes: 0,
         }
     }
 
@@ -115,14 +122,23 @@ impl<K: Hash + Eq, S> Table<K, S> {
 
     /// Adds a record to the stage, and returns its lane if that is now full.
     #[inline]
-    pub(super) fn stage<V>(&self, stage: &mut Stage<K, V>, record: (K, V)) -> Option<usize> {
+    pub(super) fn stage<V: Serialize>(
+        &self,
+        stage: &mut Stage<K, V>,
+        record: (K, V),
+    ) -> Option<usize>
+    where
+        K: Serialize,
+    {
+        stage.heap_bytes += heap_bytes(&record);
+        let is_heavy = needs_drop::<(K, V)>() && stage.heap_bytes >= MAX_STAGED_HEAP_BYTES;
         let index = match stage.lanes.len() {
             1 => 0,
             _ => self.part_index(self.hasher.hash_one(&record.0)),
         };
         let lane = &mut stage.lanes[index];
         lane.push(record);
-        (lane.len() >= stage.lane_records).then_some(index)
+        (lane.len() >= stage.lane_records || is_heavy).then_some(index)
     }
 
     /// Empties a lane through `each`, which gets the lane's part and each key's hash.
@@ -133,6 +149,7 @@ impl<K: Hash + Eq, S> Table<K, S> {
         lane: usize,
         mut each: impl FnMut(&mut Part<K, S>, u64, K, V) -> Result<(), Stop>,
     ) -> Result<(), Stop> {
+        stage.heap_bytes = 0;
         let (is_split, records) = (self.parts.len() > 1, &mut stage.lanes[lane]);
         let part = &mut self.parts[lane];
         let is_swept = is_split && records.len() >= part.entries.len() / 8;

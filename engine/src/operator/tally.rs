@@ -1,6 +1,7 @@
 //! Counts borrowed strings without allocating for each.
 
 use hashbrown::HashMap;
+use serde::{Serialize, Serializer};
 
 use super::combine::limit;
 use super::table::{Stage, Table};
@@ -136,6 +137,13 @@ impl Counts {
 /// Up to 15 bytes, then zeros, then the length. Comparing two follows no pointer and calls nothing.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct ShortWord(u64, u64);
+
+/// A stage weighs its records through serde.
+impl Serialize for ShortWord {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        (self.0, self.1).serialize(serializer)
+    }
+}
 
 impl ShortWord {
     /// Reads the bytes with overlapping loads, since a `memcpy` of unknown length costs more than

@@ -68,7 +68,9 @@ pub struct Generator<F, E = Bounded> {
 }
 
 impl<F> Stream<Reading<Generator<F>>> {
-    /// Declares that the iterators of [`generate`] may never end.
+    /// Declares that the iterators of [`generate`] may never end. While an iterator waits for an item,
+    /// its subtask can neither flush nor take a checkpoint: for such input, use a
+    /// [`channel`](super::channel()).
     pub fn unbounded(self) -> Stream<Reading<Generator<F, Unbounded>>, Unkeyed, Unbounded> {
         let Generator { make, parts, .. } = self.chain.0;
         Stream::new(Reading(Generator {
@@ -111,8 +113,9 @@ impl<I: IntoIterator, F: Fn(usize, usize) -> I + Send + Sync, E: Extent> Source
     }
 }
 
-/// How long one read should take, whether an item costs nanoseconds or seconds.
-const READ_TIME: Duration = Duration::from_micros(500);
+/// How long one read may take. After a longer one, reads start again from a single item.
+const READ_TIME: Duration = Duration::from_millis(1);
+const ITEMS_PER_CLOCK_READING: usize = 16;
 const MAX_STRIDE: usize = 1 << 14;
 
 struct Items<I: Iterator> {
@@ -124,29 +127,34 @@ struct Items<I: Iterator> {
 
 impl<S: Source<Split = Position>, I: Iterator<Item = S::Item>> SplitReader<S> for Items<I> {
     fn read(&mut self, out: &mut Emitter<'_, I::Item>) -> Result<Progress, BoxError> {
+        // An endless iterator may wait for its items, and a bundle must not wait with it for long.
+        let bundle_records = match (is_small::<I::Item>(), S::Extent::IS_BOUNDED) {
+            (false, _) => 1,
+            (true, false) => ITEMS_PER_CLOCK_READING,
+            (true, true) => BUNDLE_RECORDS,
+        };
         let (start, mut count) = (Instant::now(), 0);
         while count < self.stride {
-            let wanted = if is_small::<I::Item>() {
-                BUNDLE_RECORDS.min(self.stride - count)
-            } else {
-                1
-            };
-            self.bundle.extend(self.items.by_ref().take(wanted));
+            self.bundle.extend(
+                self.items
+                    .by_ref()
+                    .take(bundle_records.min(self.stride - count)),
+            );
             count += self.bundle.len();
+            self.position.2 += self.bundle.len();
             if self.bundle.is_empty() || !out.emit_all(&mut self.bundle) {
+                return Ok(Progress::Done);
+            }
+            if count % ITEMS_PER_CLOCK_READING == 0 && start.elapsed() > READ_TIME {
                 break;
             }
         }
-        self.position.2 += count;
-        if count < self.stride {
-            return Ok(Progress::Done);
-        }
-        let stride = if start.elapsed() < READ_TIME {
-            self.stride * 2
+        let is_fast = start.elapsed() <= READ_TIME;
+        self.stride = if is_fast {
+            (self.stride * 2).min(MAX_STRIDE)
         } else {
-            self.stride / 2
+            1
         };
-        self.stride = stride.clamp(1, MAX_STRIDE);
         Ok(Progress::More)
     }
 

@@ -20,6 +20,8 @@ pub trait Distribution: sealed::Sealed + 'static {
     type Union<D: Distribution>: Distribution;
     #[doc(hidden)]
     type UnionWithKeyed: Distribution;
+    #[doc(hidden)]
+    const IS_KEYED: bool = false;
 }
 
 impl Distribution for Unkeyed {
@@ -32,6 +34,7 @@ impl Distribution for Keyed {
     type Mapped = Unkeyed;
     type Union<D: Distribution> = D::UnionWithKeyed;
     type UnionWithKeyed = Keyed;
+    const IS_KEYED: bool = true;
 }
 
 impl Distribution for Broadcast {

@@ -13,10 +13,6 @@ use crate::report::Wait;
 use crate::source::Progress;
 use crate::sync::catch_panic;
 
-/// How long a chain waits for one input before it sets the others aside. Most waits are shorter,
-/// and back pressure costs less than storing.
-const PATIENCE: Duration = Duration::from_millis(20);
-
 /// What an attempt leaves behind.
 pub(crate) struct Finished {
     /// Its output on each blocking edge.
@@ -33,6 +29,8 @@ impl Deployment {
         let task = Task {
             deployment: self,
             sources_opened: Cell::new(0),
+            unbuilt_joins: Cell::new(0),
+            has_stalled_join: Cell::new(false),
             sections_opened: Cell::new(0),
             is_at_barrier: Cell::new(false),
         };
@@ -63,9 +61,6 @@ struct Driver<'t> {
     body: Box<dyn RunningBody + 't>,
     /// When the chain first made progress after the last flush.
     unflushed_since: Option<Instant>,
-    /// When the chain last ran out of input, if it has had none since.
-    stalled_since: Option<Instant>,
-    is_setting_aside: bool,
     is_caught_up: bool,
 }
 
@@ -76,8 +71,6 @@ impl<'t> Driver<'t> {
             deployment: &task.deployment,
             body,
             unflushed_since: None,
-            stalled_since: None,
-            is_setting_aside: false,
             is_caught_up: false,
         }
     }
@@ -89,11 +82,11 @@ impl<'t> Driver<'t> {
             if progress == Progress::Done {
                 return self.finish();
             }
+            self.relieve_held_inputs()?;
             let passed_barrier = self.task.is_streaming() && self.pass_barrier()?;
             match progress {
                 Progress::Idle(limit) if !passed_barrier => self.wait(limit)?,
                 _ => {
-                    self.stalled_since = None;
                     self.unflushed_since.get_or_insert_with(Instant::now);
                     self.flush_after(self.deployment.mode.flush_interval)?;
                 }
@@ -123,46 +116,30 @@ impl<'t> Driver<'t> {
         } else {
             mode.flush_interval
         };
-        let limit = limit
-            .min(self.flush_after(interval)?)
-            .min(self.relieve_held_inputs()?);
+        let limit = limit.min(self.flush_after(interval)?);
         let _waiting = self.task.meter().wait(Wait::Input);
         self.task.mailbox().wait(limit);
         Ok(())
     }
 
-    /// The input that the chain waits for may be stuck behind one that it does not read yet. So a
-    /// waiting subtask accepts all its inputs, and no graph can deadlock. Returns when to look again.
-    fn relieve_held_inputs(&mut self) -> Result<Duration, Stop> {
-        for (_, gate) in self
-            .deployment
-            .gates
-            .iter()
-            .filter(|(_, gate)| gate.borrow().is_held())
-        {
-            if !self.is_setting_aside {
-                let stalled = self
-                    .stalled_since
-                    .get_or_insert_with(Instant::now)
-                    .elapsed();
-                if stalled < PATIENCE {
-                    return Ok(PATIENCE - stalled);
-                }
-                self.is_setting_aside = true;
-            }
-            gate.borrow_mut().set_aside(self.task)?;
+    /// The input that a join waits for may be stuck behind one that it does not read yet. So the
+    /// subtask then accepts all its inputs, and no graph can deadlock.
+    fn relieve_held_inputs(&self) -> Result<(), Stop> {
+        if !self.task.has_stalled_join.get() {
+            return Ok(());
         }
-        Ok(Duration::MAX)
+        let gates = self.deployment.gates.iter().map(|(_, gate)| gate);
+        gates
+            .filter(|gate| gate.borrow().is_held())
+            .try_for_each(|gate| gate.borrow_mut().set_aside(self.task))
     }
 
     /// Takes a snapshot if a barrier is aligned, and says whether it did.
     fn pass_barrier(&mut self) -> Result<bool, Stop> {
         if !self.is_caught_up {
-            if !self
-                .deployment
-                .gates
-                .iter()
-                .all(|(_, gate)| gate.borrow().is_caught_up())
+            let mut gates = self.deployment.gates.iter();
+            if self.task.unbuilt_joins.get() > 0
+                || !gates.all(|(_, gate)| gate.borrow().is_caught_up())
             {
                 return Ok(false);
             }

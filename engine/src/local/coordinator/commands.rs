@@ -175,13 +175,10 @@ impl Coordinator<'_, '_> {
         std::thread::Builder::new()
             .name(name)
             .spawn_scoped(self.scope, move || {
-                let mailbox = deployment.mailbox.clone();
                 let outcome = tracing::dispatcher::with_default(&subscriber, || {
                     span.in_scope(|| deployment.run(body, delay))
                 });
-                // In this order, so that a failure is heard of before the producers that it stops.
                 handle.send(Message::Ended { attempt, outcome });
-                mailbox.cancel();
             })?;
         Ok(())
     }

@@ -38,7 +38,10 @@ impl Coordinator<'_, '_> {
                 }
             }
             Message::Ended { attempt, outcome } => {
-                self.running.remove(&attempt.subtask);
+                // Frees the producers that wait for it, even if its thread never started.
+                if let Some(mailbox) = self.running.remove(&attempt.subtask) {
+                    mailbox.cancel();
+                }
                 match outcome {
                     Ok(finished) => self.finished(attempt, finished),
                     Err(stop) => self.stopped(attempt, stop),
