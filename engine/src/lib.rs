@@ -2,29 +2,28 @@
 //!
 //! Use it through the `jobgraph` crate. It knows nothing of syntax: a [`JobBuilder`] gives a shape its
 //! bodies, and a [`Job`] runs them as the runtime's scheduler directs.
+//!
+//! Each module is a layer. docs/architecture.md gives their order, and `tests/layers.rs` keeps it.
 
+mod base;
 pub mod checkpoint;
-#[cfg(feature = "remote")]
-#[doc(hidden)]
-pub mod remote;
+mod connector;
+mod exchange;
+mod executor;
+mod job;
+mod memory;
+mod operator;
 pub mod report;
 pub mod sink;
 pub mod source;
+mod state;
 pub mod stream;
-
-mod error;
-mod exchange;
-mod files;
-mod job;
-mod local;
-mod memory;
-mod operator;
-mod record;
-mod sync;
 mod task;
 
-pub use error::{BoxError, Cause, Error, SubtaskFailure};
+pub use base::{BoxError, Cause, Error, Subtask, SubtaskFailure};
+#[cfg(feature = "remote")]
+#[doc(hidden)]
+pub use executor::remote;
 pub use job::{
     Executor, Job, JobBuilder, JobHandle, Output, RestartPolicy, RunOptions, SinkResult,
 };
-pub use task::Subtask;

@@ -4,7 +4,8 @@ use std::fs;
 use std::io::{self, BufWriter};
 use std::path::Path;
 
-use super::{Checkpoint, CheckpointError, Fingerprint};
+use super::{Checkpoint, Fingerprint};
+use crate::base::CheckpointError;
 
 /// Ends the name of a file that is still being written.
 pub(super) const UNFINISHED: &str = "unfinished";

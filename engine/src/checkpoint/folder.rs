@@ -5,14 +5,15 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use super::file::{UNFINISHED, create_folder};
-use super::{Checkpoint, CheckpointError, Checkpoints};
+use super::{Checkpoint, Checkpoints};
+use crate::base::CheckpointError;
 
 const PREFIX: &str = "checkpoint-";
 
 pub(super) struct Folder {
     path: PathBuf,
     retain: usize,
-    /// By rising id. Files of other names are not ours, and are left alone.
+    /// By rising id. Files of other names are left alone.
     entries: Vec<Entry>,
     lock: File,
 }
@@ -118,7 +119,7 @@ impl Folder {
     }
 }
 
-/// Closing the file would not do while a child process that is being started has it open too.
+/// Closing is not enough to unlock the file: a child process that is starting may hold a copy of it.
 impl Drop for Folder {
     fn drop(&mut self) {
         _ = self.lock.unlock();

@@ -6,9 +6,8 @@ use std::sync::Arc;
 
 use postcard::ser_flavors::Flavor;
 
-use super::CheckpointError;
-use crate::record::Block;
-use crate::task::{Snapshot, StateKind};
+use crate::base::{Block, CheckpointError};
+use crate::state::{Snapshot, StateKind};
 
 const MAGIC: &[u8; 8] = b"jobgraph";
 const VERSION: u32 = 1;
@@ -16,7 +15,7 @@ const VERSION: u32 = 1;
 /// The state of a whole job at one barrier.
 pub(crate) struct Checkpoint {
     pub(crate) id: u64,
-    /// The savepoint that the job was last started from, however often it has resumed since.
+    /// The savepoint that this line of checkpoints descends from.
     pub(crate) origin: Option<Fingerprint>,
     pub(crate) vertices: Vec<StoredVertex>,
 }
@@ -73,12 +72,12 @@ impl Checkpoint {
             (&*vertex.name, sections, pending, &*vertex.snapshots)
         });
         let body: Body<'_, _> = (self.id, self.origin, vertices.collect());
-        let sealing = Sealing {
+        let checksummed = Checksummed {
             out,
             checksum: crc32fast::Hasher::new(),
             outcome: Ok(()),
         };
-        postcard::serialize_with_flavor(&(MAGIC, VERSION.to_le_bytes(), body), sealing)
+        postcard::serialize_with_flavor(&(MAGIC, VERSION.to_le_bytes(), body), checksummed)
             .map_err(io::Error::other)?
     }
 
@@ -96,10 +95,10 @@ impl Checkpoint {
                 "it does not begin as a checkpoint or savepoint does",
             ));
         }
-        let parts = bytes.split_last_chunk().and_then(|(sealed, checksum)| {
-            let (version, body) = sealed.strip_prefix(MAGIC)?.split_first_chunk()?;
+        let parts = bytes.split_last_chunk().and_then(|(covered, checksum)| {
+            let (version, body) = covered.strip_prefix(MAGIC)?.split_first_chunk()?;
             let checksum = u32::from_le_bytes(*checksum);
-            (crc32fast::hash(sealed) == checksum).then_some((
+            (crc32fast::hash(covered) == checksum).then_some((
                 u32::from_le_bytes(*version),
                 body,
                 checksum,
@@ -148,13 +147,13 @@ impl Checkpoint {
 
 /// Passes postcard's output on, and ends it with its checksum. It keeps the first error, which
 /// postcard's own type could not carry.
-struct Sealing<W> {
+struct Checksummed<W> {
     out: W,
     checksum: crc32fast::Hasher,
     outcome: io::Result<()>,
 }
 
-impl<W: Write> Flavor for Sealing<W> {
+impl<W: Write> Flavor for Checksummed<W> {
     type Output = io::Result<()>;
 
     fn try_push(&mut self, byte: u8) -> postcard::Result<()> {

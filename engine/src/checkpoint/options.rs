@@ -3,6 +3,8 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use crate::base::Error;
+
 /// Periodic checkpoints in a folder; see [`RunOptions::checkpoints`](crate::RunOptions::checkpoints).
 ///
 /// ```
@@ -71,17 +73,32 @@ impl Checkpoints {
         self.retain = checkpoints;
         self
     }
+}
 
-    /// The first setting that is zero and must not be.
-    pub(crate) fn invalid_setting(&self) -> Option<&'static str> {
-        let settings = [
-            ("interval", self.interval.is_zero()),
-            ("timeout", self.timeout.is_zero()),
-            ("max_in_flight", self.max_in_flight == 0),
-            ("retain", self.retain == 0),
-        ];
-        settings
-            .into_iter()
-            .find_map(|(name, is_zero)| is_zero.then_some(name))
+/// The options of a run that concern stored state.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct StateOptions {
+    pub(crate) checkpoints: Option<Checkpoints>,
+    pub(crate) restore: Option<PathBuf>,
+    /// The vertices whose stored state is dropped if it does not fit.
+    pub(crate) may_lose_state: Vec<String>,
+}
+
+impl StateOptions {
+    /// Whether the job stores or restores state.
+    pub(crate) fn are_in_use(&self) -> bool {
+        self.checkpoints.is_some() || self.restore.is_some()
+    }
+
+    pub(crate) fn check(&self) -> Result<(), Error> {
+        let zero = match &self.checkpoints {
+            Some(options) if options.interval.is_zero() => "interval",
+            Some(options) if options.timeout.is_zero() => "timeout",
+            Some(options) if options.max_in_flight == 0 => "max_in_flight",
+            Some(options) if options.retain == 0 => "retain",
+            _ => return Ok(()),
+        };
+        let reason = format!("the `{zero}` of checkpoints must be more than zero");
+        Err(Error::Refused(reason))
     }
 }

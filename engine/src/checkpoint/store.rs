@@ -5,14 +5,13 @@ use std::sync::Arc;
 
 use jobgraph_runtime::graph::{JobGraph, JobVertexId};
 
-use super::claim::{Claimant, Claims};
+use super::assignment::{AssignedState, StateAssigner};
 use super::folder::Folder;
-use super::{Checkpoint, CheckpointError, Fingerprint, Layout, StoredVertex};
-use crate::job::{RunOptions, Runnable};
-use crate::record::Block;
-use crate::task::{Restored, Snapshot};
+use super::{Checkpoint, Fingerprint, Layout, StateOptions, StoredVertex};
+use crate::base::{Block, CheckpointError};
+use crate::state::{Restored, Snapshot};
 
-pub(crate) struct Store {
+pub(crate) struct CheckpointStore {
     graph: JobGraph,
     /// By vertex id.
     layouts: Vec<Layout>,
@@ -20,44 +19,34 @@ pub(crate) struct Store {
     origin: Option<Fingerprint>,
     restored_id: Option<u64>,
     /// From the last complete checkpoint, or the one that the run started from.
-    latest: Claims,
+    latest: AssignedState,
 }
 
-impl Store {
+impl CheckpointStore {
     /// Locks the folder, and finds the state to start from. `notes` gets what the user should know.
     pub(crate) fn open(
-        job: &Runnable<'_>,
-        options: &RunOptions,
+        graph: &JobGraph,
+        layouts: Vec<Layout>,
+        options: &StateOptions,
         notes: &mut Vec<String>,
     ) -> Result<Self, CheckpointError> {
-        let layout = |id| {
-            let description = &job.vertex(id).description;
-            Layout {
-                sections: description.sections.iter().map(|kind| kind()).collect(),
-                pending: description.committer.map(|sink| sink.pending_kind()),
-            }
-        };
-        let mut store = Store {
-            graph: job.graph.clone(),
-            layouts: job
-                .graph
-                .vertices()
-                .map(|vertex| layout(vertex.id()))
-                .collect(),
+        let mut store = CheckpointStore {
+            graph: graph.clone(),
+            layouts,
             folder: options.checkpoints.as_ref().map(Folder::open).transpose()?,
             origin: None,
             restored_id: None,
-            latest: Claims::default(),
+            latest: AssignedState::default(),
         };
         if let Some((start, path)) = store.find_start(options.restore.as_deref(), notes)? {
             tracing::info!(checkpoint = start.id, path = %path.display(), "restoring");
-            let claimant = Claimant {
-                graph: job.graph,
+            let assigner = StateAssigner {
+                graph,
                 layouts: &store.layouts,
                 may_lose_state: &options.may_lose_state,
                 path: &path,
             };
-            store.latest = claimant.claim(&start.vertices, notes)?;
+            store.latest = assigner.assign(&start.vertices, notes)?;
             (store.origin, store.restored_id) = (start.origin, Some(start.id));
         }
         Ok(store)
@@ -124,8 +113,8 @@ impl Store {
     }
 
     /// The restored output that a sink must commit again.
-    pub(crate) fn take_pending(&mut self, vertex: JobVertexId) -> Option<Vec<Block>> {
-        self.latest.pending.remove(&vertex)
+    pub(crate) fn restored_output(&self, vertex: JobVertexId) -> Option<&[Block]> {
+        self.latest.pending.get(&vertex).map(Vec::as_slice)
     }
 
     /// `snapshots` are by vertex id and subtask.

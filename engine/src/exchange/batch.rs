@@ -3,9 +3,7 @@
 use std::any::Any;
 use std::sync::Arc;
 
-use crate::error::Stop;
-use crate::record::Block;
-use crate::stream::Record;
+use crate::base::{Block, Record, Stop};
 
 /// A `Vec<T>` that is passed from producer to consumer and back.
 pub struct Buffer {

@@ -8,22 +8,19 @@ use std::task::Waker;
 
 use jobgraph_runtime::graph::JobEdgeId;
 
-use super::{Arrival, Barrier, Batch, Buffer, Gate, Outlet};
-use crate::error::{Cause, Stop};
-use crate::memory::{Extent, Memory, Reservation, SpillFile};
-use crate::record::Block;
-use crate::sync::lock;
-use crate::task::Task;
+use super::{Batch, Buffer, Gate, Received, ResultWriter};
+use crate::base::{Barrier, Block, Cause, Stop, lock};
+use crate::memory::{Environment, Memory, Reservation, SpillFile, SpilledBlock};
 
 /// The finished partitions of one edge.
 pub(crate) struct BlockingResult {
     edge: JobEdgeId,
     file: SpillFile,
-    shelf: Mutex<Shelf>,
+    published: Mutex<Published>,
 }
 
 #[derive(Default)]
-struct Shelf {
+struct Published {
     partitions: Vec<Option<Arc<Partition>>>,
     /// Consumers that share a region with a producer, and so started before it finished.
     waiting: Vec<Waker>,
@@ -34,34 +31,30 @@ impl BlockingResult {
         Arc::new(BlockingResult {
             edge,
             file: memory.spill_file(),
-            shelf: Mutex::default(),
+            published: Mutex::default(),
         })
     }
 
     pub(crate) fn publish(&self, producer: usize, partition: Partition) {
-        let mut shelf = lock(&self.shelf);
-        if shelf.partitions.len() <= producer {
-            shelf.partitions.resize(producer + 1, None);
+        let mut published = lock(&self.published);
+        if published.partitions.len() <= producer {
+            published.partitions.resize(producer + 1, None);
         }
-        shelf.partitions[producer] = Some(Arc::new(partition));
-        shelf.waiting.drain(..).for_each(Waker::wake);
+        published.partitions[producer] = Some(Arc::new(partition));
+        published.waiting.drain(..).for_each(Waker::wake);
     }
 
     pub(crate) fn release(&self, producers: Range<usize>) {
-        let mut shelf = lock(&self.shelf);
-        shelf
-            .partitions
-            .iter_mut()
-            .take(producers.end)
-            .skip(producers.start)
-            .for_each(|slot| *slot = None);
+        let mut published = lock(&self.published);
+        let end = producers.end.min(published.partitions.len());
+        published.partitions[producers.start.min(end)..end].fill(None);
     }
 
     fn partition(&self, producer: usize, waker: &Waker) -> Option<Arc<Partition>> {
-        let mut shelf = lock(&self.shelf);
-        let partition = shelf.partitions.get(producer).cloned().flatten();
-        if partition.is_none() && !shelf.waiting.iter().any(|other| other.will_wake(waker)) {
-            shelf.waiting.push(waker.clone());
+        let mut published = lock(&self.published);
+        let partition = published.partitions.get(producer).cloned().flatten();
+        if partition.is_none() && !published.waiting.iter().any(|other| other.will_wake(waker)) {
+            published.waiting.push(waker.clone());
         }
         partition
     }
@@ -79,9 +72,9 @@ pub(crate) struct Partition {
 enum Stored {
     Memory {
         block: Arc<Block>,
-        _room: Reservation,
+        _reservation: Reservation,
     },
-    Disk(Extent),
+    Disk(SpilledBlock),
 }
 
 impl Partition {
@@ -96,27 +89,27 @@ impl Partition {
     fn read(&self, block: usize) -> Result<Batch, Cause> {
         match &self.blocks[block].1 {
             Stored::Memory { block, .. } => Ok(Batch::Encoded(block.clone())),
-            Stored::Disk(extent) => extent.read().map(Batch::from),
+            Stored::Disk(block) => block.read().map(Batch::from),
         }
     }
 }
 
-pub(crate) struct BlockingOutlet {
+pub(crate) struct BlockingWriter {
     result: Arc<BlockingResult>,
     partition: Partition,
 }
 
-impl BlockingOutlet {
+impl BlockingWriter {
     pub(crate) fn new(result: Arc<BlockingResult>, subpartitions: usize) -> Self {
         let partition = Partition {
             blocks: Vec::new(),
             subpartition_bytes: vec![0; subpartitions],
         };
-        BlockingOutlet { result, partition }
+        BlockingWriter { result, partition }
     }
 }
 
-impl Outlet for BlockingOutlet {
+impl ResultWriter for BlockingWriter {
     fn subpartitions(&self) -> usize {
         self.partition.subpartition_bytes.len()
     }
@@ -127,32 +120,30 @@ impl Outlet for BlockingOutlet {
 
     fn send(
         &mut self,
-        task: &Task,
+        env: &Environment,
         subpartition: usize,
         mut records: Buffer,
     ) -> Result<Option<Buffer>, Stop> {
         let block = records.drain_to_block()?;
         self.partition.subpartition_bytes[subpartition] += block.payload_bytes() as u64;
-        let stored = match task
-            .memory()
-            .reserve(block.as_bytes().len() + size_of::<Stored>())
-        {
-            Some(room) => Stored::Memory {
+        let bytes = block.as_bytes().len() + size_of::<Stored>();
+        let stored = match env.memory.reserve(bytes) {
+            Some(_reservation) => Stored::Memory {
                 block: Arc::new(block),
-                _room: room,
+                _reservation,
             },
-            None => Stored::Disk(task.spill(&self.result.file, &block)?),
+            None => Stored::Disk(env.spill(&self.result.file, &block)?),
         };
         self.partition.blocks.push((subpartition, stored));
         Ok(Some(records))
     }
 
     /// No checkpoint starts before every blocking result has been read.
-    fn barrier(&mut self, _: &Task, _: Barrier) -> Result<(), Stop> {
+    fn barrier(&mut self, _: &Environment, _: Barrier) -> Result<(), Stop> {
         Ok(())
     }
 
-    fn close(&mut self, _: &Task) -> Result<Option<Partition>, Stop> {
+    fn close(&mut self, _: &Environment) -> Result<Option<Partition>, Stop> {
         self.partition
             .blocks
             .sort_by_key(|&(subpartition, _)| subpartition);
@@ -167,10 +158,11 @@ pub(crate) struct BlockingGate {
     subpartitions: Range<usize>,
     /// This consumer's place among those that share the same records, and their number.
     turn: (usize, usize),
-    reading: Option<Reading>,
+    cursor: Option<Cursor>,
+    waker: Waker,
 }
 
-struct Reading {
+struct Cursor {
     partition: Arc<Partition>,
     blocks: Range<usize>,
     /// With many blocks, taking whole ones in turn is even enough, and saves decoding them all.
@@ -184,51 +176,52 @@ impl BlockingGate {
         producers: Range<usize>,
         subpartitions: Range<usize>,
         turn: (usize, usize),
+        waker: Waker,
     ) -> Self {
         BlockingGate {
             result,
             producers,
             subpartitions,
             turn,
-            reading: None,
+            cursor: None,
+            waker,
         }
     }
 
-    fn next_block(&mut self) -> Result<Option<Arrival>, Cause> {
+    fn next_block(&mut self) -> Result<Option<Received>, Cause> {
         let (place, step) = self.turn;
-        let Some(reading) = &mut self.reading else {
+        let Some(cursor) = &mut self.cursor else {
             return Ok(None);
         };
-        if reading.shares_whole_blocks {
-            let block = reading.blocks.find(|block| block % step == place);
+        if cursor.shares_whole_blocks {
+            let block = cursor.blocks.find(|block| block % step == place);
             return block
-                .map(|block| reading.partition.read(block).map(Arrival::Batch))
+                .map(|block| cursor.partition.read(block).map(Received::Batch))
                 .transpose();
         }
-        let Some(block) = reading.blocks.next() else {
+        let Some(block) = cursor.blocks.next() else {
             return Ok(None);
         };
-        let batch = reading.partition.read(block)?;
-        let skip = (place + step - reading.records_before % step) % step;
+        let batch = cursor.partition.read(block)?;
+        let skip = (place + step - cursor.records_before % step) % step;
         if let Batch::Encoded(block) = &batch {
-            reading.records_before += block.len();
+            cursor.records_before += block.len();
         }
-        Ok(Some(Arrival::Shared { batch, skip, step }))
+        Ok(Some(Received::Shared { batch, skip, step }))
     }
 }
 
 impl Gate for BlockingGate {
-    fn receive(&mut self, task: &Task, _: Option<Buffer>) -> Result<Arrival, Stop> {
+    fn receive(&mut self, _: Option<Buffer>) -> Result<Received, Stop> {
         while !self.producers.is_empty() {
             let producer = self.producers.start;
-            if self.reading.is_none() {
-                let Some(partition) = self.result.partition(producer, task.subtask().waker())
-                else {
-                    return Ok(Arrival::Nothing);
+            if self.cursor.is_none() {
+                let Some(partition) = self.result.partition(producer, &self.waker) else {
+                    return Ok(Received::Nothing);
                 };
                 let blocks = partition.blocks_of(&self.subpartitions);
                 let shares_whole_blocks = self.turn.1 == 1 || blocks.len() >= 16 * self.turn.1;
-                self.reading = Some(Reading {
+                self.cursor = Some(Cursor {
                     partition,
                     blocks,
                     shares_whole_blocks,
@@ -236,20 +229,12 @@ impl Gate for BlockingGate {
                 });
             }
             match self.next_block() {
-                Ok(Some(arrival)) => return Ok(arrival),
-                Ok(None) => (self.reading, self.producers.start) = (None, producer + 1),
+                Ok(Some(received)) => return Ok(received),
+                Ok(None) => (self.cursor, self.producers.start) = (None, producer + 1),
                 Err(cause) => return Err(Stop::partition_lost(self.result.edge, producer, cause)),
             }
         }
-        Ok(Arrival::End)
-    }
-
-    fn is_held(&self) -> bool {
-        false
-    }
-
-    fn set_aside(&mut self, _: &Task) -> Result<(), Stop> {
-        Ok(())
+        Ok(Received::End)
     }
 
     fn is_caught_up(&self) -> bool {

@@ -1,13 +1,14 @@
 //! The consumer's end of an edge.
 
 use std::collections::VecDeque;
+use std::sync::Arc;
+use std::task::Wake;
 
-use super::{Batch, Buffer};
-use crate::error::Stop;
-use crate::memory::{Extent, Reservation, SpillFile};
-use crate::task::Task;
+use super::{Batch, Buffer, Mailbox};
+use crate::base::Stop;
+use crate::memory::{Environment, Reservation, SpillFile, SpilledBlock};
 
-pub(crate) enum Arrival {
+pub(crate) enum Received {
     Batch(Batch),
     /// A batch that several consumers read. This one keeps every `step`th record after `skip`.
     Shared {
@@ -22,36 +23,40 @@ pub(crate) enum Arrival {
 /// One subtask's end of an edge that enters it.
 pub(crate) trait Gate: Send {
     /// Never waits. `spare` is the buffer of the last batch, emptied.
-    fn receive(&mut self, task: &Task, spare: Option<Buffer>) -> Result<Arrival, Stop>;
+    fn receive(&mut self, spare: Option<Buffer>) -> Result<Received, Stop>;
 
-    /// Whether producers may be waiting for a chain that has not begun to read this edge.
-    fn is_held(&self) -> bool;
+    /// If the chain has not begun to read this edge, moves a batch aside to unblock the producers.
+    fn set_aside(&mut self, _: &Environment) -> Result<(), Stop> {
+        Ok(())
+    }
 
-    /// Makes room for the producers of a held edge, by moving what they have sent aside.
-    fn set_aside(&mut self, task: &Task) -> Result<(), Stop>;
-
-    /// Whether a checkpoint could be taken: none holds records that are still on their way.
+    /// Whether the edge can carry a barrier: no stored records wait to be read before it.
     fn is_caught_up(&self) -> bool;
 }
 
 /// Reads one queue of the subtask's mailbox.
 pub(crate) struct PipelinedGate {
+    mailbox: Arc<Mailbox>,
     queue: usize,
-    is_held: bool,
+    is_unread: bool,
     backlog: VecDeque<SetAside>,
     file: Option<SpillFile>,
 }
 
 enum SetAside {
-    Memory { batch: Batch, _room: Reservation },
-    Disk(Extent),
+    Memory {
+        batch: Batch,
+        _reservation: Reservation,
+    },
+    Disk(SpilledBlock),
 }
 
 impl PipelinedGate {
-    pub(crate) fn new(queue: usize) -> Self {
+    pub(crate) fn new(mailbox: Arc<Mailbox>, queue: usize) -> Self {
         PipelinedGate {
+            mailbox,
             queue,
-            is_held: true,
+            is_unread: true,
             backlog: VecDeque::new(),
             file: None,
         }
@@ -59,38 +64,39 @@ impl PipelinedGate {
 }
 
 impl Gate for PipelinedGate {
-    fn receive(&mut self, task: &Task, spare: Option<Buffer>) -> Result<Arrival, Stop> {
-        self.is_held = false;
+    fn receive(&mut self, spare: Option<Buffer>) -> Result<Received, Stop> {
+        self.is_unread = false;
         Ok(match self.backlog.pop_front() {
-            Some(SetAside::Memory { batch, .. }) => Arrival::Batch(batch),
-            Some(SetAside::Disk(extent)) => Arrival::Batch(extent.read()?.into()),
-            None => task.mailbox().receive(self.queue, spare),
+            Some(SetAside::Memory { batch, .. }) => Received::Batch(batch),
+            Some(SetAside::Disk(block)) => Received::Batch(block.read()?.into()),
+            None => self.mailbox.receive(self.queue, spare),
         })
     }
 
-    fn is_held(&self) -> bool {
-        self.is_held
-    }
-
-    fn set_aside(&mut self, task: &Task) -> Result<(), Stop> {
+    fn set_aside(&mut self, env: &Environment) -> Result<(), Stop> {
+        if !self.is_unread {
+            return Ok(());
+        }
         // One batch a call: the input that the chain waits for must get its turn.
-        let Arrival::Batch(batch) = task.mailbox().receive(self.queue, None) else {
+        let Received::Batch(batch) = self.mailbox.receive(self.queue, None) else {
             return Ok(());
         };
-        self.backlog.push_back(
-            match task.memory().reserve(batch.bytes() + size_of::<SetAside>()) {
-                Some(room) => SetAside::Memory { batch, _room: room },
-                None => {
-                    let file = self.file.get_or_insert_with(|| task.memory().spill_file());
-                    SetAside::Disk(task.spill(file, &*batch.into_block()?)?)
-                }
+        let stored = match env.memory.reserve(batch.bytes() + size_of::<SetAside>()) {
+            Some(_reservation) => SetAside::Memory {
+                batch,
+                _reservation,
             },
-        );
-        task.subtask().waker().wake_by_ref();
+            None => {
+                let file = self.file.get_or_insert_with(|| env.memory.spill_file());
+                SetAside::Disk(env.spill(file, &*batch.into_block()?)?)
+            }
+        };
+        self.backlog.push_back(stored);
+        self.mailbox.wake_by_ref();
         Ok(())
     }
 
     fn is_caught_up(&self) -> bool {
-        !self.is_held && self.backlog.is_empty()
+        !self.is_unread && self.backlog.is_empty()
     }
 }

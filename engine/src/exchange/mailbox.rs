@@ -4,36 +4,24 @@
 //! consumer has passed it, so the queues only ever hold records from before the pending barrier.
 
 use std::collections::VecDeque;
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, PoisonError};
 use std::task::Wake;
 use std::time::Duration;
 
-use super::{Arrival, Batch, Buffer};
-use crate::error::Stop;
-use crate::sync::lock;
-
-/// Marks the place of a checkpoint among the records.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Barrier {
-    /// Rises from 1.
-    pub(crate) checkpoint: u64,
-    /// The job is stopping: a subtask that passes this barrier pauses.
-    pub(crate) is_last: bool,
-}
+// The tests put a model checker's locks here.
+use super::sync::{Condvar, Mutex, MutexGuard};
+use super::{Batch, Buffer, Received};
+use crate::base::{Barrier, Cancellation, Stop};
 
 /// Keeps tiny batches from piling up without bound.
 const MIN_BATCH_COST: usize = 256;
 
 pub(crate) struct Mailbox {
     state: Mutex<State>,
-    /// The consumer waits here.
-    news: Condvar,
-    /// Producers wait here.
-    room: Condvar,
+    consumer_wakeup: Condvar,
+    producer_wakeup: Condvar,
     queue_bytes: usize,
-    cancelled: AtomicBool,
+    pub(crate) cancellation: Arc<Cancellation>,
 }
 
 #[derive(Default)]
@@ -41,12 +29,12 @@ struct State {
     queues: Vec<Queue>,
     /// The barrier being aligned, and how many channels have sent it.
     aligning: Option<(Barrier, usize)>,
-    /// Barriers from the coordinator. They count only once no channel is open.
+    /// Barriers from the coordinator, which a subtask uses if it has no open channel.
     triggers: VecDeque<Barrier>,
     /// The last checkpoint that was passed or aborted.
     passed: u64,
     aborted: u64,
-    has_news: bool,
+    is_notified: bool,
     is_consumer_waiting: bool,
     are_producers_waiting: bool,
 }
@@ -73,25 +61,29 @@ impl Mailbox {
                 queues,
                 ..State::default()
             }),
-            news: Condvar::new(),
-            room: Condvar::new(),
+            consumer_wakeup: Condvar::new(),
+            producer_wakeup: Condvar::new(),
             queue_bytes,
-            cancelled: AtomicBool::new(false),
+            cancellation: Arc::default(),
         })
     }
 
-    fn announce(&self, mut state: MutexGuard<'_, State>) {
-        state.has_news = true;
+    fn lock(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn notify_consumer(&self, mut state: MutexGuard<'_, State>) {
+        state.is_notified = true;
         let is_waiting = std::mem::take(&mut state.is_consumer_waiting);
         drop(state);
         if is_waiting {
-            self.news.notify_one();
+            self.consumer_wakeup.notify_one();
         }
     }
 
-    fn release_producers(&self, state: &mut State) {
+    fn notify_producers(&self, state: &mut State) {
         if std::mem::take(&mut state.are_producers_waiting) {
-            self.room.notify_all();
+            self.producer_wakeup.notify_all();
         }
     }
 }
@@ -107,12 +99,13 @@ impl Mailbox {
         on_wait: impl FnOnce() -> G,
     ) -> Result<Option<Buffer>, Stop> {
         let has_room = |state: &State| state.queues[queue].bytes < self.queue_bytes;
-        let mut state = self.admit(|state| state.passed >= after && has_room(state), on_wait)?;
+        let mut state =
+            self.lock_when(|state| state.passed >= after && has_room(state), on_wait)?;
         let queue = &mut state.queues[queue];
         queue.bytes += batch.bytes().max(MIN_BATCH_COST);
         queue.batches.push_back(batch);
         let spare = queue.spares.pop();
-        self.announce(state);
+        self.notify_consumer(state);
         Ok(spare)
     }
 
@@ -122,7 +115,7 @@ impl Mailbox {
         barrier: Barrier,
         on_wait: impl FnOnce() -> G,
     ) -> Result<(), Stop> {
-        let mut state = self.admit(|state| state.passed >= after, on_wait)?;
+        let mut state = self.lock_when(|state| state.passed >= after, on_wait)?;
         if barrier.checkpoint <= state.passed {
             return Ok(());
         }
@@ -134,7 +127,7 @@ impl Mailbox {
                 state.aligning = Some((barrier, 1));
             }
         }
-        self.announce(state);
+        self.notify_consumer(state);
         Ok(())
     }
 
@@ -144,27 +137,26 @@ impl Mailbox {
         after: u64,
         on_wait: impl FnOnce() -> G,
     ) -> Result<(), Stop> {
-        let mut state = self.admit(|state| state.passed >= after, on_wait)?;
+        let mut state = self.lock_when(|state| state.passed >= after, on_wait)?;
         state.queues[queue].open_channels -= 1;
-        self.announce(state);
+        self.notify_consumer(state);
         Ok(())
     }
 
-    fn admit<G>(
+    /// Locks the state once `is_ready` holds for it.
+    fn lock_when<G>(
         &self,
         is_ready: impl Fn(&State) -> bool,
         on_wait: impl FnOnce() -> G,
     ) -> Result<MutexGuard<'_, State>, Stop> {
-        let mut state = lock(&self.state);
+        let mut state = self.lock();
         if !is_ready(&state) {
             let _waiting = on_wait();
             while !is_ready(&state) {
-                self.check_cancelled()?;
+                self.cancellation.check()?;
                 state.are_producers_waiting = true;
-                state = self
-                    .room
-                    .wait(state)
-                    .unwrap_or_else(PoisonError::into_inner);
+                let woken = self.producer_wakeup.wait(state);
+                state = woken.unwrap_or_else(PoisonError::into_inner);
             }
         }
         Ok(state)
@@ -174,28 +166,28 @@ impl Mailbox {
 /// The consumer's side.
 impl Mailbox {
     /// Takes the next batch of a queue, and leaves an empty buffer for its producers to reuse.
-    pub(crate) fn receive(&self, queue: usize, spare: Option<Buffer>) -> Arrival {
-        let mut state = lock(&self.state);
+    pub(crate) fn receive(&self, queue: usize, spare: Option<Buffer>) -> Received {
+        let mut state = self.lock();
         let queue = &mut state.queues[queue];
         queue.spares.extend(spare);
         let Some(batch) = queue.batches.pop_front() else {
             return if queue.open_channels == 0 {
-                Arrival::End
+                Received::End
             } else {
-                Arrival::Nothing
+                Received::Nothing
             };
         };
         queue.bytes -= batch.bytes().max(MIN_BATCH_COST);
         // Producers that woke for every batch would spend their time switching.
         if queue.bytes <= self.queue_bytes / 2 {
-            self.release_producers(&mut state);
+            self.notify_producers(&mut state);
         }
-        Arrival::Batch(batch)
+        Received::Batch(batch)
     }
 
     /// Passes the next barrier, if every record before it has been received.
     pub(crate) fn take_barrier(&self) -> Option<Barrier> {
-        let mut state = lock(&self.state);
+        let mut state = self.lock();
         if state.queues.iter().any(|queue| !queue.batches.is_empty()) {
             return None;
         }
@@ -215,36 +207,22 @@ impl Mailbox {
         state
             .triggers
             .retain(|barrier| barrier.checkpoint > checkpoint);
-        self.release_producers(state);
+        self.notify_producers(state);
     }
 
     pub(crate) fn is_aborted(&self, barrier: Barrier) -> bool {
-        lock(&self.state).aborted >= barrier.checkpoint
+        self.lock().aborted >= barrier.checkpoint
     }
 
-    /// Returns when anything has happened since the last call, or after `limit`.
+    /// Returns once anything has happened since the last call, and after `limit` at the latest.
     pub(crate) fn wait(&self, limit: Duration) {
-        let mut state = lock(&self.state);
-        state.is_consumer_waiting = true;
-        let waited = self
-            .news
-            .wait_timeout_while(state, limit, |state| !state.has_news);
-        (state, _) = waited.unwrap_or_else(PoisonError::into_inner);
-        (state.has_news, state.is_consumer_waiting) = (false, false);
-    }
-
-    #[inline]
-    pub(crate) fn is_cancelled(&self) -> bool {
-        self.cancelled.load(Relaxed)
-    }
-
-    #[inline]
-    pub(crate) fn check_cancelled(&self) -> Result<(), Stop> {
-        if self.is_cancelled() {
-            Err(Stop::cancelled())
-        } else {
-            Ok(())
+        let mut state = self.lock();
+        if !state.is_notified {
+            state.is_consumer_waiting = true;
+            let woken = self.consumer_wakeup.wait_timeout(state, limit);
+            (state, _) = woken.unwrap_or_else(PoisonError::into_inner);
         }
+        (state.is_notified, state.is_consumer_waiting) = (false, false);
     }
 }
 
@@ -252,80 +230,32 @@ impl Mailbox {
 impl Mailbox {
     /// Starts a checkpoint. Every running subtask is told, since any may have no open input left.
     pub(crate) fn trigger(&self, barrier: Barrier) {
-        let mut state = lock(&self.state);
+        let mut state = self.lock();
         if barrier.checkpoint > state.passed {
             state.triggers.push_back(barrier);
         }
-        self.announce(state);
+        self.notify_consumer(state);
     }
 
     /// Gives up on a checkpoint and all before it.
     pub(crate) fn abort(&self, checkpoint: u64) {
-        let mut state = lock(&self.state);
+        let mut state = self.lock();
         state.aborted = state.aborted.max(checkpoint);
         self.pass(&mut state, checkpoint);
-        self.announce(state);
+        self.notify_consumer(state);
     }
 
     /// Stops the subtask, and any producer that waits for it.
     pub(crate) fn cancel(&self) {
-        self.cancelled.store(true, Relaxed);
-        let mut state = lock(&self.state);
-        self.release_producers(&mut state);
-        self.announce(state);
+        self.cancellation.cancel();
+        let mut state = self.lock();
+        self.notify_producers(&mut state);
+        self.notify_consumer(state);
     }
 }
 
 impl Wake for Mailbox {
     fn wake(self: Arc<Self>) {
-        self.announce(lock(&self.state));
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::record::Block;
-
-    fn barrier(checkpoint: u64) -> Barrier {
-        Barrier {
-            checkpoint,
-            is_last: false,
-        }
-    }
-
-    #[test]
-    fn a_barrier_waits_for_every_open_channel_and_every_record() {
-        let mailbox = Mailbox::new([3], 1 << 10);
-        mailbox.send_barrier(0, barrier(1), || ()).unwrap();
-        mailbox
-            .send(0, 0, Block::of([1]).unwrap().into(), || ())
-            .unwrap();
-        mailbox.send_barrier(0, barrier(1), || ()).unwrap();
-        assert_eq!(mailbox.take_barrier(), None);
-        mailbox.send_end(0, 0, || ()).unwrap();
-        assert_eq!(mailbox.take_barrier(), None);
-        assert!(matches!(mailbox.receive(0, None), Arrival::Batch(_)));
-        assert_eq!(mailbox.take_barrier(), Some(barrier(1)));
-    }
-
-    #[test]
-    fn a_later_barrier_replaces_an_aborted_one() {
-        let mailbox = Mailbox::new([2], 1 << 10);
-        mailbox.send_barrier(0, barrier(1), || ()).unwrap();
-        mailbox.send_barrier(0, barrier(2), || ()).unwrap();
-        assert_eq!(mailbox.take_barrier(), None);
-        mailbox.send_barrier(1, barrier(2), || ()).unwrap();
-        assert_eq!(mailbox.take_barrier(), Some(barrier(2)));
-    }
-
-    #[test]
-    fn a_trigger_counts_only_when_no_channel_is_open() {
-        let mailbox = Mailbox::new([1], 1 << 10);
-        mailbox.trigger(barrier(1));
-        assert_eq!(mailbox.take_barrier(), None);
-        mailbox.send_end(0, 0, || ()).unwrap();
-        assert_eq!(mailbox.take_barrier(), Some(barrier(1)));
-        assert_eq!(mailbox.take_barrier(), None);
+        self.notify_consumer(self.lock());
     }
 }

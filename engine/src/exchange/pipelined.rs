@@ -2,14 +2,13 @@
 
 use std::sync::Arc;
 
-use super::{Barrier, Batch, Buffer, Mailbox, Outlet, Partition};
-use crate::error::Stop;
-use crate::report::Wait;
-use crate::task::{Task, Waiting};
+use super::{Batch, Buffer, Mailbox, Partition, ResultWriter};
+use crate::base::{Barrier, Stop, Wait, WaitGuard};
+use crate::memory::Environment;
 use jobgraph_runtime::graph::JobEdgeId;
 
 /// The consumers of one group, shared by all its producers.
-pub(crate) struct Receivers {
+pub(crate) struct ConsumerGroup {
     pub(crate) edge: JobEdgeId,
     pub(crate) mailboxes: Vec<Arc<Mailbox>>,
     /// This edge's queue in each of the mailboxes.
@@ -18,42 +17,42 @@ pub(crate) struct Receivers {
     pub(crate) readers: Option<Vec<usize>>,
 }
 
-pub(crate) struct PipelinedOutlet {
-    receivers: Arc<Receivers>,
+pub(crate) struct PipelinedWriter {
+    consumers: Arc<ConsumerGroup>,
     last_checkpoint: u64,
 }
 
-impl PipelinedOutlet {
-    pub(crate) fn new(receivers: Arc<Receivers>) -> Self {
-        PipelinedOutlet {
-            receivers,
+impl PipelinedWriter {
+    pub(crate) fn new(consumers: Arc<ConsumerGroup>) -> Self {
+        PipelinedWriter {
+            consumers,
             last_checkpoint: 0,
         }
     }
 
-    fn back_pressure<'t>(&self, task: &'t Task) -> impl FnOnce() -> Waiting<'t> + use<'t> {
-        let edge = self.receivers.edge;
-        move || task.meter().wait(Wait::Output(edge))
+    fn back_pressure<'t>(&self, env: &'t Environment) -> impl FnOnce() -> WaitGuard<'t> + use<'t> {
+        let edge = self.consumers.edge;
+        move || env.meter.wait(Wait::Output(edge))
     }
 
     fn deliver(
         &self,
-        task: &Task,
+        env: &Environment,
         mailbox: &Mailbox,
         batch: Batch,
     ) -> Result<Option<Buffer>, Stop> {
         mailbox.send(
-            self.receivers.queue,
+            self.consumers.queue,
             self.last_checkpoint,
             batch,
-            self.back_pressure(task),
+            self.back_pressure(env),
         )
     }
 }
 
-impl Outlet for PipelinedOutlet {
+impl ResultWriter for PipelinedWriter {
     fn subpartitions(&self) -> usize {
-        self.receivers.readers.as_ref().map_or(1, Vec::len)
+        self.consumers.readers.as_ref().map_or(1, Vec::len)
     }
 
     fn is_pipelined(&self) -> bool {
@@ -62,41 +61,41 @@ impl Outlet for PipelinedOutlet {
 
     fn send(
         &mut self,
-        task: &Task,
+        env: &Environment,
         subpartition: usize,
         mut records: Buffer,
     ) -> Result<Option<Buffer>, Stop> {
-        let Receivers {
+        let ConsumerGroup {
             mailboxes, readers, ..
-        } = &*self.receivers;
+        } = &*self.consumers;
         if let Some(readers) = readers {
             return self.deliver(
-                task,
+                env,
                 &mailboxes[readers[subpartition]],
                 Batch::Records(records),
             );
         }
         let block = Arc::new(records.drain_to_block()?);
         for mailbox in mailboxes {
-            self.deliver(task, mailbox, Batch::Encoded(block.clone()))?;
+            self.deliver(env, mailbox, Batch::Encoded(block.clone()))?;
         }
         Ok(Some(records))
     }
 
-    fn barrier(&mut self, task: &Task, barrier: Barrier) -> Result<(), Stop> {
-        for mailbox in &self.receivers.mailboxes {
-            mailbox.send_barrier(self.last_checkpoint, barrier, self.back_pressure(task))?;
+    fn barrier(&mut self, env: &Environment, barrier: Barrier) -> Result<(), Stop> {
+        for mailbox in &self.consumers.mailboxes {
+            mailbox.send_barrier(self.last_checkpoint, barrier, self.back_pressure(env))?;
         }
         self.last_checkpoint = barrier.checkpoint;
         Ok(())
     }
 
-    fn close(&mut self, task: &Task) -> Result<Option<Partition>, Stop> {
-        for mailbox in &self.receivers.mailboxes {
+    fn close(&mut self, env: &Environment) -> Result<Option<Partition>, Stop> {
+        for mailbox in &self.consumers.mailboxes {
             mailbox.send_end(
-                self.receivers.queue,
+                self.consumers.queue,
                 self.last_checkpoint,
-                self.back_pressure(task),
+                self.back_pressure(env),
             )?;
         }
         Ok(None)

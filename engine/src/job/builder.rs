@@ -4,11 +4,11 @@ use jobgraph_runtime::graph::{JobGraph, JobVertexId};
 
 use super::fanout::Fanout;
 use super::program::vertex_error;
-use super::{Fused, Job, Output, Program};
-use crate::error::Error;
+use super::{Job, Output, Program};
+use crate::base::Error;
 use crate::exchange::Batch;
-use crate::sink::IsSink;
-use crate::stream::{Extent, IsStream};
+use crate::stream::sink::IsSink;
+use crate::stream::{Extent, Fused, IsStream};
 
 /// Gives each vertex of a [`JobGraph`] its body. `job_graph!` lowers to these calls; make them by hand
 /// for a graph that is built in a loop.
@@ -49,10 +49,9 @@ impl<'a> JobBuilder<'a> {
         body: impl IsStream<Item = T, Extent = E> + 'a,
     ) -> Output<'a, T, E> {
         let fanout = Fanout::new();
-        self.program.bodies.push((
-            vertex,
-            Box::new(Fused::new(body.into_chain(), fanout.share())),
-        ));
+        self.program
+            .bodies
+            .push((vertex, Box::new(Fused(body.into_chain(), fanout.share()))));
         Output::new(fanout)
     }
 

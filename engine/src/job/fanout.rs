@@ -4,14 +4,11 @@
 use std::marker::PhantomData;
 use std::sync::{Arc, Mutex};
 
-use jobgraph_runtime::graph::{JobEdgeId, Routing};
+use jobgraph_runtime::graph::JobEdgeId;
 
-use super::{Destination, Receiver};
-use crate::error::Stop;
-use crate::exchange::EdgeWriter;
-use crate::record::{BUNDLE_RECORDS, is_small};
-use crate::stream::{Description, Record};
-use crate::sync::lock;
+use crate::base::{BUNDLE_RECORDS, Record, Stop, is_small, lock};
+use crate::exchange::Batcher;
+use crate::stream::{Connection, Description, Destination, OpenDestination};
 use crate::task::Task;
 
 /// Shared between a vertex's body and its [`Output`](super::Output), which adds edges afterwards.
@@ -20,15 +17,6 @@ pub(super) struct Fanout<'a, T>(Arc<Mutex<Node<'a, T>>>);
 struct Node<'a, T> {
     branches: Vec<Box<dyn Branch<'a, T> + 'a>>,
     edge: Option<(Connection, Box<dyn Route<'a, T> + 'a>)>,
-}
-
-/// How a body writes to an edge, to be held against the shape.
-#[derive(Clone, Copy)]
-pub(crate) struct Connection {
-    pub(crate) edge: JobEdgeId,
-    pub(crate) method: &'static str,
-    pub(crate) routings: &'static [Routing],
-    pub(crate) is_bounded: bool,
 }
 
 impl<'a, T: 'a> Fanout<'a, T> {
@@ -54,7 +42,7 @@ impl<'a, T: 'a> Fanout<'a, T> {
         branch
     }
 
-    /// `route(record, turn, subpartitions)` picks a subpartition; `turn` is its own to keep.
+    /// `route(record, turn, subpartitions)` picks a subpartition. `turn` is a counter for round-robin.
     pub(super) fn connect<U: Record>(
         &self,
         connection: Connection,
@@ -64,19 +52,15 @@ impl<'a, T: 'a> Fanout<'a, T> {
         lock(&self.0).edge = Some((connection, Box::new(route)));
     }
 
-    fn open_node<'t>(&self, task: &'t Task) -> Box<dyn Receiver<T> + 't>
+    fn open_node<'t>(&self, task: &'t Task) -> Box<dyn OpenDestination<T> + 't>
     where
         'a: 't,
     {
         let node = lock(&self.0);
-        let taps: Vec<_> = node
-            .branches
-            .iter()
-            .map(|branch| branch.open(task))
-            .collect();
+        let branches = Vec::from_iter(node.branches.iter().map(|branch| branch.open(task)));
         match node.edge.as_ref().map(|(_, route)| route.open(task)) {
-            Some(edge) if taps.is_empty() => edge,
-            edge => Box::new(OpenNode { taps, edge }),
+            Some(edge) if branches.is_empty() => edge,
+            edge => Box::new(OpenNode { branches, edge }),
         }
     }
 
@@ -90,7 +74,7 @@ impl<'a, T: 'a> Fanout<'a, T> {
 }
 
 impl<'a, T: 'a> Destination<T> for Fanout<'a, T> {
-    fn open<'t>(&'t self, task: &'t Task) -> Result<impl Receiver<T> + 't, Stop> {
+    fn open<'t>(&'t self, task: &'t Task) -> Result<impl OpenDestination<T> + 't, Stop> {
         Ok(Bundler {
             node: self.open_node(task),
             bundle: Vec::new(),
@@ -104,11 +88,11 @@ impl<'a, T: 'a> Destination<T> for Fanout<'a, T> {
 
 /// Passes small records on in bundles, which saves an indirect call for each.
 struct Bundler<'t, T> {
-    node: Box<dyn Receiver<T> + 't>,
+    node: Box<dyn OpenDestination<T> + 't>,
     bundle: Vec<T>,
 }
 
-impl<T> Receiver<T> for Bundler<'_, T> {
+impl<T> OpenDestination<T> for Bundler<'_, T> {
     #[inline]
     fn write(&mut self, record: T) -> Result<(), Stop> {
         if !is_small::<T>() {
@@ -133,7 +117,7 @@ impl<T> Receiver<T> for Bundler<'_, T> {
 }
 
 trait Route<'a, T>: Send {
-    fn open<'t>(&self, task: &'t Task) -> Box<dyn Receiver<T> + 't>
+    fn open<'t>(&self, task: &'t Task) -> Box<dyn OpenDestination<T> + 't>
     where
         'a: 't;
 }
@@ -144,23 +128,44 @@ impl<'a, T: 'a, U: Record, F> Route<'a, T> for Routed<F, U>
 where
     F: Fn(T, &mut usize, usize) -> Result<(usize, U), Stop> + Send + Sync + 'a,
 {
-    fn open<'t>(&self, task: &'t Task) -> Box<dyn Receiver<T> + 't>
+    fn open<'t>(&self, task: &'t Task) -> Box<dyn OpenDestination<T> + 't>
     where
         'a: 't,
     {
         let route = self.1.clone();
+        let batcher = task.batcher(self.0);
         // Producers start in different places, so that a few records from each spread too.
-        let mut turn = task.subtask().index() % task.outlet(self.0).borrow().subpartitions();
-        Box::new(EdgeWriter::new(
-            task,
-            self.0,
-            move |record, subpartitions| route(record, &mut turn, subpartitions),
-        ))
+        let mut turn = task.subtask.index() % batcher.subpartitions();
+        let route = move |record, subpartitions| route(record, &mut turn, subpartitions);
+        Box::new(OpenRoute { route, batcher })
+    }
+}
+
+struct OpenRoute<'t, F, U> {
+    route: F,
+    batcher: Batcher<'t, U>,
+}
+
+impl<T, U: Record, F: FnMut(T, usize) -> Result<(usize, U), Stop>> OpenDestination<T>
+    for OpenRoute<'_, F, U>
+{
+    #[inline]
+    fn write(&mut self, record: T) -> Result<(), Stop> {
+        let (subpartition, record) = (self.route)(record, self.batcher.subpartitions())?;
+        self.batcher.push(subpartition, record)
+    }
+
+    fn flush(&mut self) -> Result<(), Stop> {
+        self.batcher.flush()
+    }
+
+    fn finish(&mut self) -> Result<(), Stop> {
+        self.batcher.finish()
     }
 }
 
 trait Branch<'a, T>: Send {
-    fn open<'t>(&self, task: &'t Task) -> Box<dyn Tap<T> + 't>
+    fn open<'t>(&self, task: &'t Task) -> Box<dyn OpenBranch<T> + 't>
     where
         'a: 't;
 
@@ -168,8 +173,8 @@ trait Branch<'a, T>: Send {
 }
 
 /// An open branch.
-trait Tap<T> {
-    fn look(&mut self, record: &T) -> Result<(), Stop>;
+trait OpenBranch<T> {
+    fn write(&mut self, record: &T) -> Result<(), Stop>;
     fn flush(&mut self) -> Result<(), Stop>;
     fn finish(&mut self) -> Result<(), Stop>;
 }
@@ -179,7 +184,7 @@ struct Select<F, N>(Arc<F>, N);
 impl<'a, T: 'a, U: 'a, F: Fn(&T) -> Option<U> + Send + Sync + 'a> Branch<'a, T>
     for Select<F, Fanout<'a, U>>
 {
-    fn open<'t>(&self, task: &'t Task) -> Box<dyn Tap<T> + 't>
+    fn open<'t>(&self, task: &'t Task) -> Box<dyn OpenBranch<T> + 't>
     where
         'a: 't,
     {
@@ -191,8 +196,8 @@ impl<'a, T: 'a, U: 'a, F: Fn(&T) -> Option<U> + Send + Sync + 'a> Branch<'a, T>
     }
 }
 
-impl<T, U, F: Fn(&T) -> Option<U>> Tap<T> for Select<F, Box<dyn Receiver<U> + '_>> {
-    fn look(&mut self, record: &T) -> Result<(), Stop> {
+impl<T, U, F: Fn(&T) -> Option<U>> OpenBranch<T> for Select<F, Box<dyn OpenDestination<U> + '_>> {
+    fn write(&mut self, record: &T) -> Result<(), Stop> {
         (self.0)(record).map_or(Ok(()), |selected| self.1.write(selected))
     }
 
@@ -206,23 +211,29 @@ impl<T, U, F: Fn(&T) -> Option<U>> Tap<T> for Select<F, Box<dyn Receiver<U> + '_
 }
 
 struct OpenNode<'t, T> {
-    taps: Vec<Box<dyn Tap<T> + 't>>,
-    edge: Option<Box<dyn Receiver<T> + 't>>,
+    branches: Vec<Box<dyn OpenBranch<T> + 't>>,
+    edge: Option<Box<dyn OpenDestination<T> + 't>>,
 }
 
-impl<T> Receiver<T> for OpenNode<'_, T> {
+impl<T> OpenDestination<T> for OpenNode<'_, T> {
     fn write(&mut self, record: T) -> Result<(), Stop> {
-        self.taps.iter_mut().try_for_each(|tap| tap.look(&record))?;
+        self.branches
+            .iter_mut()
+            .try_for_each(|branch| branch.write(&record))?;
         self.edge.as_mut().map_or(Ok(()), |edge| edge.write(record))
     }
 
     fn flush(&mut self) -> Result<(), Stop> {
-        self.taps.iter_mut().try_for_each(|tap| tap.flush())?;
+        self.branches
+            .iter_mut()
+            .try_for_each(|branch| branch.flush())?;
         self.edge.as_mut().map_or(Ok(()), |edge| edge.flush())
     }
 
     fn finish(&mut self) -> Result<(), Stop> {
-        self.taps.iter_mut().try_for_each(|tap| tap.finish())?;
+        self.branches
+            .iter_mut()
+            .try_for_each(|branch| branch.finish())?;
         self.edge.as_mut().map_or(Ok(()), |edge| edge.finish())
     }
 }

@@ -8,12 +8,11 @@ use std::time::Duration;
 use jobgraph_runtime::plan::ExecutionAttemptId;
 use jobgraph_runtime::scheduler::JobStatus;
 
-use crate::checkpoint::{CheckpointError, SavepointRequest};
-use crate::error::{Error, Stop};
-use crate::exchange::Barrier;
+use super::SavepointRequest;
+use crate::base::{Barrier, CheckpointError, Error, Stop, lock};
 use crate::report::{CompletedCheckpoint, Diagnosis, Report};
-use crate::sync::lock;
-use crate::task::{Finished, Snapshot};
+use crate::state::Snapshot;
+use crate::task::Finished;
 
 const SAMPLE_TIME: Duration = Duration::from_millis(100);
 
@@ -40,24 +39,17 @@ pub struct JobHandle {
 #[derive(Default)]
 struct View {
     monitor: Option<Arc<dyn Monitor>>,
-    ending: Option<JobStatus>,
+    final_status: Option<JobStatus>,
 }
 
-/// What the thread in `run` is told.
+/// What the thread in `run` is told, by a handle or by an attempt.
 pub(crate) enum Message {
     Cancel,
     Savepoint(SavepointRequest),
     /// A subtask has become able to take part in checkpoints.
     CaughtUp,
-    Acknowledged {
-        attempt: ExecutionAttemptId,
-        barrier: Barrier,
-        snapshot: Snapshot,
-    },
-    Ended {
-        attempt: ExecutionAttemptId,
-        outcome: Result<Finished, Stop>,
-    },
+    Acknowledged(ExecutionAttemptId, Barrier, Snapshot),
+    Ended(ExecutionAttemptId, Result<Finished, Stop>),
 }
 
 /// An executor's live view of its job.
@@ -75,8 +67,8 @@ impl JobHandle {
 
     /// Where the job stands, once `run` has been called.
     pub fn status(&self) -> Option<JobStatus> {
-        let ending = lock(&self.view).ending;
-        ending.or_else(|| self.monitor().map(|monitor| monitor.status()))
+        let final_status = lock(&self.view).final_status;
+        final_status.or_else(|| self.monitor().map(|monitor| monitor.status()))
     }
 
     /// The job's figures so far, once it has started.
@@ -153,7 +145,7 @@ impl JobHandle {
     }
 
     pub(super) fn conclude(&self, error: Option<&Error>) {
-        lock(&self.view).ending = Some(match error {
+        lock(&self.view).final_status = Some(match error {
             None => JobStatus::Finished,
             Some(Error::Cancelled) => JobStatus::Cancelled,
             Some(_) => JobStatus::Failed,

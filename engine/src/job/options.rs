@@ -6,8 +6,8 @@ use std::time::Duration;
 use jobgraph_runtime::scheduler::{FailoverStrategy, ReleaseStrategy};
 
 use super::RestartPolicy;
-use crate::checkpoint::Checkpoints;
-use crate::task::Mode;
+use crate::base::Mode;
+use crate::checkpoint::{Checkpoints, StateOptions};
 
 /// A batch job's consumers are rarely in a hurry, and full batches are cheaper.
 const BATCH_FLUSH_INTERVAL: Duration = Duration::from_millis(100);
@@ -38,10 +38,7 @@ pub struct RunOptions {
     pub(crate) failover: FailoverStrategy,
     pub(crate) release: ReleaseStrategy,
     pub(crate) flush_interval: Option<Duration>,
-    pub(crate) checkpoints: Option<Checkpoints>,
-    pub(crate) restore: Option<PathBuf>,
-    /// The vertices whose stored state is dropped if it does not fit.
-    pub(crate) may_lose_state: Vec<String>,
+    pub(crate) state: StateOptions,
 }
 
 impl RunOptions {
@@ -56,9 +53,7 @@ impl RunOptions {
             failover: FailoverStrategy::Region,
             release: ReleaseStrategy::ByRegion,
             flush_interval: None,
-            checkpoints: None,
-            restore: None,
-            may_lose_state: Vec::new(),
+            state: StateOptions::default(),
         }
     }
 
@@ -121,7 +116,7 @@ impl RunOptions {
     /// job a streaming one: its operators keep their state in memory, and its sinks commit with each
     /// checkpoint. A graph with an `auto` vertex is refused.
     pub fn checkpoints(mut self, checkpoints: Checkpoints) -> Self {
-        self.checkpoints = Some(checkpoints);
+        self.state.checkpoints = Some(checkpoints);
         self
     }
 
@@ -131,32 +126,35 @@ impl RunOptions {
     /// If the checkpoint folder shows that the job has already gone on from this file, it resumes from
     /// the folder instead. So a command that crashed can be run again unchanged.
     pub fn restore(mut self, savepoint: impl Into<PathBuf>) -> Self {
-        self.restore = Some(savepoint.into());
+        self.state.restore = Some(savepoint.into());
         self
     }
 
     /// Drops the stored state of this vertex if the job has no such vertex any more, or if the state's
     /// type has changed. Otherwise either is an error. State that fits is restored as usual.
     pub fn allow_state_loss(mut self, vertex: impl Into<String>) -> Self {
-        self.may_lose_state.push(vertex.into());
+        self.state.may_lose_state.push(vertex.into());
         self
     }
 
-    /// Whether the job stores or restores state by its options alone.
-    pub(crate) fn uses_checkpoints(&self) -> bool {
-        self.checkpoints.is_some() || self.restore.is_some()
-    }
-
-    pub(crate) fn mode(&self, is_unbounded: bool) -> Mode {
-        let is_streaming = is_unbounded || self.uses_checkpoints();
-        let default = if is_streaming {
-            STREAMING_FLUSH_INTERVAL
-        } else {
-            BATCH_FLUSH_INTERVAL
+    /// A job is a streaming one if it has an unbounded source, or stores or restores state.
+    pub(super) fn mode(&self, is_unbounded: bool) -> Mode {
+        // An unbounded job can be asked for a savepoint at any time.
+        let takes_snapshots = is_unbounded || self.state.are_in_use();
+        let default_interval = match takes_snapshots {
+            true => STREAMING_FLUSH_INTERVAL,
+            false => BATCH_FLUSH_INTERVAL,
         };
         Mode {
-            is_streaming,
-            flush_interval: self.flush_interval.unwrap_or(default),
+            takes_snapshots,
+            // A snapshot covers neither spilled records nor splits that no subtask has yet.
+            spills_state: !takes_snapshots,
+            assigns_splits_in_advance: takes_snapshots,
+            // A barrier waits for every batch before it, and for every subtask.
+            flushes_early: takes_snapshots,
+            runs_all_regions_at_once: takes_snapshots,
+            flush_interval: self.flush_interval.unwrap_or(default_interval),
+            commits_in_parts: takes_snapshots,
         }
     }
 }

@@ -4,11 +4,10 @@ use std::marker::PhantomData;
 
 use jobgraph_runtime::graph::{JobEdgeId, Routing};
 
-use super::fanout::{Connection, Fanout};
-use crate::error::Stop;
-use crate::exchange::subpartition_of;
+use super::fanout::Fanout;
+use crate::base::{Key, Record, Stop, subpartition_of};
 use crate::stream::{
-    Bounded, Broadcast, Duplicate, Ends, Extent, Input, IsKey, IsRecord, Key, Keyed, Pair, Record,
+    Bounded, Broadcast, Connection, Duplicate, Ends, Extent, Input, IsKey, IsRecord, Keyed, Pair,
     Stream, Unkeyed,
 };
 

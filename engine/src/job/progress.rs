@@ -99,8 +99,8 @@ mod tests {
     use jobgraph_runtime::graph::{JobGraph, Vertex};
 
     use super::*;
-    use crate::JobBuilder;
-    use crate::source::from_iter;
+    use crate::connector::iterator::from_iter;
+    use crate::job::JobBuilder;
 
     #[test]
     fn a_bar_counts_subtasks_and_records() {

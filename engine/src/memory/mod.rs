@@ -4,6 +4,8 @@
 //! of exchanges, a quarter for blocking results and inputs that wait, and the rest in equal shares
 //! for the operators that are running.
 
+mod environment;
+mod merge;
 mod run;
 mod spill_file;
 
@@ -12,8 +14,10 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
-pub(crate) use run::{Partitions, Run, RunReader, RunWriter};
-pub(crate) use spill_file::{Extent, SpillFile};
+pub(crate) use environment::Environment;
+pub(crate) use merge::merge_runs;
+pub(crate) use run::{HashPartitions, Run, RunReader, RunWriter};
+pub(crate) use spill_file::{SpillFile, SpilledBlock};
 
 /// Below these sizes, progress would be too slow to be of use.
 const MIN_OPERATOR_BYTES: usize = 16 << 10;

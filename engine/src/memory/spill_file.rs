@@ -8,11 +8,9 @@ use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, Weak};
 
-use crate::error::Cause;
-use crate::record::Block;
-use crate::sync::lock;
+use crate::base::{Block, Cause, lock};
 
-/// Where blocks are appended. The file exists only while some [`Extent`] of it does.
+/// Where blocks are appended. The file exists only while some [`SpilledBlock`] of it does.
 pub(crate) struct SpillFile {
     folder: PathBuf,
     open: Mutex<Weak<OpenFile>>,
@@ -32,7 +30,7 @@ impl SpillFile {
         }
     }
 
-    pub(crate) fn append(&self, block: &Block) -> Result<Extent, Cause> {
+    pub(crate) fn append(&self, block: &Block) -> Result<SpilledBlock, Cause> {
         self.try_append(block.as_bytes())
             .map_err(|error| Cause::Spill {
                 folder: self.folder.clone(),
@@ -40,7 +38,7 @@ impl SpillFile {
             })
     }
 
-    fn try_append(&self, bytes: &[u8]) -> io::Result<Extent> {
+    fn try_append(&self, bytes: &[u8]) -> io::Result<SpilledBlock> {
         let checksum = crc32fast::hash(bytes);
         let open = self.open()?;
         let offset = {
@@ -50,7 +48,7 @@ impl SpillFile {
             *end += bytes.len() as u64;
             offset
         };
-        Ok(Extent {
+        Ok(SpilledBlock {
             open,
             offset,
             length: bytes.len(),
@@ -76,14 +74,14 @@ impl SpillFile {
 }
 
 /// One block in a spill file.
-pub(crate) struct Extent {
+pub(crate) struct SpilledBlock {
     open: Arc<OpenFile>,
     offset: u64,
     length: usize,
     checksum: u32,
 }
 
-impl Extent {
+impl SpilledBlock {
     pub(crate) fn read(&self) -> Result<Block, Cause> {
         self.try_read().map_err(|error| Cause::Spill {
             folder: self.open.folder.clone(),

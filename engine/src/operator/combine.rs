@@ -1,12 +1,9 @@
 //! Pre-aggregation: fewer records to send, in bounded memory.
 
-use super::table::{Stage, Table};
-use crate::error::Stop;
+use crate::base::{Emit, Flush, Key, Record, Stop, footprint, heap_bytes};
 use crate::memory::Share;
-use crate::record::{footprint, heap_bytes};
-use crate::stream::{
-    Boxed, Chain, Distribution, Emit, Extent, Key, Pair, Record, Step, StepFactory, Stream, Unkeyed,
-};
+use crate::state::{InputBuffer, Table};
+use crate::stream::{Boxed, Chain, Distribution, Extent, OpenStep, Pair, Step, Stream, Unkeyed};
 use crate::task::Task;
 
 /// If keys repeat so little that this much fills up, more memory would not pay.
@@ -56,57 +53,59 @@ pub(super) fn limit(share: &Share<'_>) -> usize {
 
 struct Combine<F>(F);
 
-impl<K: Key, V: Record, F: Fn(V, V) -> V + Send + Sync> StepFactory<(K, V)> for Combine<F> {
+impl<K: Key, V: Record, F: Fn(V, V) -> V + Send + Sync> Step<(K, V)> for Combine<F> {
     type Out = (K, V);
 
-    fn open<'t>(&'t self, task: &'t Task) -> Result<impl Step<(K, V), Out = (K, V)> + 't, Stop> {
-        Ok(Combiner {
-            task,
+    fn open<'t>(
+        &'t self,
+        task: &'t Task,
+    ) -> Result<impl OpenStep<(K, V), Out = (K, V)> + 't, Stop> {
+        Ok(OpenCombine {
+            flushes_early: task.env.mode.flushes_early,
             f: &self.0,
-            share: task.memory().share(),
+            share: task.env.memory.share(),
             table: Table::new(),
-            stage: Stage::new(),
+            buffer: InputBuffer::new(),
             heap_bytes: 0,
         })
     }
 }
 
-struct Combiner<'t, K, V, F> {
-    task: &'t Task,
+struct OpenCombine<'t, K, V, F> {
+    flushes_early: bool,
     f: &'t F,
     share: Share<'t>,
     table: Table<K, V>,
-    stage: Stage<K, V>,
+    buffer: InputBuffer<K, V>,
     /// An upper estimate: a combined value is taken to be as large as its parts together.
     heap_bytes: usize,
 }
 
-impl<K: Key, V: Record, F: Fn(V, V) -> V> Combiner<'_, K, V, F> {
+impl<K: Key, V: Record, F: Fn(V, V) -> V> OpenCombine<'_, K, V, F> {
     #[inline(never)]
     fn apply(&mut self) -> Result<(), Stop> {
-        self.table
-            .apply(&mut self.stage, 0, |part, hash, key, value| {
-                if std::mem::needs_drop::<V>() {
-                    self.heap_bytes += footprint(&value);
+        self.table.apply(&mut self.buffer, 0, |place, value| {
+            if std::mem::needs_drop::<V>() {
+                self.heap_bytes += footprint(&value);
+            }
+            place.update(|key, old| match old {
+                Some(old) => Some((self.f)(old, value)),
+                None => {
+                    self.heap_bytes += heap_bytes(key);
+                    Some(value)
                 }
-                part.update(hash, key, |key, old| match old {
-                    Some(old) => Some((self.f)(old, value)),
-                    None => {
-                        self.heap_bytes += heap_bytes(key);
-                        Some(value)
-                    }
-                });
-                Ok(())
-            })
+            });
+            Ok(())
+        })
     }
 }
 
-impl<K: Key, V: Record, F: Fn(V, V) -> V> Step<(K, V)> for Combiner<'_, K, V, F> {
+impl<K: Key, V: Record, F: Fn(V, V) -> V> OpenStep<(K, V)> for OpenCombine<'_, K, V, F> {
     type Out = (K, V);
 
     #[inline]
     fn process(&mut self, record: (K, V), out: &mut impl Emit<(K, V)>) -> Result<(), Stop> {
-        if self.table.stage(&mut self.stage, record).is_some() {
+        if self.table.buffer(&mut self.buffer, record).is_some() {
             self.apply()?;
             if self.table.peak_bytes() + self.heap_bytes > limit(&self.share) {
                 self.finish(out)?;
@@ -115,8 +114,8 @@ impl<K: Key, V: Record, F: Fn(V, V) -> V> Step<(K, V)> for Combiner<'_, K, V, F>
         Ok(())
     }
 
-    fn flush(&mut self, out: &mut impl Emit<(K, V)>) -> Result<(), Stop> {
-        if self.task.is_streaming() {
+    fn flush(&mut self, flush: Flush, out: &mut impl Emit<(K, V)>) -> Result<(), Stop> {
+        if flush == Flush::Barrier || self.flushes_early {
             self.finish(out)
         } else {
             Ok(())

@@ -1,16 +1,17 @@
-//! Hash joins: one input is read into a table, and then the other streams past it.
+//! Hash joins: the build side becomes keyed state, which the probe side's records then read.
 
+use std::marker::PhantomData;
 use std::time::{Duration, Instant};
 
-use super::join_rows::Match;
-use super::join_table::JoinTable;
-use crate::error::Stop;
-use crate::source::Progress;
-use crate::stream::{
-    Boxed, Chain, Description, Distribution, Emit, Ends, Extent, IsBroadcast, IsKeyed, Key, Keyed,
-    Pair, Record, Running, SameKey, Stream, Unkeyed,
+use crate::base::{Emit, Flush, Key, Progress, Record, Stop};
+use crate::state::{
+    KeyedFunction, KeyedStore, List, OutputOrder, Redistribution, Slot, Snapshot, StateKind,
 };
-use crate::task::{Snapshot, StateKind, Task};
+use crate::stream::{
+    Boxed, Chain, Description, Distribution, Ends, Extent, IsBroadcast, IsKeyed, Keyed, OpenChain,
+    Pair, SameKey, Stream, Unkeyed,
+};
+use crate::task::{Deferral, Polled, Task};
 
 /// The argument of a join is its build side, which is read first and held: make it the smaller one.
 /// In a batch job, a build side beyond the memory budget spills. With a large one, records of
@@ -52,12 +53,8 @@ impl<C: Chain, D: Distribution, E: Extent> Stream<C, D, E> {
     {
         let build = build.map(|record| with_same_key(D2::into_pair(record)));
         let matched = |key, value, other: Option<B>| Some((key, (value, other?)));
-        Boxed::stream(Join::new(
-            self.map(D::into_pair),
-            build,
-            Spread::ByKey,
-            matched,
-        ))
+        self.map(D::into_pair)
+            .hash_join(build, Redistribution::ByKey, matched)
     }
 
     /// Like [`join`](Self::join), but a record without a match comes out once, with `None`.
@@ -82,12 +79,8 @@ impl<C: Chain, D: Distribution, E: Extent> Stream<C, D, E> {
     {
         let build = build.map(|record| with_same_key(D2::into_pair(record)));
         let matched = |key, value, other| Some((key, (value, other)));
-        Boxed::stream(Join::new(
-            self.map(D::into_pair),
-            build,
-            Spread::ByKey,
-            matched,
-        ))
+        self.map(D::into_pair)
+            .hash_join(build, Redistribution::ByKey, matched)
     }
 
     /// Looks up `key(record)` in a broadcast `table` of `(key, value)` pairs, and emits
@@ -124,12 +117,25 @@ impl<C: Chain, D: Distribution, E: Extent> Stream<C, D, E> {
     {
         let build = table.map(|record| with_same_key(record.into_pair()));
         let probe = self.map(move |record| (key(&record), record));
-        Boxed::stream(Join::new(
-            probe,
-            build,
-            Spread::Everywhere,
-            |_, record, value| Some((record, value)),
-        ))
+        let matched = |_, record, value| Some((record, value));
+        probe.hash_join(build, Redistribution::Replicated, matched)
+    }
+
+    fn hash_join<'a, K: Key + Clone, V: Record + Clone, B: Record + Clone, U, D2, D3, E2>(
+        self,
+        build: Stream<impl Chain<Item = (K, B)> + 'a, D2, E2>,
+        redistribution: Redistribution,
+        matched: impl Fn(K, V, Option<B>) -> Option<U> + Send + Sync + 'a,
+    ) -> Stream<Boxed<'a, U>, D3, E>
+    where
+        C: Chain<Item = (K, V)> + 'a,
+    {
+        Boxed::stream(Join {
+            probe: self.chain,
+            build: build.chain,
+            redistribution,
+            function: Probe(matched, PhantomData),
+        })
     }
 }
 
@@ -137,160 +143,142 @@ fn with_same_key<K, B>((key, value): (impl SameKey<K>, B)) -> (K, B) {
     (key.into_key(), value)
 }
 
-/// Where the build side's records are, which decides how its state is restored.
-#[derive(Clone, Copy)]
-enum Spread {
-    ByKey,
-    Everywhere,
-}
-
 struct Join<P, C, F> {
     probe: P,
     build: C,
-    spread: Spread,
-    matched: F,
+    redistribution: Redistribution,
+    function: F,
 }
 
-impl<P, C, F> Join<P, C, F> {
-    fn new<D, E, D2, E2>(
-        probe: Stream<P, D, E>,
-        build: Stream<C, D2, E2>,
-        spread: Spread,
-        matched: F,
-    ) -> Self {
-        Join {
-            probe: probe.chain,
-            build: build.chain,
-            spread,
-            matched,
-        }
-    }
-}
-
-impl<K, V, B, U, P, C, F> Chain for Join<P, C, F>
+impl<K: Key, V: Record, B: Record, P, C, F> Chain for Join<P, C, F>
 where
-    K: Key + Clone,
-    V: Record + Clone,
-    B: Record + Clone,
     P: Chain<Item = (K, V)>,
     C: Chain<Item = (K, B)>,
-    F: Fn(K, V, Option<B>) -> Option<U> + Send + Sync,
+    F: KeyedFunction<K, V, State = List<B>> + Send + Sync,
 {
-    type Item = U;
+    type Item = F::Out;
 
-    fn open<'t>(&'t self, task: &'t Task) -> Result<impl Running<Item = U> + 't, Stop> {
+    fn open<'t>(&'t self, task: &'t Task) -> Result<impl OpenChain<Item = F::Out> + 't, Stop> {
         let (probe, build) = (self.probe.open(task)?, self.build.open(task)?);
-        let mut table = JoinTable::new(task);
-        match (task.open_section(), self.spread) {
-            (Some(section), Spread::ByKey) => section.keyed(|key, value| table.load(key, value))?,
-            (Some(section), Spread::Everywhere) => {
-                section.replicated(|(key, value)| table.load(key, value))?
-            }
-            (None, _) => {}
-        }
-        task.unbuilt_joins.update(|count| count + 1);
-        Ok(Joining {
-            task,
-            stalled_since: None,
+        let restored = task.take_section();
+        Ok(OpenJoin {
             probe,
             build,
-            table,
-            matched: &self.matched,
-            is_built: false,
+            store: KeyedStore::open(&task.env, &self.function, restored, self.redistribution)?,
+            deferral: Deferral::Deferring,
+            idle_since: None,
         })
     }
 
     fn describe<'c>(&'c self, description: &mut Description<'c>) {
         self.probe.describe(description);
         self.build.describe(description);
-        description.sections.push(match self.spread {
-            Spread::ByKey => || StateKind::of_pairs::<K, B>("join"),
-            Spread::Everywhere => || StateKind::of_pairs::<K, B>("lookup"),
+        description.sections.push(match self.redistribution {
+            Redistribution::ByKey => || StateKind::of_pairs::<K, B>("join"),
+            Redistribution::Replicated => || StateKind::of_pairs::<K, B>("lookup"),
         });
     }
 }
 
-/// How long a join waits for its build side before other inputs are set aside. Most waits are
-/// shorter, and back pressure costs less than storing.
-const PATIENCE: Duration = Duration::from_millis(20);
+/// Calls `F` with a probe record and each of its matches, or with `None` if it has none.
+struct Probe<F, B>(F, PhantomData<fn(B)>);
 
-struct Joining<'t, K, V, B, P, C, F> {
-    task: &'t Task,
-    /// When the build side ran dry, if it has given nothing since.
-    stalled_since: Option<Instant>,
-    probe: P,
-    build: C,
-    table: JoinTable<'t, K, V, B>,
-    matched: &'t F,
-    is_built: bool,
-}
-
-/// Passes on what `matched` makes of each match.
-fn emitting<K, V, B, U>(
-    matched: impl Fn(K, V, Option<B>) -> Option<U>,
-    mut out: impl Emit<U>,
-) -> impl Emit<Match<K, V, B>> {
-    move |(key, value, other)| matched(key, value, other).map_or(Ok(()), &mut out)
-}
-
-impl<K, V, B, U, P, C, F> Running for Joining<'_, K, V, B, P, C, F>
+impl<K: Key + Clone, V: Clone, B: Record + Clone, U, F> KeyedFunction<K, V> for Probe<F, B>
 where
-    K: Key + Clone,
-    V: Record + Clone,
-    B: Record + Clone,
-    P: Running<Item = (K, V)>,
-    C: Running<Item = (K, B)>,
     F: Fn(K, V, Option<B>) -> Option<U>,
 {
-    type Item = U;
+    type State = List<B>;
+    type Out = U;
 
-    fn poll(&mut self, out: &mut impl Emit<U>) -> Result<Progress, Stop> {
-        if !self.is_built {
-            let progress = self.build.poll(&mut |record| self.table.build(record))?;
-            if let Progress::Idle(limit) = progress {
-                let stalled = self
-                    .stalled_since
-                    .get_or_insert_with(Instant::now)
-                    .elapsed();
-                let patience = PATIENCE.checked_sub(stalled);
-                self.task
-                    .has_stalled_join
-                    .update(|has| has || patience.is_none());
-                return Ok(Progress::Idle(
-                    patience.map_or(limit, |left| left.min(limit)),
-                ));
+    const ORDER: OutputOrder = OutputOrder::ByKey;
+
+    #[inline]
+    fn process(
+        &self,
+        slot: Slot<'_, K, List<B>>,
+        value: V,
+        out: &mut impl Emit<U>,
+    ) -> Result<(), Stop> {
+        let mut emit = |key, value, row| (self.0)(key, value, row).map_or(Ok(()), &mut *out);
+        // The last match needs no clone of the record.
+        let (key, last) =
+            slot.read(|key, row| emit(key.clone(), value.clone(), Some(row.clone())))?;
+        emit(key, value, last.cloned())
+    }
+}
+
+/// How long the build side may be idle before the join counts as stalled. Most waits are shorter, and
+/// back pressure costs less than setting inputs aside.
+const STALL_TIME: Duration = Duration::from_millis(20);
+
+struct OpenJoin<P, C, S> {
+    probe: P,
+    build: C,
+    store: S,
+    /// `None` once the build side has ended.
+    deferral: Deferral,
+    idle_since: Option<Instant>,
+}
+
+impl<K: Key, V: Record, B: Record, P, C, F> OpenChain for OpenJoin<P, C, KeyedStore<'_, K, V, F>>
+where
+    P: OpenChain<Item = (K, V)>,
+    C: OpenChain<Item = (K, B)>,
+    F: KeyedFunction<K, V, State = List<B>>,
+{
+    type Item = F::Out;
+
+    fn poll(&mut self, out: &mut impl Emit<F::Out>) -> Result<Polled, Stop> {
+        if self.deferral != Deferral::None {
+            let build = self.build.poll(&mut |row| self.store.load(row))?;
+            if build.is_done() {
+                self.store.finish_loading()?;
             }
-            self.stalled_since = None;
-            if progress == Progress::Done {
-                self.table.finish_build()?;
-                self.task.unbuilt_joins.update(|count| count - 1);
-                self.is_built = true;
-            }
-            return Ok(Progress::More);
+            return Ok(self.after_build_poll(build));
         }
-        let out = &mut emitting(self.matched, out);
-        let progress = self
+        let polled = self
             .probe
-            .poll(&mut |record| self.table.probe(record, out))?;
-        if progress == Progress::Done {
-            self.table.finish_probe(out)?;
+            .poll(&mut |record| self.store.process(record, out))?;
+        if polled.is_done() {
+            self.store.finish(out)?;
         }
-        Ok(progress)
+        Ok(polled)
     }
 
-    fn flush(&mut self, out: &mut impl Emit<U>) -> Result<(), Stop> {
-        if !self.is_built {
+    fn flush(&mut self, flush: Flush, out: &mut impl Emit<F::Out>) -> Result<(), Stop> {
+        if self.deferral != Deferral::None {
             return Ok(());
         }
-        let out = &mut emitting(self.matched, out);
-        self.probe
-            .flush(&mut |record| self.table.probe(record, out))?;
-        self.table.flush_probe(out)
+        let mut process = |record| self.store.process(record, out);
+        self.probe.flush(flush, &mut process)?;
+        self.store.flush(flush, out)
     }
 
     fn snapshot(&mut self, snapshot: &mut Snapshot) -> Result<(), Stop> {
         self.probe.snapshot(snapshot)?;
         self.build.snapshot(snapshot)?;
-        snapshot.add_section(self.table.rows())
+        self.store.snapshot(snapshot)
+    }
+}
+
+impl<P, C, S> OpenJoin<P, C, S> {
+    /// Even the poll that ends the build side reports a deferral, as the probe side may hold a join.
+    fn after_build_poll(&mut self, build: Polled) -> Polled {
+        let mut progress = Progress::More;
+        if let Progress::Idle(limit) = build.progress {
+            let idle = self.idle_since.get_or_insert_with(Instant::now).elapsed();
+            let left = STALL_TIME.checked_sub(idle);
+            progress = Progress::Idle(left.map_or(limit, |left| left.min(limit)));
+            if left.is_none() {
+                self.deferral = Deferral::Stalled;
+            }
+        } else {
+            self.idle_since = None;
+        }
+        let deferral = self.deferral.max(build.deferral);
+        if build.is_done() {
+            self.deferral = Deferral::None;
+        }
+        Polled { progress, deferral }
     }
 }

@@ -1,11 +1,17 @@
 //! Operators with a state for each key.
 
-use super::keyed_state::{Keying, PerKey};
-use crate::error::Stop;
-use crate::stream::{
-    Boxed, Chain, Distribution, Emit, Emitter, Ends, Extent, IsKeyed, Key, Keyed, Record,
-    StepFactory, Stream, Unkeyed,
+use std::marker::PhantomData;
+
+use crate::base::{Emit, Flush, Key, Record, Stop};
+use crate::state::{
+    KeyState, KeyedFunction, KeyedStore, OutputOrder, Redistribution, Slot, Snapshot, StateKind,
+    Value,
 };
+use crate::stream::{
+    Boxed, Chain, Description, Distribution, Emitter, Ends, Extent, IsKeyed, Keyed, OpenStep, Step,
+    Stream, Unkeyed,
+};
+use crate::task::Task;
 
 /// These need a keyed stream. They see the records of one key from one producer in the order sent.
 /// In a batch job, state beyond the memory budget spills to disk.
@@ -20,7 +26,7 @@ impl<C: Chain, D: Distribution, E: Extent> Stream<C, D, E> {
         D: IsKeyed<C::Item, Key = K, Value = V>,
         E: Ends,
     {
-        self.per_key(Final(reducing(f)))
+        self.per_key(AtEnd(reducing(f), PhantomData))
     }
 
     /// Folds the values of each key into a clone of `init`, and emits `(key, result)` when the input ends.
@@ -34,7 +40,7 @@ impl<C: Chain, D: Distribution, E: Extent> Stream<C, D, E> {
         D: IsKeyed<C::Item, Key = K, Value = V>,
         E: Ends,
     {
-        self.per_key(Final(folding(init, f)))
+        self.per_key(AtEnd(folding(init, f), PhantomData))
     }
 
     /// Emits `(key, number of records)` when the input ends.
@@ -55,13 +61,12 @@ impl<C: Chain, D: Distribution, E: Extent> Stream<C, D, E> {
         D: IsKeyed<C::Item, Key = K, Value = V>,
         E: Ends,
     {
-        self.per_key(Final(|values: Option<Vec<V>>, value| match values {
-            None => vec![value],
-            Some(mut values) => {
-                values.push(value);
-                values
-            }
-        }))
+        let push = |values: Option<Vec<V>>, value| {
+            let mut values = values.unwrap_or_else(|| Vec::with_capacity(1));
+            values.push(value);
+            values
+        };
+        self.per_key(AtEnd(push, PhantomData))
     }
 
     /// Like [`reduce`](Self::reduce), but emits `(key, result so far)` after each record.
@@ -73,7 +78,7 @@ impl<C: Chain, D: Distribution, E: Extent> Stream<C, D, E> {
         C: 'a,
         D: IsKeyed<C::Item, Key = K, Value = V>,
     {
-        self.per_key(Running(reducing(f)))
+        self.per_key(AfterEach(reducing(f), PhantomData))
     }
 
     /// Like [`fold`](Self::fold), but emits `(key, result so far)` after each record.
@@ -98,7 +103,7 @@ impl<C: Chain, D: Distribution, E: Extent> Stream<C, D, E> {
         C: 'a,
         D: IsKeyed<C::Item, Key = K, Value = V>,
     {
-        self.per_key(Running(folding(init, f)))
+        self.per_key(AfterEach(folding(init, f), PhantomData))
     }
 
     /// Calls `f(key, state, value, out)` for each record, and keeps the state that it returns for the
@@ -130,10 +135,10 @@ impl<C: Chain, D: Distribution, E: Extent> Stream<C, D, E> {
         C: 'a,
         D: IsKeyed<C::Item, Key = K, Value = V>,
     {
-        self.per_key(Process(f, std::marker::PhantomData))
+        self.per_key(Process(f, PhantomData))
     }
 
-    fn per_key<'a, K: Key, V: Record, S: Record, F: PerKey<K, V, S> + 'a, D2>(
+    fn per_key<'a, K: Key, V: Record, F: KeyedFunction<K, V> + Send + Sync + 'a, D2>(
         self,
         function: F,
     ) -> Stream<Boxed<'a, F::Out>, D2, E>
@@ -141,7 +146,7 @@ impl<C: Chain, D: Distribution, E: Extent> Stream<C, D, E> {
         C: 'a,
         D: IsKeyed<C::Item, Key = K, Value = V>,
     {
-        Boxed::stream(Keying::new(function).after(self.map(D::into_pair).chain))
+        Boxed::stream(PerKey(function).after(self.map(D::into_pair).chain))
     }
 }
 
@@ -156,64 +161,122 @@ fn folding<S: Clone, V>(init: S, f: impl Fn(S, V) -> S) -> impl Fn(Option<S>, V)
     move |state, value| f(state.unwrap_or_else(|| init.clone()), value)
 }
 
-struct Final<F>(F);
+struct PerKey<F>(F);
 
-impl<K, V, S, F: Fn(Option<S>, V) -> S + Send + Sync> PerKey<K, V, S> for Final<F> {
-    type Out = (K, S);
+impl<K: Key, V: Record, F: KeyedFunction<K, V> + Send + Sync> Step<(K, V)> for PerKey<F> {
+    type Out = F::Out;
+
+    fn open<'t>(
+        &'t self,
+        task: &'t Task,
+    ) -> Result<impl OpenStep<(K, V), Out = F::Out> + 't, Stop> {
+        let restored = task.take_section();
+        let mut store = KeyedStore::open(&task.env, &self.0, restored, Redistribution::ByKey)?;
+        store.finish_loading()?;
+        Ok(store)
+    }
+
+    fn describe(&self, description: &mut Description<'_>) {
+        let kind = || StateKind::of_pairs::<K, <F::State as KeyState>::Entry>("keyed");
+        description.sections.push(kind);
+    }
+}
+
+impl<K: Key, V: Record, F: KeyedFunction<K, V>> OpenStep<(K, V)> for KeyedStore<'_, K, V, F> {
+    type Out = F::Out;
 
     #[inline]
-    fn update(
+    fn process(&mut self, record: (K, V), out: &mut impl Emit<F::Out>) -> Result<(), Stop> {
+        KeyedStore::process(self, record, out)
+    }
+
+    fn flush(&mut self, flush: Flush, out: &mut impl Emit<F::Out>) -> Result<(), Stop> {
+        KeyedStore::flush(self, flush, out)
+    }
+
+    fn finish(&mut self, out: &mut impl Emit<F::Out>) -> Result<(), Stop> {
+        KeyedStore::finish(self, out)
+    }
+
+    fn snapshot(&mut self, snapshot: &mut Snapshot) -> Result<(), Stop> {
+        KeyedStore::snapshot(self, snapshot)
+    }
+}
+
+/// Emits each key's state when the input ends.
+struct AtEnd<F, S>(F, PhantomData<fn() -> S>);
+
+impl<K: Key, V: Record, S: Record, F: Fn(Option<S>, V) -> S> KeyedFunction<K, V> for AtEnd<F, S> {
+    type State = Value<S>;
+    type Out = (K, S);
+
+    const ORDER: OutputOrder = OutputOrder::AtEnd;
+
+    #[inline]
+    fn process(
         &self,
-        _: &K,
-        state: Option<S>,
+        slot: Slot<'_, K, Value<S>>,
         value: V,
         _: &mut impl Emit<(K, S)>,
-    ) -> Result<Option<S>, Stop> {
-        Ok(Some((self.0)(state, value)))
+    ) -> Result<(), Stop> {
+        slot.update(value, |_, state, value| Ok(Some((self.0)(state, value))))
     }
 
-    fn result(&self, key: K, state: S) -> Option<(K, S)> {
-        Some((key, state))
+    fn result(&self, key: K, state: Value<S>) -> Option<(K, S)> {
+        Some((key, state.0))
     }
-
-    const HAS_RESULTS: bool = true;
 }
 
-struct Running<F>(F);
+/// Emits a key's state after each of its records.
+struct AfterEach<F, S>(F, PhantomData<fn() -> S>);
 
-impl<K: Clone, V, S: Clone, F: Fn(Option<S>, V) -> S + Send + Sync> PerKey<K, V, S> for Running<F> {
+impl<K, V, S, F> KeyedFunction<K, V> for AfterEach<F, S>
+where
+    K: Key + Clone,
+    V: Record,
+    S: Record + Clone,
+    F: Fn(Option<S>, V) -> S,
+{
+    type State = Value<S>;
     type Out = (K, S);
 
+    const ORDER: OutputOrder = OutputOrder::ByArrival;
+
     #[inline]
-    fn update(
+    fn process(
         &self,
-        key: &K,
-        state: Option<S>,
+        slot: Slot<'_, K, Value<S>>,
         value: V,
         out: &mut impl Emit<(K, S)>,
-    ) -> Result<Option<S>, Stop> {
-        let state = (self.0)(state, value);
-        out((key.clone(), state.clone()))?;
-        Ok(Some(state))
+    ) -> Result<(), Stop> {
+        slot.update(value, |key, state, value| {
+            let state = (self.0)(state, value);
+            out((key.clone(), state.clone()))?;
+            Ok(Some(state))
+        })
     }
 }
 
-struct Process<F, U>(F, std::marker::PhantomData<fn() -> U>);
+struct Process<F, S, U>(F, PhantomData<fn(S) -> U>);
 
-impl<K, V, S, U, F> PerKey<K, V, S> for Process<F, U>
+impl<K: Key, V: Record, S: Record, U, F> KeyedFunction<K, V> for Process<F, S, U>
 where
-    F: Fn(&K, Option<S>, V, &mut Emitter<'_, U>) -> Option<S> + Send + Sync,
+    F: Fn(&K, Option<S>, V, &mut Emitter<'_, U>) -> Option<S>,
 {
+    type State = Value<S>;
     type Out = U;
 
+    const ORDER: OutputOrder = OutputOrder::ByArrival;
+
     #[inline]
-    fn update(
+    fn process(
         &self,
-        key: &K,
-        state: Option<S>,
+        slot: Slot<'_, K, Value<S>>,
         value: V,
         out: &mut impl Emit<U>,
-    ) -> Result<Option<S>, Stop> {
-        Emitter::scope(out, |out| Ok((self.0)(key, state, value, out)))
+    ) -> Result<(), Stop> {
+        slot.update(value, |key, state, value| {
+            Emitter::scope(out, |out| Ok((self.0)(key, state, value, out)))
+        })
     }
 }

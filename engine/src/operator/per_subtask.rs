@@ -1,76 +1,14 @@
-//! Operators with one state for each subtask, and the trait for users' own.
+//! Operators with one state for each subtask.
 
 use std::cmp::Ordering;
 use std::marker::PhantomData;
 
-use crate::error::{BoxError, Stop};
+use crate::base::{BoxError, Emit, Record, Stop, Subtask};
+use crate::state::{Snapshot, StateKind};
 use crate::stream::{
-    Boxed, Chain, Description, Emit, Emitter, Ends, Extent, Record, Step, StepFactory, Stream,
-    Unkeyed,
+    Boxed, Chain, Description, Emitter, Ends, Extent, OpenStep, Operator, Step, Stream, Unkeyed,
 };
-use crate::task::{Snapshot, StateKind, Subtask, Task};
-
-/// An operator of your own; see [`Stream::apply`].
-///
-/// The operator itself holds what each attempt makes anew, such as a connection or a cache. What
-/// must survive a restart of a streaming job goes in [`State`](Self::State), which checkpoints keep.
-///
-/// ```
-/// use jobgraph::BoxError;
-/// use jobgraph::prelude::*;
-/// use jobgraph::stream::{Emitter, Operator};
-///
-/// struct Chunks(usize);
-///
-/// impl Operator<u32> for Chunks {
-///     type Out = Vec<u32>;
-///     type State = Vec<u32>;
-///
-///     fn process(&mut self, chunk: &mut Vec<u32>, n: u32, out: &mut Emitter<'_, Vec<u32>>) -> Result<(), BoxError> {
-///         chunk.push(n);
-///         if chunk.len() == self.0 {
-///             out.emit(std::mem::take(chunk));
-///         }
-///         Ok(())
-///     }
-///
-///     fn finish(&mut self, chunk: Vec<u32>, out: &mut Emitter<'_, Vec<u32>>) -> Result<(), BoxError> {
-///         out.extend((!chunk.is_empty()).then_some(chunk));
-///         Ok(())
-///     }
-/// }
-///
-/// let job = job_graph! { vertex chunks = from_iter(1..=3).apply(|_| Chunks(2)).collect(); };
-/// assert_eq!(job.run()?.chunks, [vec![1, 2], vec![3]]);
-/// # Ok::<(), jobgraph::Error>(())
-/// ```
-pub trait Operator<T> {
-    /// The records that it emits.
-    type Out;
-    /// Its state in one subtask, or `()`. Any other state ties a savepoint to the vertex's parallelism.
-    type State: Record + Default;
-
-    /// Whether it is of no use before its input ends. If so, an unbounded input is refused.
-    const WAITS_FOR_END: bool = false;
-
-    /// Handles one record.
-    fn process(
-        &mut self,
-        state: &mut Self::State,
-        record: T,
-        out: &mut Emitter<'_, Self::Out>,
-    ) -> Result<(), BoxError>;
-
-    /// The input has ended. This is not called when a job is cancelled or stopped with a savepoint.
-    fn finish(
-        &mut self,
-        state: Self::State,
-        out: &mut Emitter<'_, Self::Out>,
-    ) -> Result<(), BoxError> {
-        _ = (state, out);
-        Ok(())
-    }
-}
+use crate::task::Task;
 
 /// These work on the records of one subtask. For a result over all records, feed their output to a
 /// vertex with a parallelism of 1 that does the same again. Their state stays in memory.
@@ -98,14 +36,12 @@ impl<C: Chain, D, E: Extent> Stream<C, D, E> {
     {
         let make = move |subtask: &Subtask| make(subtask).map_err(Stop::user);
         let never_finishes = O::WAITS_FOR_END && !E::IS_BOUNDED;
-        Boxed::stream(
-            Apply {
-                make,
-                never_finishes,
-                operator: PhantomData,
-            }
-            .after(self.chain),
-        )
+        let apply = Apply {
+            make,
+            never_finishes,
+            operator: PhantomData,
+        };
+        Boxed::stream(apply.after(self.chain))
     }
 
     /// Calls `f(state, record, out)` for each record. Each subtask starts with a clone of `init`.
@@ -271,21 +207,19 @@ struct Apply<F, O> {
     operator: PhantomData<fn() -> O>,
 }
 
-impl<T, O: Operator<T>, F: Fn(&Subtask) -> Result<O, Stop> + Send + Sync> StepFactory<T>
-    for Apply<F, O>
-{
+impl<T, O: Operator<T>, F: Fn(&Subtask) -> Result<O, Stop> + Send + Sync> Step<T> for Apply<F, O> {
     type Out = O::Out;
 
-    fn open<'t>(&'t self, task: &'t Task) -> Result<impl Step<T, Out = O::Out> + 't, Stop> {
-        let state = match task.open_section() {
+    fn open<'t>(&'t self, task: &'t Task) -> Result<impl OpenStep<T, Out = O::Out> + 't, Stop> {
+        let state = match task.take_section() {
             None => Some(O::State::default()),
             Some(section) if size_of::<O::State>() == 0 && section.is_rescaled() => {
                 (section.total_entries() > 0).then(O::State::default)
             }
             Some(section) => section.own("an operator")?.pop(),
         };
-        Ok(Applying {
-            operator: (self.make)(task.subtask())?,
+        Ok(OpenApply {
+            operator: (self.make)(&task.subtask)?,
             state,
         })
     }
@@ -303,13 +237,13 @@ impl<T, O: Operator<T>, F: Fn(&Subtask) -> Result<O, Stop> + Send + Sync> StepFa
     }
 }
 
-struct Applying<O, S> {
+struct OpenApply<O, S> {
     operator: O,
     /// `None` once finished, so that a restored job does not finish twice.
     state: Option<S>,
 }
 
-impl<T, S: Record + Default, O: Operator<T, State = S>> Step<T> for Applying<O, S> {
+impl<T, S: Record + Default, O: Operator<T, State = S>> OpenStep<T> for OpenApply<O, S> {
     type Out = O::Out;
 
     #[inline]

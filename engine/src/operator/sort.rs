@@ -2,17 +2,11 @@
 
 use std::cmp::Ordering;
 
-use crate::error::Stop;
-use crate::exchange::subpartition_of;
-use crate::memory::{Run, RunReader, RunWriter, Share};
-use crate::record::footprint;
-use crate::stream::{
-    Boxed, Chain, Description, Distribution, Emit, Ends, Record, Step, StepFactory, Stream,
-};
-use crate::task::{Snapshot, StateKind, Task};
-
-/// How many runs are merged at once. Each holds one decoded block in memory.
-const FAN_IN: usize = 128;
+use crate::base::{Emit, Record, Stop, footprint, subpartition_of};
+use crate::memory::{Environment, Run, RunWriter, Share, merge_runs};
+use crate::state::{Snapshot, StateKind};
+use crate::stream::{Boxed, Chain, Description, Distribution, Ends, OpenStep, Step, Stream};
+use crate::task::Task;
 
 /// These sort the records of one subtask, stably, and spill beyond the memory budget. For one order
 /// over all subtasks, send each a range of the records with a `custom` edge.
@@ -47,13 +41,8 @@ impl<C: Chain, D: Distribution, E> Stream<C, D, E> {
         C: Chain<Item: Record> + 'a,
         E: Ends,
     {
-        Boxed::stream(
-            Sort {
-                compare,
-                is_keyed: D::IS_KEYED,
-            }
-            .after(self.chain),
-        )
+        let is_keyed = D::IS_KEYED;
+        Boxed::stream(Sort { compare, is_keyed }.after(self.chain))
     }
 }
 
@@ -62,19 +51,16 @@ struct Sort<F> {
     is_keyed: bool,
 }
 
-impl<T: Record, F: Fn(&T, &T) -> Ordering + Send + Sync> StepFactory<T> for Sort<F> {
+impl<T: Record, F: Fn(&T, &T) -> Ordering + Send + Sync> Step<T> for Sort<F> {
     type Out = T;
 
-    fn open<'t>(&'t self, task: &'t Task) -> Result<impl Step<T, Out = T> + 't, Stop> {
-        let records = task
-            .open_section()
-            .map(|section| section.own("a sort"))
-            .transpose()?;
-        Ok(Sorter {
-            task,
+    fn open<'t>(&'t self, task: &'t Task) -> Result<impl OpenStep<T, Out = T> + 't, Stop> {
+        let records = task.take_section().map(|section| section.own("a sort"));
+        Ok(OpenSort {
+            env: &task.env,
             compare: &self.compare,
-            share: (!task.is_streaming()).then(|| task.memory().share()),
-            records: records.unwrap_or_default(),
+            share: task.env.state_share(),
+            records: records.transpose()?.unwrap_or_default(),
             bytes: 0,
             next_check: 0,
             writer: None,
@@ -86,18 +72,16 @@ impl<T: Record, F: Fn(&T, &T) -> Ordering + Send + Sync> StepFactory<T> for Sort
         // These records cannot be routed anew, so they fit only a build that routes keys alike.
         description.sections.push(match self.is_keyed {
             true => || {
-                StateKind::of::<T>(&format!(
-                    "sort by hash {}",
-                    subpartition_of(&("key", 1_u64), 1 << 30)
-                ))
+                let routing = subpartition_of(&("key", 1_u64), 1 << 30);
+                StateKind::of::<T>(&format!("sort by hash {routing}"))
             },
             false => || StateKind::of::<T>("sort"),
         });
     }
 }
 
-struct Sorter<'t, T, F> {
-    task: &'t Task,
+struct OpenSort<'t, T, F> {
+    env: &'t Environment,
     compare: &'t F,
     /// `None` if the records stay in memory.
     share: Option<Share<'t>>,
@@ -108,14 +92,14 @@ struct Sorter<'t, T, F> {
     runs: Vec<Run<T>>,
 }
 
-impl<T: Record, F: Fn(&T, &T) -> Ordering> Sorter<'_, T, F> {
+impl<T: Record, F: Fn(&T, &T) -> Ordering> OpenSort<'_, T, F> {
     #[cold]
     fn spill_if_full(&mut self) -> Result<(), Stop> {
         let memory = self.share.as_ref().map_or(usize::MAX, Share::bytes);
         // A stable sort borrows half as much again.
         if self.bytes + size_of_val(&self.records[..]) / 2 >= memory {
             self.writer
-                .get_or_insert_with(|| RunWriter::new(self.task, memory));
+                .get_or_insert_with(|| RunWriter::new(self.env, memory));
             self.write_run()?;
         }
         self.next_check = self.bytes + memory / 64;
@@ -135,7 +119,7 @@ impl<T: Record, F: Fn(&T, &T) -> Ordering> Sorter<'_, T, F> {
     }
 }
 
-impl<T: Record, F: Fn(&T, &T) -> Ordering> Step<T> for Sorter<'_, T, F> {
+impl<T: Record, F: Fn(&T, &T) -> Ordering> OpenStep<T> for OpenSort<'_, T, F> {
     type Out = T;
 
     #[inline]
@@ -152,22 +136,12 @@ impl<T: Record, F: Fn(&T, &T) -> Ordering> Step<T> for Sorter<'_, T, F> {
     fn finish(&mut self, out: &mut impl Emit<T>) -> Result<(), Stop> {
         self.write_run()?;
         for record in std::mem::take(&mut self.records) {
-            self.task.check_cancelled()?;
+            self.env.cancellation.check()?;
             out(record)?;
         }
-        let mut runs = std::mem::take(&mut self.runs);
-        while runs.len() > FAN_IN {
-            // A new file, so that the old one is freed after the pass.
-            let mut writer = RunWriter::new(self.task, self.share.as_ref().map_or(0, Share::bytes));
-            let pass = runs.chunks(FAN_IN).map(|runs| {
-                merge(self.task, runs, self.compare, &mut |record| {
-                    writer.push(&record)
-                })?;
-                writer.finish()
-            });
-            runs = pass.collect::<Result<_, _>>()?;
-        }
-        merge(self.task, &runs, self.compare, out)?;
+        let memory = self.share.as_ref().map_or(0, Share::bytes);
+        let runs = std::mem::take(&mut self.runs);
+        merge_runs(self.env, memory, runs, self.compare, out)?;
         self.share = None;
         Ok(())
     }
@@ -175,43 +149,4 @@ impl<T: Record, F: Fn(&T, &T) -> Ordering> Step<T> for Sorter<'_, T, F> {
     fn snapshot(&mut self, snapshot: &mut Snapshot) -> Result<(), Stop> {
         snapshot.add_section(&self.records)
     }
-}
-
-/// Merges with a tournament, which takes one comparison a level for each record.
-fn merge<T: Record>(
-    task: &Task,
-    runs: &[Run<T>],
-    compare: impl Fn(&T, &T) -> Ordering,
-    out: &mut dyn Emit<T>,
-) -> Result<(), Stop> {
-    let mut readers: Vec<_> = runs.iter().map(|run| run.read(task)).collect();
-    let mut heads = readers
-        .iter_mut()
-        .map(RunReader::next)
-        .collect::<Result<Vec<_>, _>>()?;
-    let leaves = runs.len().next_power_of_two();
-    heads.resize_with(leaves, || None);
-    // Earlier runs are on the left and win ties, which keeps the sort stable.
-    let play = |heads: &[Option<T>], left: usize, right: usize| match (&heads[left], &heads[right])
-    {
-        (Some(a), Some(b)) => std::hint::select_unpredictable(compare(a, b).is_le(), left, right),
-        (Some(_), None) => left,
-        (None, _) => right,
-    };
-    // Node `n` holds the winner of nodes `2n` and `2n + 1`; the leaves come last.
-    let mut winners: Vec<usize> = (0..leaves).chain(0..leaves).collect();
-    for node in (1..leaves).rev() {
-        winners[node] = play(&heads, winners[2 * node], winners[2 * node + 1]);
-    }
-    while let Some(record) = heads[winners[1]].take() {
-        out(record)?;
-        let run = winners[1];
-        heads[run] = readers[run].next()?;
-        let mut node = (leaves + run) / 2;
-        while node > 0 {
-            winners[node] = play(&heads, winners[2 * node], winners[2 * node + 1]);
-            node /= 2;
-        }
-    }
-    Ok(())
 }

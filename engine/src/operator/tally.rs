@@ -4,10 +4,10 @@ use hashbrown::HashMap;
 use serde::{Serialize, Serializer};
 
 use super::combine::limit;
-use super::table::{Stage, Table};
-use crate::error::Stop;
+use crate::base::{Emit, Flush, Stop};
 use crate::memory::Share;
-use crate::stream::{Chain, Emit, Lend, Lender, Lent, Step, StepFactory, Stream, Unkeyed};
+use crate::state::{InputBuffer, Table};
+use crate::stream::{Chain, Lend, Lender, Lent, OpenStep, Step, Stream, Unkeyed};
 use crate::task::Task;
 
 impl<L: Lend<Item = str>, E> Lent<L, E> {
@@ -23,33 +23,36 @@ impl<L: Lend<Item = str>, E> Lent<L, E> {
 
 struct Tally<B>(B);
 
-impl<T, B: Lender<T, Item = str>> StepFactory<T> for Tally<B> {
+impl<T, B: Lender<T, Item = str>> Step<T> for Tally<B> {
     type Out = (String, u64);
 
-    fn open<'t>(&'t self, task: &'t Task) -> Result<impl Step<T, Out = (String, u64)> + 't, Stop> {
+    fn open<'t>(
+        &'t self,
+        task: &'t Task,
+    ) -> Result<impl OpenStep<T, Out = (String, u64)> + 't, Stop> {
         let counts = Counts {
             short: Table::new(),
-            stage: Stage::new(),
+            buffer: InputBuffer::new(),
             long: HashMap::default(),
             long_bytes: 0,
         };
-        Ok(Tallying {
-            task,
+        Ok(OpenTally {
+            flushes_early: task.env.mode.flushes_early,
             lender: &self.0,
-            share: task.memory().share(),
+            share: task.env.memory.share(),
             counts,
         })
     }
 }
 
-struct Tallying<'t, B> {
-    task: &'t Task,
+struct OpenTally<'t, B> {
+    flushes_early: bool,
     lender: &'t B,
     share: Share<'t>,
     counts: Counts,
 }
 
-impl<T, B: Lender<T, Item = str>> Step<T> for Tallying<'_, B> {
+impl<T, B: Lender<T, Item = str>> OpenStep<T> for OpenTally<'_, B> {
     type Out = (String, u64);
 
     #[inline]
@@ -62,8 +65,8 @@ impl<T, B: Lender<T, Item = str>> Step<T> for Tallying<'_, B> {
         })
     }
 
-    fn flush(&mut self, out: &mut impl Emit<(String, u64)>) -> Result<(), Stop> {
-        if self.task.is_streaming() {
+    fn flush(&mut self, flush: Flush, out: &mut impl Emit<(String, u64)>) -> Result<(), Stop> {
+        if flush == Flush::Barrier || self.flushes_early {
             self.counts.drain(out)
         } else {
             Ok(())
@@ -77,7 +80,7 @@ impl<T, B: Lender<T, Item = str>> Step<T> for Tallying<'_, B> {
 
 struct Counts {
     short: Table<ShortWord, u64>,
-    stage: Stage<ShortWord, ()>,
+    buffer: InputBuffer<ShortWord, ()>,
     long: HashMap<String, u64, foldhash::fast::RandomState>,
     long_bytes: usize,
 }
@@ -89,7 +92,7 @@ impl Counts {
         let Some(short) = ShortWord::new(word) else {
             return Ok(self.add_long(word));
         };
-        let is_full = self.short.stage(&mut self.stage, (short, ())).is_some();
+        let is_full = self.short.buffer(&mut self.buffer, (short, ())).is_some();
         if is_full {
             self.apply()?;
         }
@@ -107,14 +110,13 @@ impl Counts {
     }
 
     fn apply(&mut self) -> Result<(), Stop> {
-        self.short
-            .apply(&mut self.stage, 0, |part, hash, word, ()| {
-                match part.get_mut(hash, &word) {
-                    Some(count) => *count += 1,
-                    None => part.insert(hash, word, 1),
-                }
-                Ok(())
-            })
+        self.short.apply(&mut self.buffer, 0, |mut place, ()| {
+            match place.get_mut() {
+                Some(count) => *count += 1,
+                None => place.insert(1),
+            }
+            Ok(())
+        })
     }
 
     fn peak_bytes(&self) -> usize {
@@ -138,7 +140,7 @@ impl Counts {
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct ShortWord(u64, u64);
 
-/// A stage weighs its records through serde.
+/// A buffer measures its records through serde.
 impl Serialize for ShortWord {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         (self.0, self.1).serialize(serializer)

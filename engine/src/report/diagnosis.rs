@@ -9,7 +9,8 @@ use jobgraph_runtime::plan::{
     SchedulingRegion, SubtaskSet,
 };
 
-use super::{Attempt, Report, Wait};
+use super::{Attempt, Report};
+use crate::base::Wait;
 
 /// How many regions are spelled out in text.
 const MAX_REGIONS: usize = 32;

@@ -6,7 +6,8 @@ use std::time::{Duration, Instant};
 use jobgraph_runtime::plan::ExecutionVertexId;
 use metrics::{Label, counter, gauge};
 
-use super::{Attempt, Counters, Report};
+use super::{Attempt, Report};
+use crate::base::Counters;
 
 const PERIOD: Duration = Duration::from_secs(1);
 

@@ -2,13 +2,12 @@
 
 use std::convert::Infallible;
 
-use super::Ending;
-use crate::error::{BoxError, Stop};
+use crate::base::{BoxError, OutputCounter, Record, Stop, footprint};
 use crate::exchange::{Batch, Buffer};
-use crate::job::{Destination, Fused, Receiver};
-use crate::record::footprint;
-use crate::stream::{Chain, Description, Lend, Lent, Record, Stream};
-use crate::task::{OutputTally, Snapshot, StateKind, Task};
+use crate::state::{Snapshot, StateKind};
+use crate::stream::sink::Ending;
+use crate::stream::{Chain, Description, Destination, Fused, Lend, Lent, OpenDestination, Stream};
+use crate::task::Task;
 
 impl<C: Chain, D, E> Stream<C, D, E> {
     /// Returns the records from `run`, in subtask order, each once.
@@ -19,7 +18,7 @@ impl<C: Chain, D, E> Stream<C, D, E> {
         C: Chain<Item: Record> + 'a,
     {
         Ending {
-            body: Box::new(Fused::new(self.chain, Collect)),
+            body: Box::new(Fused(self.chain, Collect)),
             output: concatenate,
         }
     }
@@ -45,7 +44,7 @@ impl<C: Chain, D, E> Stream<C, D, E> {
     {
         let for_each = ForEach(move |record| f(record).map_err(Stop::user));
         Ending {
-            body: Box::new(Fused::new(self.chain, for_each)),
+            body: Box::new(Fused(self.chain, for_each)),
             output: |_| Ok(()),
         }
     }
@@ -95,13 +94,13 @@ fn concatenate<T: Record>(batches: Vec<Batch>) -> Result<Vec<T>, Stop> {
 struct Collect;
 
 impl<T: Record> Destination<T> for Collect {
-    fn open<'t>(&'t self, task: &'t Task) -> Result<impl Receiver<T> + 't, Stop> {
+    fn open<'t>(&'t self, task: &'t Task) -> Result<impl OpenDestination<T> + 't, Stop> {
         let restored = task
-            .open_section()
+            .take_section()
             .map(|section| section.list())
             .transpose()?;
-        Ok(Collecting {
-            tally: task.meter().tally(),
+        Ok(OpenCollect {
+            counter: task.env.meter.output_counter(),
             records: restored.unwrap_or_default(),
         })
     }
@@ -112,21 +111,21 @@ impl<T: Record> Destination<T> for Collect {
     }
 }
 
-struct Collecting<'t, T> {
-    tally: OutputTally<'t>,
+struct OpenCollect<'t, T> {
+    counter: OutputCounter<'t>,
     records: Vec<T>,
 }
 
-impl<T: Record> Receiver<T> for Collecting<'_, T> {
+impl<T: Record> OpenDestination<T> for OpenCollect<'_, T> {
     #[inline]
     fn write(&mut self, record: T) -> Result<(), Stop> {
-        self.tally.add(footprint(&record));
+        self.counter.add(footprint(&record));
         self.records.push(record);
         Ok(())
     }
 
     fn flush(&mut self) -> Result<(), Stop> {
-        self.tally.publish();
+        self.counter.publish();
         Ok(())
     }
 
@@ -142,28 +141,28 @@ impl<T: Record> Receiver<T> for Collecting<'_, T> {
 struct ForEach<F>(F);
 
 impl<T, F: Fn(T) -> Result<(), Stop> + Send + Sync> Destination<T> for ForEach<F> {
-    fn open<'t>(&'t self, task: &'t Task) -> Result<impl Receiver<T> + 't, Stop> {
-        Ok(Calling {
-            tally: task.meter().tally(),
+    fn open<'t>(&'t self, task: &'t Task) -> Result<impl OpenDestination<T> + 't, Stop> {
+        Ok(OpenForEach {
+            counter: task.env.meter.output_counter(),
             f: &self.0,
         })
     }
 }
 
-struct Calling<'t, F> {
-    tally: OutputTally<'t>,
+struct OpenForEach<'t, F> {
+    counter: OutputCounter<'t>,
     f: &'t F,
 }
 
-impl<T, F: Fn(T) -> Result<(), Stop>> Receiver<T> for Calling<'_, F> {
+impl<T, F: Fn(T) -> Result<(), Stop>> OpenDestination<T> for OpenForEach<'_, F> {
     #[inline]
     fn write(&mut self, record: T) -> Result<(), Stop> {
-        self.tally.add(0);
+        self.counter.add(0);
         (self.f)(record)
     }
 
     fn flush(&mut self) -> Result<(), Stop> {
-        self.tally.publish();
+        self.counter.publish();
         Ok(())
     }
 }

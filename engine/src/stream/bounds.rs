@@ -1,37 +1,7 @@
 //! The bounds that users' mistakes run into, each with the message that rustc then prints.
 
-use std::hash::Hash;
-
-use serde::Serialize;
-use serde::de::DeserializeOwned;
-
 use super::{Bounded, Broadcast, Keyed};
-
-/// A value that can cross an edge, be spilled, or be kept in a checkpoint.
-///
-/// Records are encoded with postcard, which does not describe itself. `flatten`, `untagged`, `tag`,
-/// `skip_serializing_if` and one-sided skips do not survive it, and fail the job with
-/// [`Cause::Encoding`](crate::Cause::Encoding) the first time such a record is encoded.
-#[diagnostic::on_unimplemented(
-    message = "`{Self}` cannot cross an edge or be stored",
-    label = "this needs to send or store `{Self}`",
-    note = "a record owns its data and has `#[derive(Serialize, Deserialize)]`"
-)]
-pub trait Record: Serialize + DeserializeOwned + Send + 'static {}
-
-#[diagnostic::do_not_recommend]
-impl<T: Serialize + DeserializeOwned + Send + 'static> Record for T {}
-
-/// A [`Record`] that others can be grouped by.
-#[diagnostic::on_unimplemented(
-    message = "`{Self}` cannot be a key",
-    label = "the key is `{Self}`",
-    note = "a key owns its data and has `#[derive(Hash, PartialEq, Eq, Serialize, Deserialize)]`"
-)]
-pub trait Key: Record + Hash + Eq {}
-
-#[diagnostic::do_not_recommend]
-impl<T: Record + Hash + Eq> Key for T {}
+use crate::base::{Key, Record};
 
 /// Holds for a [`Record`], with `R` as the same type.
 ///
@@ -72,8 +42,8 @@ impl<T: Key> IsKey<T> for T {
     }
 }
 
-/// Rivals that never apply. rustc infers from a lone impl before it looks at that impl's bounds.
-mod rivals {
+/// Second impls that never apply. If a trait has only one, rustc infers from it without checking its bounds.
+mod unused_impls {
     pub enum Never {}
 
     pub trait Impossible {

@@ -3,10 +3,10 @@
 //! Operators whose bounds a user can get wrong return this named type. With `impl Chain`, rustc would
 //! repeat the error at every later call. The operator's own loop is still fused with its input.
 
-use super::{Chain, Description, Emit, Running, Stream};
-use crate::error::Stop;
-use crate::source::Progress;
-use crate::task::{Snapshot, Task};
+use super::{Chain, Description, OpenChain, Stream};
+use crate::base::{Emit, Flush, Stop};
+use crate::state::Snapshot;
+use crate::task::{Polled, Task};
 
 /// Any chain of `T`. Each record costs one indirect call on its way out.
 pub struct Boxed<'a, T>(Box<dyn DynChain<T> + 'a>);
@@ -30,18 +30,21 @@ impl<'a, T> Boxed<'a, T> {
 type DynEmit<'o, T> = &'o mut dyn FnMut(T) -> Result<(), Stop>;
 
 trait DynChain<T>: Send + Sync {
-    fn open_boxed<'t>(&'t self, task: &'t Task) -> Result<Box<dyn DynRunning<T> + 't>, Stop>;
+    fn open_boxed<'t>(&'t self, task: &'t Task) -> Result<Box<dyn DynOpenChain<T> + 't>, Stop>;
     fn describe_boxed<'c>(&'c self, description: &mut Description<'c>);
 }
 
-trait DynRunning<T> {
-    fn poll_boxed(&mut self, out: DynEmit<'_, T>) -> Result<Progress, Stop>;
-    fn flush_boxed(&mut self, out: DynEmit<'_, T>) -> Result<(), Stop>;
+trait DynOpenChain<T> {
+    fn poll_boxed(&mut self, out: DynEmit<'_, T>) -> Result<Polled, Stop>;
+    fn flush_boxed(&mut self, flush: Flush, out: DynEmit<'_, T>) -> Result<(), Stop>;
     fn snapshot_boxed(&mut self, snapshot: &mut Snapshot) -> Result<(), Stop>;
 }
 
 impl<C: Chain> DynChain<C::Item> for C {
-    fn open_boxed<'t>(&'t self, task: &'t Task) -> Result<Box<dyn DynRunning<C::Item> + 't>, Stop> {
+    fn open_boxed<'t>(
+        &'t self,
+        task: &'t Task,
+    ) -> Result<Box<dyn DynOpenChain<C::Item> + 't>, Stop> {
         Ok(Box::new(self.open(task)?))
     }
 
@@ -50,13 +53,13 @@ impl<C: Chain> DynChain<C::Item> for C {
     }
 }
 
-impl<R: Running> DynRunning<R::Item> for R {
-    fn poll_boxed(&mut self, mut out: DynEmit<'_, R::Item>) -> Result<Progress, Stop> {
+impl<R: OpenChain> DynOpenChain<R::Item> for R {
+    fn poll_boxed(&mut self, mut out: DynEmit<'_, R::Item>) -> Result<Polled, Stop> {
         self.poll(&mut out)
     }
 
-    fn flush_boxed(&mut self, mut out: DynEmit<'_, R::Item>) -> Result<(), Stop> {
-        self.flush(&mut out)
+    fn flush_boxed(&mut self, flush: Flush, mut out: DynEmit<'_, R::Item>) -> Result<(), Stop> {
+        self.flush(flush, &mut out)
     }
 
     fn snapshot_boxed(&mut self, snapshot: &mut Snapshot) -> Result<(), Stop> {
@@ -67,8 +70,8 @@ impl<R: Running> DynRunning<R::Item> for R {
 impl<T> Chain for Boxed<'_, T> {
     type Item = T;
 
-    fn open<'t>(&'t self, task: &'t Task) -> Result<impl Running<Item = T> + 't, Stop> {
-        self.0.open_boxed(task).map(RunningBoxed)
+    fn open<'t>(&'t self, task: &'t Task) -> Result<impl OpenChain<Item = T> + 't, Stop> {
+        self.0.open_boxed(task).map(OpenBoxed)
     }
 
     fn describe<'c>(&'c self, description: &mut Description<'c>) {
@@ -76,17 +79,17 @@ impl<T> Chain for Boxed<'_, T> {
     }
 }
 
-struct RunningBoxed<'t, T>(Box<dyn DynRunning<T> + 't>);
+struct OpenBoxed<'t, T>(Box<dyn DynOpenChain<T> + 't>);
 
-impl<T> Running for RunningBoxed<'_, T> {
+impl<T> OpenChain for OpenBoxed<'_, T> {
     type Item = T;
 
-    fn poll(&mut self, out: &mut impl Emit<T>) -> Result<Progress, Stop> {
+    fn poll(&mut self, out: &mut impl Emit<T>) -> Result<Polled, Stop> {
         self.0.poll_boxed(out)
     }
 
-    fn flush(&mut self, out: &mut impl Emit<T>) -> Result<(), Stop> {
-        self.0.flush_boxed(out)
+    fn flush(&mut self, flush: Flush, out: &mut impl Emit<T>) -> Result<(), Stop> {
+        self.0.flush_boxed(flush, out)
     }
 
     fn snapshot(&mut self, snapshot: &mut Snapshot) -> Result<(), Stop> {

@@ -1,7 +1,6 @@
 //! How user code passes on any number of records.
 
-use super::Emit;
-use crate::error::{BoxError, Stop};
+use crate::base::{BoxError, Emit, Stop};
 
 /// Takes the output of an operator or a source.
 ///
@@ -38,12 +37,18 @@ impl<T> Emitter<'_, T> {
         }
     }
 
-    /// Empties `records` with one indirect call, and says whether more are wanted.
-    pub(crate) fn emit_all(&mut self, records: &mut Vec<T>) -> bool {
+    /// Passes all of `records` on, and leaves it empty. For small records this is much faster than
+    /// emitting each.
+    pub fn emit_all(&mut self, records: &mut Vec<T>) {
         if self.outcome.is_ok() {
             self.outcome = self.out.emit_all(records);
         }
-        self.outcome.is_ok()
+        records.clear();
+    }
+
+    /// Whether further records would be dropped. Code that emits many can then return early.
+    pub fn is_closed(&self) -> bool {
+        self.outcome.is_err()
     }
 
     /// Runs user code. A failure downstream came first, so it wins over the code's own error.

@@ -5,12 +5,11 @@ use std::time::Duration;
 
 use jobgraph_runtime::graph::JobEdgeId;
 
-use super::{Chain, Description, Emit, Record, Running};
-use crate::error::Stop;
-use crate::exchange::{Arrival, Batch, Buffer, Gate};
-use crate::record::Block;
-use crate::source::Progress;
-use crate::task::{Snapshot, Task};
+use super::{Chain, Description, OpenChain};
+use crate::base::{Block, Emit, Flush, Progress, Record, Stop};
+use crate::exchange::{Batch, Buffer, Gate, Received};
+use crate::state::Snapshot;
+use crate::task::{Polled, Task};
 
 /// The records that arrive over one edge.
 pub struct Input<T> {
@@ -33,8 +32,8 @@ impl<T: Record> Input<T> {
 impl<T: 'static> Chain for Input<T> {
     type Item = T;
 
-    fn open<'t>(&'t self, task: &'t Task) -> Result<impl Running<Item = T> + 't, Stop> {
-        Ok(Reader {
+    fn open<'t>(&'t self, task: &'t Task) -> Result<impl OpenChain<Item = T> + 't, Stop> {
+        Ok(OpenInput {
             task,
             gate: task.gate(self.edge),
             decode: self.decode,
@@ -48,7 +47,7 @@ impl<T: 'static> Chain for Input<T> {
     }
 }
 
-struct Reader<'t, T> {
+struct OpenInput<'t, T> {
     task: &'t Task,
     gate: &'t RefCell<Box<dyn Gate>>,
     decode: Decode<T>,
@@ -56,18 +55,15 @@ struct Reader<'t, T> {
     spare: Option<Buffer>,
 }
 
-impl<T: 'static> Reader<'_, T> {
+impl<T: 'static> OpenInput<'_, T> {
     /// Fills `self.records` with the next batch, if there is one.
     fn receive(&mut self) -> Result<Progress, Stop> {
-        let (batch, skip, step) = match self
-            .gate
-            .borrow_mut()
-            .receive(self.task, self.spare.take())?
-        {
-            Arrival::Batch(batch) => (batch, 0, 1),
-            Arrival::Shared { batch, skip, step } => (batch, skip, step),
-            Arrival::Nothing => return Ok(Progress::Idle(Duration::MAX)),
-            Arrival::End => return Ok(Progress::Done),
+        let received = self.gate.borrow_mut().receive(self.spare.take())?;
+        let (batch, skip, step) = match received {
+            Received::Batch(batch) => (batch, 0, 1),
+            Received::Shared { batch, skip, step } => (batch, skip, step),
+            Received::Nothing => return Ok(Progress::Idle(Duration::MAX)),
+            Received::End => return Ok(Progress::Done),
         };
         let bytes = batch.bytes();
         match batch {
@@ -78,34 +74,33 @@ impl<T: 'static> Reader<'_, T> {
             }
         }
         if step > 1 {
-            let mut positions = 0..;
-            self.records.retain(|_| {
-                positions
-                    .next()
-                    .is_some_and(|position| position % step == skip)
-            });
+            let mut is_ours = (0..).map(|position| position % step == skip);
+            self.records.retain(|_| is_ours.next() == Some(true));
         }
-        self.task.meter().count_in(self.records.len(), bytes / step);
+        self.task
+            .env
+            .meter
+            .count_in(self.records.len(), bytes / step);
         Ok(Progress::More)
     }
 }
 
-impl<T: 'static> Running for Reader<'_, T> {
+impl<T: 'static> OpenChain for OpenInput<'_, T> {
     type Item = T;
 
     #[inline]
-    fn poll(&mut self, out: &mut impl Emit<T>) -> Result<Progress, Stop> {
+    fn poll(&mut self, out: &mut impl Emit<T>) -> Result<Polled, Stop> {
         let progress = self.receive()?;
-        let mailbox = self.task.mailbox();
+        let cancellation = &*self.task.env.cancellation;
         for record in self.records.drain(..) {
             // Per record, since the rest of the chain may be slow.
-            mailbox.check_cancelled()?;
+            cancellation.check()?;
             out(record)?;
         }
-        Ok(progress)
+        Ok(progress.into())
     }
 
-    fn flush(&mut self, _: &mut impl Emit<T>) -> Result<(), Stop> {
+    fn flush(&mut self, _: Flush, _: &mut impl Emit<T>) -> Result<(), Stop> {
         Ok(())
     }
 

@@ -2,8 +2,8 @@
 
 use std::marker::PhantomData;
 
-use super::{Bounded, Chain, Emit, Step, StepFactory, Stream, Unkeyed};
-use crate::error::{BoxError, Stop};
+use super::{Bounded, Chain, OpenStep, Step, Stream, Unkeyed};
+use crate::base::{BoxError, Emit, Stop};
 use crate::task::Task;
 
 /// A stream whose records are borrowed, and valid only while an operator looks at them.
@@ -29,7 +29,8 @@ pub struct Lent<L, E = Bounded> {
     extent: PhantomData<fn() -> E>,
 }
 
-/// The operators of a [`Lent`] stream so far. Only this crate implements it.
+/// The operators of a [`Lent`] stream so far. To implement it, implement
+/// [`LendingSource`](crate::source::LendingSource).
 pub trait Lend: Send + Sync {
     /// What is lent, such as `str`.
     type Item: ?Sized;
@@ -260,18 +261,18 @@ impl<T: ?Sized, A: Lender<T>, B: Lender<A::Item>> Lender<T> for Nested<A, B> {
 /// Where a lent stream becomes an owned one.
 struct Keep<B, F>(B, F);
 
-impl<T, B: Lender<T>, I: IntoIterator, F> StepFactory<T> for Keep<B, F>
+impl<T, B: Lender<T>, I: IntoIterator, F> Step<T> for Keep<B, F>
 where
     F: Fn(&B::Item) -> Result<I, Stop> + Send + Sync,
 {
     type Out = I::Item;
 
-    fn open<'t>(&'t self, task: &'t Task) -> Result<impl Step<T, Out = I::Item> + 't, Stop> {
+    fn open<'t>(&'t self, task: &'t Task) -> Result<impl OpenStep<T, Out = I::Item> + 't, Stop> {
         Ok((self, task))
     }
 }
 
-impl<T, B: Lender<T>, I: IntoIterator, F: Fn(&B::Item) -> Result<I, Stop>> Step<T>
+impl<T, B: Lender<T>, I: IntoIterator, F: Fn(&B::Item) -> Result<I, Stop>> OpenStep<T>
     for (&Keep<B, F>, &Task)
 {
     type Out = I::Item;
@@ -280,7 +281,7 @@ impl<T, B: Lender<T>, I: IntoIterator, F: Fn(&B::Item) -> Result<I, Stop>> Step<
     fn process(&mut self, owner: T, out: &mut impl Emit<I::Item>) -> Result<(), Stop> {
         let (Keep(borrow, f), task) = *self;
         borrow.lend(&owner, &mut |record| {
-            task.check_cancelled()?;
+            task.env.cancellation.check()?;
             f(record)?.into_iter().try_for_each(&mut *out)
         })
     }

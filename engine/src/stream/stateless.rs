@@ -1,7 +1,7 @@
-//! Operators that look at one record at a time. All are cases of `try_flat_map`.
+//! Operators that write at one record at a time. All are cases of `try_flat_map`.
 
-use super::{Boxed, Chain, Distribution, Emit, IsKeyed, Keyed, Step, StepFactory, Stream};
-use crate::error::{BoxError, Stop};
+use super::{Boxed, Chain, Distribution, IsKeyed, Keyed, OpenStep, Step, Stream};
+use crate::base::{BoxError, Emit, Stop};
 use crate::task::Task;
 
 impl<C: Chain, D: Distribution, E> Stream<C, D, E> {
@@ -124,15 +124,15 @@ impl<C: Chain, D: Distribution, E> Stream<C, D, E> {
 
 struct Expand<F>(F);
 
-impl<T, I: IntoIterator, F: Fn(T) -> Result<I, Stop> + Send + Sync> StepFactory<T> for Expand<F> {
+impl<T, I: IntoIterator, F: Fn(T) -> Result<I, Stop> + Send + Sync> Step<T> for Expand<F> {
     type Out = I::Item;
 
-    fn open<'t>(&'t self, _: &'t Task) -> Result<impl Step<T, Out = I::Item> + 't, Stop> {
+    fn open<'t>(&'t self, _: &'t Task) -> Result<impl OpenStep<T, Out = I::Item> + 't, Stop> {
         Ok(Expand(&self.0))
     }
 }
 
-impl<T, I: IntoIterator, F: Fn(T) -> Result<I, Stop>> Step<T> for Expand<F> {
+impl<T, I: IntoIterator, F: Fn(T) -> Result<I, Stop>> OpenStep<T> for Expand<F> {
     type Out = I::Item;
 
     #[inline]

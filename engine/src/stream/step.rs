@@ -1,15 +1,15 @@
 //! The shape of every operator with one input, and how it joins a chain.
 
-use super::{Chain, Description, Emit, Running};
-use crate::error::Stop;
-use crate::source::Progress;
-use crate::task::{Snapshot, Task};
+use super::{Chain, Description, OpenChain};
+use crate::base::{Emit, Flush, Stop};
+use crate::state::Snapshot;
+use crate::task::{Polled, Task};
 
 /// The description of an operator.
-pub(crate) trait StepFactory<T>: Send + Sync + Sized {
+pub(crate) trait Step<T>: Send + Sync + Sized {
     type Out;
 
-    fn open<'t>(&'t self, task: &'t Task) -> Result<impl Step<T, Out = Self::Out> + 't, Stop>;
+    fn open<'t>(&'t self, task: &'t Task) -> Result<impl OpenStep<T, Out = Self::Out> + 't, Stop>;
 
     fn describe(&self, _: &mut Description<'_>) {}
 
@@ -23,13 +23,13 @@ pub(crate) trait StepFactory<T>: Send + Sync + Sized {
 }
 
 /// An operator with the state of one attempt.
-pub(crate) trait Step<T> {
+pub(crate) trait OpenStep<T> {
     type Out;
 
     fn process(&mut self, record: T, out: &mut impl Emit<Self::Out>) -> Result<(), Stop>;
 
-    /// Passes on whatever is held back only to save work.
-    fn flush(&mut self, _: &mut impl Emit<Self::Out>) -> Result<(), Stop> {
+    /// Passes on buffered records.
+    fn flush(&mut self, _: Flush, _: &mut impl Emit<Self::Out>) -> Result<(), Stop> {
         Ok(())
     }
 
@@ -43,16 +43,16 @@ pub(crate) trait Step<T> {
     }
 }
 
-/// A chain and one more step: both as descriptions, or both running.
+/// A chain and one more step: both as descriptions, or both open.
 pub(crate) struct Then<C, S> {
     upstream: C,
     step: S,
 }
 
-impl<C: Chain, S: StepFactory<C::Item>> Chain for Then<C, S> {
+impl<C: Chain, S: Step<C::Item>> Chain for Then<C, S> {
     type Item = S::Out;
 
-    fn open<'t>(&'t self, task: &'t Task) -> Result<impl Running<Item = S::Out> + 't, Stop> {
+    fn open<'t>(&'t self, task: &'t Task) -> Result<impl OpenChain<Item = S::Out> + 't, Stop> {
         Ok(Then {
             upstream: self.upstream.open(task)?,
             step: self.step.open(task)?,
@@ -65,25 +65,24 @@ impl<C: Chain, S: StepFactory<C::Item>> Chain for Then<C, S> {
     }
 }
 
-impl<R: Running, S: Step<R::Item>> Running for Then<R, S> {
+impl<R: OpenChain, S: OpenStep<R::Item>> OpenChain for Then<R, S> {
     type Item = S::Out;
 
     #[inline]
-    fn poll(&mut self, out: &mut impl Emit<S::Out>) -> Result<Progress, Stop> {
-        let progress = self
-            .upstream
-            .poll(&mut |record| self.step.process(record, out))?;
-        if progress == Progress::Done {
+    fn poll(&mut self, out: &mut impl Emit<S::Out>) -> Result<Polled, Stop> {
+        let mut process = |record| self.step.process(record, out);
+        let polled = self.upstream.poll(&mut process)?;
+        if polled.is_done() {
             self.step.finish(out)?;
         }
-        Ok(progress)
+        Ok(polled)
     }
 
-    fn flush(&mut self, out: &mut impl Emit<S::Out>) -> Result<(), Stop> {
-        // Little passes this way, so it shares one copy of the upstream code.
+    fn flush(&mut self, flush: Flush, out: &mut impl Emit<S::Out>) -> Result<(), Stop> {
+        // Few records pass this way, so `dyn` saves compiling the upstream code again.
         let mut step: &mut dyn Emit<R::Item> = &mut |record| self.step.process(record, out);
-        self.upstream.flush(&mut step)?;
-        self.step.flush(out)
+        self.upstream.flush(flush, &mut step)?;
+        self.step.flush(flush, out)
     }
 
     fn snapshot(&mut self, snapshot: &mut Snapshot) -> Result<(), Stop> {

@@ -1,9 +1,9 @@
 //! Two chains as one.
 
-use super::{Chain, Description, Distribution, Emit, Extent, Running, Stream};
-use crate::error::Stop;
-use crate::source::Progress;
-use crate::task::{Snapshot, Task};
+use super::{Chain, Description, Distribution, Extent, OpenChain, Stream};
+use crate::base::{Emit, Flush, Progress, Stop};
+use crate::state::Snapshot;
+use crate::task::{Polled, Task};
 
 impl<C: Chain, D: Distribution, E: Extent> Stream<C, D, E> {
     /// The records of both streams, as they arrive. It is keyed if both are.
@@ -25,7 +25,7 @@ struct Union<A, B>(A, B);
 impl<A: Chain, B: Chain<Item = A::Item>> Chain for Union<A, B> {
     type Item = A::Item;
 
-    fn open<'t>(&'t self, task: &'t Task) -> Result<impl Running<Item = A::Item> + 't, Stop> {
+    fn open<'t>(&'t self, task: &'t Task) -> Result<impl OpenChain<Item = A::Item> + 't, Stop> {
         Ok(Union(
             Side::new(self.0.open(task)?),
             Side::new(self.1.open(task)?),
@@ -39,44 +39,45 @@ impl<A: Chain, B: Chain<Item = A::Item>> Chain for Union<A, B> {
 }
 
 struct Side<R> {
-    running: R,
-    progress: Progress,
+    chain: R,
+    is_done: bool,
 }
 
-impl<R: Running> Side<R> {
-    fn new(running: R) -> Self {
-        Side {
-            running,
-            progress: Progress::More,
-        }
+impl<R: OpenChain> Side<R> {
+    fn new(chain: R) -> Self {
+        let is_done = false;
+        Side { chain, is_done }
     }
 
-    fn poll(&mut self, out: &mut impl Emit<R::Item>) -> Result<Progress, Stop> {
-        if self.progress != Progress::Done {
-            self.progress = self.running.poll(out)?;
-            // A side may emit as it ends, and that output must not wait for the other side.
-            if self.progress == Progress::Done {
-                return Ok(Progress::More);
-            }
+    fn poll(&mut self, out: &mut impl Emit<R::Item>) -> Result<Polled, Stop> {
+        if self.is_done {
+            return Ok(Progress::Done.into());
         }
-        Ok(self.progress)
+        let polled = self.chain.poll(out)?;
+        self.is_done = polled.is_done();
+        // A side may emit as it ends. That counts as progress, so that the output is flushed.
+        Ok(if self.is_done {
+            Progress::More.into()
+        } else {
+            polled
+        })
     }
 }
 
-impl<A: Running, B: Running<Item = A::Item>> Running for Union<Side<A>, Side<B>> {
+impl<A: OpenChain, B: OpenChain<Item = A::Item>> OpenChain for Union<Side<A>, Side<B>> {
     type Item = A::Item;
 
-    fn poll(&mut self, out: &mut impl Emit<A::Item>) -> Result<Progress, Stop> {
+    fn poll(&mut self, out: &mut impl Emit<A::Item>) -> Result<Polled, Stop> {
         Ok(self.0.poll(out)?.and(self.1.poll(out)?))
     }
 
-    fn flush(&mut self, out: &mut impl Emit<A::Item>) -> Result<(), Stop> {
-        self.0.running.flush(out)?;
-        self.1.running.flush(out)
+    fn flush(&mut self, flush: Flush, out: &mut impl Emit<A::Item>) -> Result<(), Stop> {
+        self.0.chain.flush(flush, out)?;
+        self.1.chain.flush(flush, out)
     }
 
     fn snapshot(&mut self, snapshot: &mut Snapshot) -> Result<(), Stop> {
-        self.0.running.snapshot(snapshot)?;
-        self.1.running.snapshot(snapshot)
+        self.0.chain.snapshot(snapshot)?;
+        self.1.chain.snapshot(snapshot)
     }
 }

@@ -47,7 +47,7 @@ final class Program {
                             artifact(environment, "launcher"),
                             artifact(environment, "program"));
             builder.environment().put("JOBGRAPH_FLINK_SOCKET", socket.toString());
-            builder.environment().put("JOBGRAPH_FLINK_BRIEFING", artifact(environment, "briefing"));
+            builder.environment().put("JOBGRAPH_FLINK_MANIFEST", artifact(environment, "manifest"));
             Program program =
                     new Program(builder.redirectOutput(ProcessBuilder.Redirect.INHERIT).start());
             try {

@@ -6,7 +6,7 @@ use std::time::Duration;
 use std::{env, fs};
 
 use jobgraph_engine::Error;
-use jobgraph_engine::remote::{Client, Ending, Observation, Outcome, Submission, refusal};
+use jobgraph_engine::remote::{Client, Observation, Outcome, SentResult, Submission, refusal};
 
 use super::blueprint::blueprint;
 use super::fit::{Fitted, fit};
@@ -21,7 +21,7 @@ use super::{Flink, FlinkError};
 pub(super) fn run(flink: &Flink, job: &Submission<'_>) -> Result<Outcome, Error> {
     let entry = Entry::open(job.outline())?;
     let result = submit_and_wait(flink, job, &entry);
-    entry.close(&Ending::new(result.as_ref()));
+    entry.close(&SentResult::new(result.as_ref()));
     Ok(result?.into_outcome(job))
 }
 
@@ -45,8 +45,8 @@ fn submit_and_wait(
     let version = rest.version()?;
     let available = flink.slots.map_or_else(|| rest.slots(), Ok)?;
     check_slots(&narrowest, available)?;
-    let scratch = tempfile::tempdir().map_err(FlinkError::io(env::temp_dir()))?;
-    let toolchain = Toolchain::prepare(flink.home.as_deref(), &version, scratch.path())?;
+    let work_folder = tempfile::tempdir().map_err(FlinkError::io(env::temp_dir()))?;
+    let toolchain = Toolchain::prepare(flink.home.as_deref(), &version, work_folder.path())?;
 
     let mut client = Client::new(job);
     let limits = [settings.slots, job.graph().slots()];
@@ -71,16 +71,16 @@ fn submit_and_wait(
 
     let blueprint = blueprint(&fitted.graph, &settings, flink.start_timeout);
     let parallelisms = fitted.graph.vertices().map(|vertex| vertex.parallelism());
-    let briefing = entry.briefing(parallelisms.collect(), splits);
+    let manifest = entry.manifest(parallelisms.collect(), splits);
     let id = upload(
         &rest,
         &toolchain,
-        scratch.path(),
+        work_folder.path(),
         &blueprint,
         launcher,
-        briefing,
+        manifest,
     )?;
-    drop(scratch);
+    drop(work_folder);
     tracing::info!(id, "job submitted to Flink");
     if let Some(Err(error)) = checkpoint_folder.map(|folder| mark_used(folder, &id)) {
         tracing::warn!(%error, "the checkpoint folder does not show that the job has run");
@@ -88,13 +88,12 @@ fn submit_and_wait(
 
     let running = Arc::new(FlinkJob::new(rest, id, fitted, &settings));
     client.watch(running.clone());
-    let (observation, verdict) =
-        running.await_end(|patience| client.is_cancelled_within(patience))?;
+    let (observation, outcome) = running.await_end(|limit| client.is_cancelled_within(limit))?;
     // A checkpoint may hold the pending output of a job that has failed, and so have committed it.
-    if verdict.is_ok() || settings.checkpoints.is_none() {
+    if outcome.is_ok() || settings.checkpoints.is_none() {
         client.receive(&observation);
     }
-    verdict?;
+    outcome?;
     client.commit(&observation)?;
     Ok(observation)
 }

@@ -1,12 +1,12 @@
 //! The jobs that this program has run on Flink.
 //!
-//! A subtask's program comes to all of them before it comes to its own. It gets their results with
-//! its briefing, so that it neither runs them again nor takes another path than the client did.
+//! A subtask runs the same program from its start, so it reaches each earlier job's `run` before its
+//! own. The manifest gives it their results, so that it takes the client's path without running them.
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use jobgraph_engine::Error;
-use jobgraph_engine::remote::{Ending, Splits, encode, refusal};
+use jobgraph_engine::remote::{JobSplits, SentResult, encode, refusal};
 use serde::{Deserialize, Serialize};
 
 const MAX_HISTORY_BYTES: usize = 256 << 20;
@@ -23,21 +23,21 @@ struct History {
 
 /// All that a subtask is told by the client.
 #[derive(Serialize, Deserialize)]
-pub(super) struct Briefing {
+pub(super) struct Manifest {
     pub(super) outline: Vec<String>,
     /// The name of the thread that runs the job.
     pub(super) thread: Option<String>,
     pub(super) earlier: Vec<EarlierJob>,
     /// Those of the vertices that the client has decided, or that were written.
     pub(super) parallelisms: Vec<Option<u32>>,
-    pub(super) splits: Splits,
+    pub(super) splits: JobSplits,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct EarlierJob {
     pub(super) outline: Vec<String>,
-    /// An encoded [`Ending`], or `None` while another thread runs the job.
-    pub(super) ending: Option<Vec<u8>>,
+    /// An encoded [`SentResult`], or `None` while another thread runs the job.
+    pub(super) result: Option<Vec<u8>>,
 }
 
 /// A job's place in the history.
@@ -52,8 +52,8 @@ impl Entry {
                  each later subtask would need again; write to files, or use one program for each job",
             ));
         }
-        let is_twin = |job: &EarlierJob| job.ending.is_none() && job.outline == outline;
-        if history.jobs.iter().any(is_twin) {
+        let is_same = |job: &EarlierJob| job.result.is_none() && job.outline == outline;
+        if history.jobs.iter().any(is_same) {
             return Err(refusal(
                 "another thread is running a job of the same name and graph on Flink, and a subtask \
                  could not tell the two apart; name them differently, or run one after the other",
@@ -61,15 +61,15 @@ impl Entry {
         }
         history.jobs.push(EarlierJob {
             outline,
-            ending: None,
+            result: None,
         });
         Ok(Entry(history.jobs.len() - 1))
     }
 
-    pub(super) fn briefing(&self, parallelisms: Vec<Option<u32>>, splits: Splits) -> Vec<u8> {
+    pub(super) fn manifest(&self, parallelisms: Vec<Option<u32>>, splits: JobSplits) -> Vec<u8> {
         let history = history();
         let mut earlier = history.jobs.clone();
-        encode(&Briefing {
+        encode(&Manifest {
             outline: earlier.remove(self.0).outline,
             thread: std::thread::current().name().map(str::to_owned),
             earlier,
@@ -78,11 +78,11 @@ impl Entry {
         })
     }
 
-    pub(super) fn close(self, ending: &Ending) {
-        let (ending, mut history) = (encode(ending), history());
-        history.bytes += ending.len();
+    pub(super) fn close(self, result: &SentResult) {
+        let (result, mut history) = (encode(result), history());
+        history.bytes += result.len();
         let is_of_use = history.bytes <= MAX_HISTORY_BYTES;
-        history.jobs[self.0].ending = Some(if is_of_use { ending } else { Vec::new() });
+        history.jobs[self.0].result = Some(if is_of_use { result } else { Vec::new() });
     }
 }
 

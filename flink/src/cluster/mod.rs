@@ -101,7 +101,7 @@ impl Flink {
 impl Executor for Flink {
     fn execute(&self, job: Submission<'_>) -> Result<Outcome, Error> {
         match is_subtask() {
-            true => subtask::arrive(&job),
+            true => subtask::run(&job),
             false => client::run(self, &job),
         }
     }

@@ -6,14 +6,14 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::{env, fs, process, thread};
 
 use jobgraph_engine::Error;
-use jobgraph_engine::remote::{Assignment, Ending, Limits, Outcome, Submission, decode, work};
+use jobgraph_engine::remote::{Assignment, Limits, Outcome, SentResult, Submission, decode, work};
 use jobgraph_runtime::graph::JobVertexId;
 
-use super::history::Briefing;
+use super::history::Manifest;
 use super::protocol::{FrameReader, FrameWriter, Start};
 
 const SOCKET: &str = "JOBGRAPH_FLINK_SOCKET";
-const BRIEFING: &str = "JOBGRAPH_FLINK_BRIEFING";
+const MANIFEST: &str = "JOBGRAPH_FLINK_MANIFEST";
 
 /// States and results go to the JobManager in one message each, which by default holds 10 MiB.
 const MAX_MESSAGE_BYTES: usize = 8 << 20;
@@ -35,26 +35,26 @@ pub fn is_subtask() -> bool {
     env::var_os(SOCKET).is_some()
 }
 
-/// Returns only from a job that came before this process's own.
-pub(super) fn arrive(job: &Submission<'_>) -> Result<Outcome, Error> {
-    static UNUSED: Mutex<Option<Option<Briefing>>> = Mutex::new(None);
+/// Runs this process's subtask and exits or, for an earlier job of the program, returns its result.
+pub(super) fn run(job: &Submission<'_>) -> Result<Outcome, Error> {
+    static UNUSED: Mutex<Option<Option<Manifest>>> = Mutex::new(None);
     let mut guard = UNUSED.lock().unwrap_or_else(PoisonError::into_inner);
-    let unused =
-        guard.get_or_insert_with(|| Some(read_briefing().unwrap_or_else(|error| give_up(&error))));
+    let unused = guard
+        .get_or_insert_with(|| Some(read_manifest().unwrap_or_else(|error| exit_with(&error))));
     let outline = job.outline();
-    if let Some(briefing) = unused {
-        if let Some(position) = briefing
+    if let Some(manifest) = unused {
+        if let Some(position) = manifest
             .earlier
             .iter()
             .position(|earlier| earlier.outline == outline)
         {
-            let ending = briefing.earlier.remove(position).ending;
-            if let Some(ending) = ending.and_then(|ending| decode::<Ending>(&ending)) {
-                return ending.replay(job);
+            let result = manifest.earlier.remove(position).result;
+            if let Some(result) = result.and_then(|result| decode::<SentResult>(&result)) {
+                return result.replay(job);
             }
-        } else if let Some(briefing) = unused.take_if(|briefing| is_its_turn(briefing, &outline)) {
+        } else if let Some(manifest) = unused.take_if(|manifest| is_own_job(manifest, &outline)) {
             drop(guard);
-            serve(job, &briefing, &outline).unwrap_or_else(|error| give_up(&error));
+            serve(job, &manifest, &outline).unwrap_or_else(|error| exit_with(&error));
             process::exit(0);
         }
     }
@@ -66,17 +66,17 @@ pub(super) fn arrive(job: &Submission<'_>) -> Result<Outcome, Error> {
 }
 
 /// On the thread that the client used, any job that is not an earlier one has to be ours.
-fn is_its_turn(briefing: &Briefing, outline: &[String]) -> bool {
-    let name = briefing.thread.as_deref();
-    briefing.outline == outline || (name.is_some() && thread::current().name() == name)
+fn is_own_job(manifest: &Manifest, outline: &[String]) -> bool {
+    let name = manifest.thread.as_deref();
+    manifest.outline == outline || (name.is_some() && thread::current().name() == name)
 }
 
-fn read_briefing() -> io::Result<Briefing> {
-    let bytes = fs::read(env::var_os(BRIEFING).unwrap_or_default())?;
-    decode(&bytes).ok_or_else(|| io::Error::other("the briefing is of another program"))
+fn read_manifest() -> io::Result<Manifest> {
+    let bytes = fs::read(env::var_os(MANIFEST).unwrap_or_default())?;
+    decode(&bytes).ok_or_else(|| io::Error::other("the manifest is of another program"))
 }
 
-fn serve(job: &Submission<'_>, briefing: &Briefing, outline: &[String]) -> io::Result<()> {
+fn serve(job: &Submission<'_>, manifest: &Manifest, outline: &[String]) -> io::Result<()> {
     let socket = UnixStream::connect(env::var_os(SOCKET).unwrap_or_default())?;
     let mut frames = FrameReader::new(BufReader::with_capacity(
         READ_BUFFER_BYTES,
@@ -84,7 +84,7 @@ fn serve(job: &Submission<'_>, briefing: &Briefing, outline: &[String]) -> io::R
     ));
     let link = Arc::new(FrameWriter::new(socket));
     let start = frames.start()?;
-    let mismatch = difference(&briefing.outline, outline).or_else(|| rescaling(briefing, &start));
+    let mismatch = difference(&manifest.outline, outline).or_else(|| rescaling(manifest, &start));
     if let Some(message) = mismatch {
         return link.fail(&message, false);
     }
@@ -101,7 +101,7 @@ fn serve(job: &Submission<'_>, briefing: &Briefing, outline: &[String]) -> io::R
             result_bytes: result_bytes.min(MAX_MESSAGE_BYTES),
         },
     };
-    work(job, &assignment, &briefing.splits, link, frames);
+    work(job, &assignment, &manifest.splits, link, frames);
     Ok(())
 }
 
@@ -117,17 +117,17 @@ fn difference(submitted: &[String], rebuilt: &[String]) -> Option<String> {
     ))
 }
 
-fn rescaling(briefing: &Briefing, start: &Start) -> Option<String> {
+fn rescaling(manifest: &Manifest, start: &Start) -> Option<String> {
     let stated =
-        briefing.parallelisms[start.vertex].filter(|&stated| stated != start.parallelism)?;
+        manifest.parallelisms[start.vertex].filter(|&stated| stated != start.parallelism)?;
     Some(format!(
         "Flink changed a parallelism from {stated} to {}; use a cluster whose `jobmanager.scheduler` is not `adaptive`",
         start.parallelism
     ))
 }
 
-/// The task shows the last words of a program that ends unasked.
-fn give_up(error: &io::Error) -> ! {
+/// The Flink task reports the standard error of a program that exits unexpectedly.
+fn exit_with(error: &io::Error) -> ! {
     eprintln!("jobgraph: `{SOCKET}` is set, but this process cannot talk to a Flink task: {error}");
     process::exit(1)
 }

@@ -37,14 +37,14 @@ pub(super) struct Toolchain {
 
 impl Toolchain {
     /// Finds Flink `version`, and compiles the bridge against it unless that is cached.
-    /// `scratch` stands in for the cache where there is none to write to.
+    /// `work_folder` stands in for the cache where there is none to write to.
     pub(super) fn prepare(
         home: Option<&Path>,
         version: &str,
-        scratch: &Path,
+        work_folder: &Path,
     ) -> Result<Self, FlinkError> {
         let cache = variable("XDG_CACHE_HOME").or_else(|| Some(env::home_dir()?.join(".cache")));
-        let cache = cache.unwrap_or(scratch.to_owned()).join("jobgraph");
+        let cache = cache.unwrap_or(work_folder.to_owned()).join("jobgraph");
         let home = home.map(Path::to_owned).or_else(|| variable("FLINK_HOME"));
         let home = home.unwrap_or_else(|| cache.join(format!("flink-{version}")));
         let flink = home.join(format!("lib/flink-dist-{version}.jar"));
@@ -59,7 +59,7 @@ impl Toolchain {
         SOURCES.hash(&mut hasher);
         let mut bridge = cache.join(format!("bridge-{version}-{:016x}.jar", hasher.finish()));
         if !bridge.is_file() {
-            let compiled = compile(&flink, scratch)?;
+            let compiled = compile(&flink, work_folder)?;
             if store(&compiled, &cache, &bridge).is_err() {
                 bridge = compiled;
             }
@@ -78,9 +78,9 @@ impl Toolchain {
     }
 }
 
-fn compile(flink: &Path, scratch: &Path) -> Result<PathBuf, FlinkError> {
+fn compile(flink: &Path, work_folder: &Path) -> Result<PathBuf, FlinkError> {
     tracing::info!("compiling the bridge to Flink");
-    let (classes, jar) = (scratch.join("classes"), scratch.join("bridge.jar"));
+    let (classes, jar) = (work_folder.join("classes"), work_folder.join("bridge.jar"));
     let mut javac = jdk("javac");
     javac.args([
         "-J-XX:TieredStopAtLevel=1",
@@ -91,7 +91,7 @@ fn compile(flink: &Path, scratch: &Path) -> Result<PathBuf, FlinkError> {
     ]);
     javac.arg(flink).arg("-d").arg(&classes);
     for (name, source) in SOURCES {
-        let path = scratch.join(name);
+        let path = work_folder.join(name);
         fs::write(&path, source).map_err(FlinkError::io(&path))?;
         javac.arg(path);
     }

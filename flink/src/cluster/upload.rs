@@ -13,18 +13,18 @@ use super::rest::Rest;
 use super::toolchain::Toolchain;
 
 /// The files that each task gets, by the names that `Program.java` asks for.
-pub(super) const ARTIFACTS: [&str; 3] = ["program", "launcher", "briefing"];
+pub(super) const ARTIFACTS: [&str; 3] = ["program", "launcher", "manifest"];
 
 /// Returns Flink's id of the job.
 pub(super) fn upload(
     rest: &Rest,
     toolchain: &Toolchain,
-    scratch: &Path,
+    work_folder: &Path,
     blueprint: &Value,
     launcher: Vec<u8>,
-    briefing: Vec<u8>,
+    manifest: Vec<u8>,
 ) -> Result<String, FlinkError> {
-    let (json, graph) = (scratch.join("job.json"), scratch.join("job.bin"));
+    let (json, graph) = (work_folder.join("job.json"), work_folder.join("job.bin"));
     fs::write(&json, blueprint.to_string()).map_err(FlinkError::io(&json))?;
     toolchain.write_job_graph(&json, &graph)?;
 
@@ -39,7 +39,7 @@ pub(super) fn upload(
     form.file("bridge.jar", &toolchain.bridge)?;
     form.file(program_name, &own_executable()?)?;
     form.bytes(launcher_name, launcher);
-    form.bytes(briefing_name, briefing);
+    form.bytes(briefing_name, manifest);
     form.post(rest)
 }
 

@@ -113,7 +113,7 @@ impl FlinkJob {
             let job = self.id.clone();
             Err(FlinkError::JobFailed { job, reason }.into())
         };
-        let verdict = match (details.status(), last_incident) {
+        let outcome = match (details.status(), last_incident) {
             (JobStatus::Finished, _) if observation.is_complete() => Ok(()),
             (JobStatus::Finished, _) => {
                 failed("the results of some subtasks are missing".to_owned())
@@ -126,7 +126,7 @@ impl FlinkJob {
             (_, None) => failed("the JobManager's log says why".to_owned()),
         };
         *self.view() = (details.status(), observation.clone());
-        Ok((observation, verdict))
+        Ok((observation, outcome))
     }
 
     /// Also returns the failure that ended the job, if one did.

@@ -1,0 +1,34 @@
+//! The vocabulary of all other layers: errors, records, and what describes a running attempt.
+
+mod checkpoint_error;
+mod counters;
+mod error;
+mod meter;
+mod mode;
+mod progress;
+mod record;
+mod stop;
+mod subtask;
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+pub use checkpoint_error::CheckpointError;
+pub use counters::Counters;
+pub use error::{BoxError, Cause, Error, SubtaskFailure};
+pub use meter::Wait;
+pub(crate) use meter::{Meter, OutputCounter, WaitGuard};
+pub(crate) use mode::Mode;
+pub use progress::Progress;
+pub(crate) use progress::{Barrier, Emit, Flush};
+pub(crate) use record::{
+    BUNDLE_RECORDS, Block, BlockWriter, footprint, heap_bytes, is_small, subpartition_of,
+};
+pub use record::{Key, Record};
+pub(crate) use stop::{Cancellation, Reason, Stop, catch_panic};
+pub use subtask::Subtask;
+
+/// Ignores poisoning: a panic in a subtask is an ordinary failure, and no user code runs while the
+/// engine's shared state is half changed.
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,0 +1,64 @@
+//! What the engine asks of a record: that it can be measured, and written and read back faithfully.
+
+mod block;
+mod routing;
+mod walk;
+
+use std::hash::Hash;
+use std::mem::needs_drop;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+pub(crate) use block::{Block, BlockWriter};
+pub(crate) use routing::subpartition_of;
+
+/// A value that can cross an edge, be spilled, or be kept in a checkpoint.
+///
+/// Records are encoded with postcard, which does not describe itself. `flatten`, `untagged`, `tag`,
+/// `skip_serializing_if` and one-sided skips do not survive it, and fail the job with
+/// [`Cause::Encoding`](crate::Cause::Encoding) the first time such a record is encoded.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot cross an edge or be stored",
+    label = "this needs to send or store `{Self}`",
+    note = "a record owns its data and has `#[derive(Serialize, Deserialize)]`"
+)]
+pub trait Record: Serialize + DeserializeOwned + Send + 'static {}
+
+#[diagnostic::do_not_recommend]
+impl<T: Serialize + DeserializeOwned + Send + 'static> Record for T {}
+
+/// A [`Record`] that others can be grouped by.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be a key",
+    label = "the key is `{Self}`",
+    note = "a key owns its data and has `#[derive(Hash, PartialEq, Eq, Serialize, Deserialize)]`"
+)]
+pub trait Key: Record + Hash + Eq {}
+
+#[diagnostic::do_not_recommend]
+impl<T: Record + Hash + Eq> Key for T {}
+
+/// How many [small](is_small) records share one indirect call.
+pub(crate) const BUNDLE_RECORDS: usize = 128;
+
+/// Whether a record is so cheap that an indirect call shows, and holding back a bundle costs nothing.
+pub(crate) const fn is_small<T>() -> bool {
+    !needs_drop::<T>() && size_of::<T>() <= 64
+}
+
+/// An estimate of the heap memory that `value` owns.
+#[inline]
+pub(crate) fn heap_bytes<T: Serialize>(value: &T) -> usize {
+    if needs_drop::<T>() {
+        walk::heap_bytes(value)
+    } else {
+        0
+    }
+}
+
+/// An estimate of all the memory that `value` takes. Never zero, so that buffers fill up.
+#[inline]
+pub(crate) fn footprint<T: Serialize>(value: &T) -> usize {
+    size_of::<T>().max(1) + heap_bytes(value)
+}

@@ -1,0 +1,138 @@
+//! What the sources of all formats share.
+
+use std::collections::{HashSet, VecDeque};
+use std::fs;
+use std::path::PathBuf;
+use std::sync::Mutex;
+
+use super::chunks::{Chunk, Chunks};
+use super::framing::Framing;
+use super::input::Access;
+use super::line_index::LineIndex;
+use super::paths::{Paths, list};
+use super::splits::{Cuts, Span, Split, WHOLE, cut};
+use crate::base::{BoxError, Progress};
+use crate::connector::files::{FileError, FileErrorKind};
+use crate::connector::lock;
+use crate::stream::Emitter;
+use crate::stream::source::{Source, SplitHint, SplitReader};
+
+/// Turns the chunks of one span into items.
+pub(super) trait Decode<T> {
+    fn decode(&mut self, chunk: Chunk<'_>, out: &mut Emitter<'_, T>) -> Result<(), FileError>;
+}
+
+/// The files of one source.
+#[derive(Debug)]
+pub(super) struct Files {
+    paths: Vec<PathBuf>,
+    pub(super) framing: Framing,
+    index: LineIndex,
+    opened_pipes: Mutex<HashSet<PathBuf>>,
+}
+
+impl Files {
+    pub(super) fn new(paths: &dyn Paths, framing: Framing) -> Self {
+        Files {
+            paths: paths.to_paths(),
+            framing,
+            index: LineIndex::default(),
+            opened_pipes: Mutex::default(),
+        }
+    }
+
+    pub(super) fn splits(&self, hint: &SplitHint) -> Result<Vec<Split>, BoxError> {
+        let files = list(&self.paths)?;
+        if self.framing == Framing::Lines {
+            return Ok(cut(files, hint, Cuts::Allowed));
+        }
+        // Cutting costs a pass over the file, which a lone subtask would gain nothing from.
+        let cuts = if hint.parallelism() > 1 {
+            Cuts::Allowed
+        } else {
+            Cuts::None
+        };
+        let mut splits = cut(files, hint, cuts);
+        self.align(&mut splits)?;
+        Ok(splits)
+    }
+
+    /// Moves each cut to the start of a row. Whether a line break is quoted shows only from the
+    /// start of the file, so a reader cannot find that out where its span starts.
+    fn align(&self, splits: &mut [Split]) -> Result<(), FileError> {
+        let mut spans = splits.iter_mut().flatten().peekable();
+        while let Some(span) = spans.next() {
+            if let Some((_, next_start @ 1.., _)) = spans.peek_mut() {
+                let mut chunks = self.open(span.clone().into())?;
+                while chunks.next()?.is_some() {}
+                *next_start = chunks.rest().start;
+                span.2 = *next_start;
+            }
+        }
+        Ok(())
+    }
+
+    /// Reads the spans of `split` one after another, each with a new decoder.
+    pub(super) fn reader<D, F>(&self, split: Split, decoder: F) -> Reader<'_, D, F>
+    where
+        F: Fn(&Span) -> Result<D, FileError>,
+    {
+        Reader {
+            files: self,
+            decoder,
+            current: None,
+            waiting: split.into_iter().map(Span::from).collect(),
+        }
+    }
+
+    pub(super) fn open(&self, span: Span) -> Result<Chunks<'_>, FileError> {
+        if span.end == WHOLE {
+            let path = &span.path;
+            let metadata = fs::metadata(path).map_err(FileError::reading(path))?;
+            if Access::of(path, &metadata) == Access::Pipe
+                && (span.start > 0 || !lock(&self.opened_pipes).insert(path.clone()))
+            {
+                return Err(FileError::new(path, FileErrorKind::Pipe));
+            }
+        }
+        Chunks::open(span, self.framing, &self.index)
+    }
+}
+
+pub(super) struct Reader<'f, D, F> {
+    files: &'f Files,
+    decoder: F,
+    current: Option<(Chunks<'f>, D)>,
+    waiting: VecDeque<Span>,
+}
+
+impl<S, D, F> SplitReader<S> for Reader<'_, D, F>
+where
+    S: Source<Split = Split>,
+    D: Decode<S::Item>,
+    F: Fn(&Span) -> Result<D, FileError>,
+{
+    fn read(&mut self, out: &mut Emitter<'_, S::Item>) -> Result<Progress, BoxError> {
+        let (chunks, decoder) = match &mut self.current {
+            Some(current) => current,
+            None => {
+                let Some(span) = self.waiting.pop_front() else {
+                    return Ok(Progress::Done);
+                };
+                let chunks = self.files.open(span.clone())?;
+                self.current.insert((chunks, (self.decoder)(&span)?))
+            }
+        };
+        match chunks.next()? {
+            Some(chunk) => decoder.decode(chunk, out)?,
+            None => self.current = None,
+        }
+        Ok(Progress::More)
+    }
+
+    fn position(&self) -> Split {
+        let current = self.current.iter().map(|(chunks, _)| chunks.rest());
+        let spans = current.chain(&self.waiting);
+        spans.map(|span| span.clone().into()).collect()
+    }
+}

@@ -1,0 +1,96 @@
+//! Refuses a job that this machine cannot run, before anything starts.
+
+use jobgraph_runtime::graph::JobGraph;
+use jobgraph_runtime::plan::{ExecutionGraph, Stage};
+use jobgraph_runtime::scheduler::{FailoverStrategy, Scheduler, SchedulerOptions, SlotLimit};
+use jobgraph_runtime::wording;
+
+use super::cores;
+use crate::base::Error;
+use crate::job::{CheckedJob, RunOptions};
+
+pub(super) fn admit(job: &CheckedJob<'_>) -> Result<Scheduler, Error> {
+    let (plan, options, mode) = (job.plan.clone(), job.options, job.mode);
+    plan.stages()
+        .try_for_each(|stage| check_threads(stage, options))?;
+    let slots = match options.slots {
+        Some(slots) => SlotLimit::Strict(slots),
+        None if mode.runs_all_regions_at_once => SlotLimit::Unlimited,
+        None => SlotLimit::Soft(cores().try_into().unwrap_or(u32::MAX)),
+    };
+    if mode.runs_all_regions_at_once {
+        check_all_at_once(&plan, options)?;
+    }
+    if let Some(obstacle) = dynamic_obstacle(job.graph).filter(|_| options.state.are_in_use()) {
+        let reason = format!("cannot take or restore checkpoints: {obstacle}");
+        return Err(Error::Refused(reason));
+    }
+    // A region would read its blocking inputs again, on top of a checkpoint that includes them.
+    let has_blocking_edge = job.graph.edges().any(|edge| edge.is_blocking());
+    let failover = match obstacle_to_savepoints(job) {
+        None if has_blocking_edge => FailoverStrategy::Full,
+        _ => options.failover,
+    };
+    let scheduling = SchedulerOptions::default()
+        .slots(slots)
+        .fit_decisions(options.slots.is_some() || job.graph.slots().is_some())
+        .release(options.release)
+        .failover(failover);
+    Scheduler::new(plan, scheduling).map_err(too_few_slots)
+}
+
+pub(super) fn obstacle_to_savepoints(job: &CheckedJob<'_>) -> Option<String> {
+    let batch = "this is a batch job; give it `checkpoints` in its options";
+    dynamic_obstacle(job.graph).or((!job.mode.takes_snapshots).then(|| batch.to_owned()))
+}
+
+fn dynamic_obstacle(graph: &JobGraph) -> Option<String> {
+    let vertex = graph.vertices().find(|vertex| vertex.is_auto())?;
+    Some(format!(
+        "the graph is dynamic, since `{vertex}` has `parallelism = auto`; give it a number"
+    ))
+}
+
+pub(super) fn too_few_slots(error: impl std::fmt::Display) -> Error {
+    Error::Refused(format!(
+        "{error}; allow more slots, lower the parallelism, or make an edge `blocking`"
+    ))
+}
+
+/// Before a stage is initialized, its slots are a lower bound of its threads.
+pub(super) fn check_threads(stage: Stage<'_>, options: &RunOptions) -> Result<(), Error> {
+    let largest = stage.regions().map(|region| region.subtask_count()).max();
+    let (threads, limit) = (
+        largest.unwrap_or(stage.min_slots_bound()),
+        options.max_threads,
+    );
+    if threads <= limit {
+        return Ok(());
+    }
+    Err(Error::Refused(format!(
+        "a region of {} runs {threads} subtasks at once, but `max_threads` is {limit}; \
+         lower the parallelism, or make an edge `blocking`",
+        wording::list(stage.vertices())
+    )))
+}
+
+/// A region that never ends never frees its slots, so one that queued would wait forever.
+pub(super) fn check_all_at_once(plan: &ExecutionGraph, options: &RunOptions) -> Result<(), Error> {
+    let slots: u32 = plan.regions().map(|region| region.slots()).sum();
+    let needs = [
+        ("slots", slots, options.slots),
+        (
+            "max_threads",
+            plan.subtask_count(),
+            Some(options.max_threads),
+        ),
+    ];
+    for (option, needed, limit) in needs {
+        if let Some(limit) = limit.filter(|&limit| limit < needed) {
+            return Err(Error::Refused(format!(
+                "a streaming job runs all its regions at once, so `{option}` must be {needed} or more, not {limit}"
+            )));
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,191 @@
+//! Carries out the scheduler's commands.
+
+use std::iter::zip;
+use std::time::Duration;
+
+use jobgraph_runtime::graph::JobVertexId;
+use jobgraph_runtime::plan::{ExecutionAttemptId, RegionId, StageId};
+use jobgraph_runtime::scheduler::Command;
+
+use super::Coordinator;
+use crate::base::{Cause, Error};
+use crate::executor::local::admission::{check_all_at_once, check_threads};
+use crate::executor::local::cores;
+use crate::executor::local::splits::SourceSplits;
+use crate::executor::local::wiring::widen;
+use crate::job::Message;
+use crate::task::{Start, Task};
+
+impl Coordinator<'_, '_> {
+    pub(super) fn execute(&mut self, command: Command) -> Result<(), Error> {
+        match command {
+            Command::Initialize(vertex) => self.initialize(vertex)?,
+            Command::CountSplits(vertex) => {
+                let count: usize = self.splits[&vertex].iter().map(SourceSplits::len).sum();
+                self.tell(|scheduler| scheduler.splits_counted(vertex, count as u64));
+            }
+            Command::Grew(stage) => self.check_growth(stage)?,
+            Command::Deploy { region, .. } => self.deploy(region),
+            Command::Cancel(attempt) => {
+                if let Some(mailbox) = self.running.get(&attempt.subtask) {
+                    mailbox.cancel();
+                }
+            }
+            Command::Discard { region, attempt } => self.discard(region, attempt),
+            Command::Release(release) => self
+                .network
+                .result(release.edge())
+                .release(widen(release.partitions())),
+            Command::Finalize(vertex) => self.finalize(vertex)?,
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn initialize(&mut self, vertex: JobVertexId) -> Result<(), Error> {
+        let store = self.checkpoints.as_ref().map(|owner| &owner.store);
+        let splits = self.lifecycle.initialize(vertex, cores(), store)?;
+        let sources = &self.job.vertex(vertex).description.sources;
+        let is_in_advance = self.job.mode.assigns_splits_in_advance;
+        let splits = zip(splits, sources).map(|(splits, source)| {
+            SourceSplits::new(splits, is_in_advance || source.pins_splits())
+        });
+        self.splits.insert(vertex, splits.collect());
+        Ok(())
+    }
+
+    fn check_growth(&self, stage: StageId) -> Result<(), Error> {
+        let state = self.state();
+        let plan = state.scheduler.graph();
+        let vertices = plan.stage(stage).vertices();
+        for vertex in vertices.filter(|vertex| vertex.decision().is_some()) {
+            let (vertex, parallelism) = (vertex.name(), vertex.parallelism());
+            tracing::info!(vertex, parallelism, "parallelism decided");
+        }
+        check_threads(plan.stage(stage), self.job.options)?;
+        if self.job.mode.runs_all_regions_at_once {
+            check_all_at_once(plan, self.job.options)
+        } else {
+            Ok(())
+        }
+    }
+
+    fn deploy(&mut self, id: RegionId) {
+        let delay = self.restart_delay(id);
+        for (attempt, task) in self.wire(id) {
+            self.running.insert(attempt.subtask, task.mailbox.clone());
+            self.state().start_attempt(attempt, task.env.meter.clone());
+            self.tell(|scheduler| scheduler.running(attempt));
+            if let Err(error) = self.spawn(attempt, task, delay) {
+                let stop = Cause::Thread(error).into();
+                self.handle.send(Message::Ended(attempt, Err(stop)));
+            }
+        }
+    }
+
+    /// What is left of a region's delay. The job is up again when the last of them has passed.
+    fn restart_delay(&mut self, region: RegionId) -> Duration {
+        let Some((since, delay)) = self.delays.remove(&region) else {
+            return Duration::ZERO;
+        };
+        let left = delay.saturating_sub(since.elapsed());
+        if self.delays.is_empty() {
+            let mut state = self.state();
+            let up = state.started.elapsed().saturating_add(left);
+            state.availability.come_up(up);
+        }
+        left
+    }
+
+    fn wire(&self, id: RegionId) -> Vec<(ExecutionAttemptId, Task)> {
+        let state = self.state();
+        let plan = state.scheduler.graph();
+        let region = plan.region(id);
+        tracing::debug!(%region, attempt = region.attempt(), "region starts");
+        let slots = self
+            .job
+            .options
+            .slots
+            .map_or(cores(), |slots| slots as usize);
+        let concurrent = if self.job.mode.runs_all_regions_at_once {
+            usize::MAX
+        } else {
+            slots.div_ceil(region.slots() as usize)
+        };
+        let mut wiring = self
+            .network
+            .region(plan, region, concurrent.min(plan.regions().len()));
+        let wired = region.subtasks().map(|subtask| {
+            let attempt = subtask.current_execution().id();
+            let (vertex, store) = (
+                attempt.subtask.vertex,
+                self.checkpoints.as_ref().map(|owner| &owner.store),
+            );
+            let restored = store.and_then(|store| store.state_of(vertex).cloned());
+            let sources = self.splits[&vertex].iter();
+            let splits = sources.map(|splits| splits.of(attempt, subtask.parallelism()));
+            let start = Start::new(splits.collect(), restored);
+            (attempt, wiring.task(subtask, self.handle, start))
+        });
+        wired.collect()
+    }
+
+    fn spawn(
+        &self,
+        attempt: ExecutionAttemptId,
+        task: Task,
+        delay: Duration,
+    ) -> std::io::Result<()> {
+        let body = self.job.vertex(attempt.subtask.vertex).body;
+        let handle = self.handle;
+        let name = format!("{}[{}]", task.subtask.vertex, attempt.subtask.index);
+        let span = tracing::info_span!("subtask", name, attempt = attempt.attempt);
+        let subscriber = tracing::dispatcher::get_default(Clone::clone);
+        std::thread::Builder::new()
+            .name(name)
+            .spawn_scoped(self.scope, move || {
+                let outcome = tracing::dispatcher::with_default(&subscriber, || {
+                    span.in_scope(|| task.run(body, delay))
+                });
+                handle.send(Message::Ended(attempt, outcome));
+            })?;
+        Ok(())
+    }
+
+    fn discard(&mut self, region: RegionId, attempt: u32) {
+        let subtasks = Vec::from_iter(
+            self.state()
+                .scheduler
+                .graph()
+                .region(region)
+                .subtasks()
+                .map(|subtask| subtask.id()),
+        );
+        for subtask in subtasks {
+            self.lifecycle.discard(subtask);
+            self.collected.remove(&subtask);
+            if let Some(checkpoints) = &mut self.checkpoints {
+                checkpoints.pending.restart(subtask);
+            }
+            self.splits[&subtask.vertex]
+                .iter()
+                .for_each(|splits| splits.hand_back(subtask.attempt(attempt)));
+            let outputs = self.job.graph.vertex(subtask.vertex).outputs();
+            for edge in outputs.filter(|edge| edge.is_blocking()) {
+                self.network
+                    .result(edge.id())
+                    .release(widen(subtask.index..subtask.index + 1));
+            }
+        }
+    }
+
+    fn finalize(&mut self, vertex: JobVertexId) -> Result<(), Error> {
+        if !std::mem::replace(&mut self.has_committed, true) {
+            match &mut self.checkpoints {
+                Some(checkpoints) => checkpoints.conclude(&mut self.lifecycle)?,
+                None => self.lifecycle.commit_rest(0)?,
+            }
+        }
+        self.lifecycle.finalize(vertex)
+    }
+}

@@ -1,0 +1,195 @@
+//! The loop of the thread that runs a job: messages in, the scheduler's commands out, and checkpoints.
+
+mod commands;
+mod events;
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::mpsc::Receiver;
+use std::sync::{Arc, Mutex, MutexGuard};
+use std::thread::Scope;
+use std::time::{Duration, Instant};
+
+use jobgraph_runtime::graph::JobVertexId;
+use jobgraph_runtime::plan::{ExecutionVertexId, PartitionId, RegionId};
+use jobgraph_runtime::scheduler::{Command, EventError, JobStatus, Scheduler};
+
+use super::admission::{obstacle_to_savepoints, too_few_slots};
+use super::checkpoint_coordinator::{CheckpointCoordinator, Mailboxes};
+use super::job_state::JobState;
+use super::splits::SourceSplits;
+use super::wiring::Network;
+use crate::base::{Error, lock};
+use crate::checkpoint::CheckpointStore;
+use crate::exchange::Batch;
+use crate::job::{
+    CheckedJob, Collected, JobHandle, Lifecycle, Message, Monitor, Outcome, Restarts,
+};
+
+pub(super) struct Coordinator<'s, 'p> {
+    scope: &'s Scope<'s, 'p>,
+    job: &'p CheckedJob<'p>,
+    handle: &'p JobHandle,
+    state: Arc<Mutex<JobState>>,
+    network: Network,
+    lifecycle: Lifecycle<'p>,
+    /// What each finished `collect` has gathered.
+    collected: BTreeMap<ExecutionVertexId, Batch>,
+    /// The splits of each vertex's sources.
+    splits: HashMap<JobVertexId, Vec<SourceSplits>>,
+    running: Mailboxes,
+    /// Only a streaming job with a static graph has one.
+    checkpoints: Option<CheckpointCoordinator<'p>>,
+    #[cfg(feature = "metrics")]
+    exporter: crate::report::Exporter,
+    restarts: Restarts,
+    /// When each restarting region failed, and how long it must wait from then.
+    delays: HashMap<RegionId, (Instant, Duration)>,
+    remakes: HashMap<PartitionId, u32>,
+    has_committed: bool,
+    /// The first error. Whatever goes wrong while the job stops is its consequence.
+    root_cause: Option<Error>,
+}
+
+impl<'s, 'p> Coordinator<'s, 'p> {
+    pub(super) fn new(
+        scope: &'s Scope<'s, 'p>,
+        job: &'p CheckedJob<'p>,
+        scheduler: Scheduler,
+
+        handle: &'p JobHandle,
+    ) -> Result<Self, Error> {
+        let (state, mut checkpoints) = (JobState::new(scheduler), None);
+        if obstacle_to_savepoints(job).is_none() {
+            let mut notes = Vec::new();
+            let store =
+                CheckpointStore::open(job.graph, job.layouts(), &job.options.state, &mut notes)?;
+            notes.iter().for_each(|note| tracing::warn!("{note}"));
+            lock(&state).notes = notes;
+            let options = job.options.state.checkpoints.as_ref();
+            checkpoints = Some(CheckpointCoordinator::new(store, options, state.clone()));
+        }
+        handle.watch(state.clone());
+        Ok(Coordinator {
+            scope,
+            job,
+            handle,
+            state,
+            network: Network::new(job),
+            lifecycle: Lifecycle::new(job),
+            collected: BTreeMap::new(),
+            splits: HashMap::new(),
+            running: HashMap::new(),
+            checkpoints,
+            #[cfg(feature = "metrics")]
+            exporter: crate::report::Exporter::new(),
+            restarts: Restarts::new(job.options.restart),
+            delays: HashMap::new(),
+            remakes: HashMap::new(),
+            has_committed: false,
+            root_cause: None,
+        })
+    }
+
+    pub(super) fn run(mut self, messages: &Receiver<Message>) -> Result<Outcome, Error> {
+        tracing::info!(job = self.job.graph.name(), "job starts");
+        loop {
+            messages
+                .try_iter()
+                .for_each(|message| self.receive(message));
+            while let Some(command) = self.next_command() {
+                if let Err(error) = self.execute(command) {
+                    self.fail(error);
+                }
+            }
+            if self.state.status().is_terminal() {
+                return self.end();
+            }
+            let next = self.advance_checkpoints();
+            #[cfg(feature = "metrics")]
+            let next = {
+                let export = self.exporter.tick(|| self.state.report());
+                next.into_iter().chain([export]).min()
+            };
+            let limit = next.map_or(Duration::MAX, |next| {
+                next.saturating_duration_since(Instant::now())
+            });
+            if let Ok(message) = messages.recv_timeout(limit) {
+                self.receive(message);
+            }
+        }
+    }
+
+    /// Returns when to come back, unless a message comes first.
+    fn advance_checkpoints(&mut self) -> Option<Instant> {
+        let is_running = self.state().scheduler.status() == JobStatus::Running;
+        let checkpoints = self.checkpoints.as_mut().filter(|_| is_running)?;
+        match checkpoints.advance(&self.running, &mut self.lifecycle) {
+            Ok(next) if !checkpoints.has_stopped_job() => return next,
+            Ok(_) => {
+                let mut state = self.state();
+                state.is_stopped = true;
+                state.scheduler.cancel_job();
+            }
+            Err(error) => self.fail(error),
+        }
+        Some(Instant::now())
+    }
+
+    fn end(mut self) -> Result<Outcome, Error> {
+        self.lifecycle.end();
+        let mut collected: Collected = self.job.graph.vertices().map(|_| Vec::new()).collect();
+        for (subtask, batch) in std::mem::take(&mut self.collected) {
+            collected[subtask.vertex.index()].push(batch);
+        }
+        self.state().end_job();
+        if let Some(checkpoints) = self.checkpoints.take() {
+            if self.state().is_stopped {
+                collected = collected_in(&checkpoints.store, self.job);
+            }
+            checkpoints.close();
+        }
+        let report = self.state.report();
+        #[cfg(feature = "metrics")]
+        self.exporter.export(&report);
+        let slots = self.state().scheduler.error().map(too_few_slots);
+        tracing::info!(status = ?self.state.status(), "job ends");
+        match self.root_cause.take().or(slots) {
+            Some(error) => Err(error),
+            None => Ok(Outcome { collected, report }),
+        }
+    }
+
+    fn state(&self) -> MutexGuard<'_, JobState> {
+        lock(&self.state)
+    }
+
+    fn next_command(&self) -> Option<Command> {
+        self.state().scheduler.next_command()
+    }
+
+    fn tell<T>(&self, event: impl FnOnce(&mut Scheduler) -> Result<T, EventError>) -> T {
+        event(&mut self.state().scheduler).expect("every deployed attempt ends exactly once")
+    }
+
+    fn fail(&mut self, error: Error) {
+        self.state().scheduler.fail_job();
+        self.root_cause.get_or_insert(error);
+    }
+}
+
+/// What each `collect` had gathered at the last checkpoint.
+fn collected_in(store: &CheckpointStore, job: &CheckedJob<'_>) -> Collected {
+    let vertices = job.graph.vertices().map(|vertex| {
+        let collects = job.vertex(vertex.id()).description.collects;
+        let blocks = store.last_sections(vertex.id()).filter(|_| collects);
+        blocks.map(|block| block.clone().into()).collect()
+    });
+    vertices.collect()
+}
+
+/// If the coordinator itself panics, the scope must still be able to join its threads.
+impl Drop for Coordinator<'_, '_> {
+    fn drop(&mut self) {
+        self.running.values().for_each(|mailbox| mailbox.cancel());
+    }
+}

@@ -1,0 +1,158 @@
+//! Errors on their way to another process. One from user code keeps its message, but not its type.
+
+use std::fmt;
+use std::io;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Observation, executor_error};
+use crate::base::{Cause, Error, SubtaskFailure};
+use crate::job::{Outcome, Submission};
+
+/// A message can quote a whole record, and has to fit in whatever the executor sends it by.
+const MAX_MESSAGE_BYTES: usize = 64 << 10;
+
+/// Why an attempt failed.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Failure {
+    /// The vertex's name.
+    pub vertex: String,
+    /// The subtask's index.
+    pub subtask: u32,
+    /// The attempt's number.
+    pub attempt: u32,
+    /// Whether another attempt could succeed.
+    pub is_recoverable: bool,
+    pub(super) cause: SentCause,
+}
+
+impl Failure {
+    /// The cause alone, in words.
+    pub fn cause(&self) -> String {
+        Cause::from(self.cause.clone()).to_string()
+    }
+}
+
+impl From<Failure> for Error {
+    fn from(failure: Failure) -> Self {
+        Error::Subtask(SubtaskFailure {
+            vertex: failure.vertex,
+            subtask: failure.subtask as usize,
+            attempt: failure.attempt,
+            cause: failure.cause.into(),
+        })
+    }
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        Error::from(self.clone()).fmt(formatter)
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) enum SentCause {
+    Error(String),
+    Panic(String),
+    Spill(String, SentIoError),
+    Encoding(String, String),
+    State(String),
+    Thread(SentIoError),
+}
+
+type SentIoError = (Option<i32>, String);
+
+impl From<&Cause> for SentCause {
+    fn from(cause: &Cause) -> Self {
+        let short = |text: &str| text[..text.floor_char_boundary(MAX_MESSAGE_BYTES)].to_owned();
+        let sent = |error: &io::Error| (error.raw_os_error(), error.to_string());
+        match cause {
+            Cause::Error(error) => SentCause::Error(short(&error.to_string())),
+            Cause::Panic(message) => SentCause::Panic(short(message)),
+            Cause::Spill { folder, error } => {
+                SentCause::Spill(folder.display().to_string(), sent(error))
+            }
+            Cause::Encoding {
+                record_type,
+                reason,
+            } => SentCause::Encoding(record_type.clone(), short(reason)),
+            Cause::State(reason) => SentCause::State(short(reason)),
+            Cause::Thread(error) => SentCause::Thread(sent(error)),
+        }
+    }
+}
+
+impl From<SentCause> for Cause {
+    fn from(cause: SentCause) -> Self {
+        let received = |(code, text): SentIoError| {
+            code.map_or_else(|| io::Error::other(text), io::Error::from_raw_os_error)
+        };
+        match cause {
+            SentCause::Error(message) => Cause::Error(message.into()),
+            SentCause::Panic(message) => Cause::Panic(message),
+            SentCause::Spill(folder, error) => Cause::Spill {
+                folder: PathBuf::from(folder),
+                error: received(error),
+            },
+            SentCause::Encoding(record_type, reason) => Cause::Encoding {
+                record_type,
+                reason,
+            },
+            SentCause::State(reason) => Cause::State(reason),
+            SentCause::Thread(error) => Cause::Thread(received(error)),
+        }
+    }
+}
+
+/// The client's result of a job. A worker of a later job of the program returns it from that
+/// earlier `run`, instead of running the job again.
+#[derive(Serialize, Deserialize)]
+pub struct SentResult(Result<Observation, SentError>);
+
+#[derive(Serialize, Deserialize)]
+enum SentError {
+    Refused(String),
+    Subtask(String, usize, u32, SentCause),
+    Vertex(String, SentCause),
+    Cancelled,
+    Other(String),
+}
+
+impl SentResult {
+    /// Keeps how a job ended.
+    pub fn new(result: Result<&Observation, &Error>) -> Self {
+        SentResult(result.cloned().map_err(|error| match error {
+            Error::Refused(reason) => SentError::Refused(reason.clone()),
+            Error::Subtask(failure) => SentError::Subtask(
+                failure.vertex.clone(),
+                failure.subtask,
+                failure.attempt,
+                (&failure.cause).into(),
+            ),
+            Error::Vertex { vertex, cause } => SentError::Vertex(vertex.clone(), cause.into()),
+            Error::Cancelled => SentError::Cancelled,
+            other => SentError::Other(other.to_string()),
+        }))
+    }
+
+    /// What the executor returned for `job`.
+    pub fn replay(self, job: &Submission<'_>) -> Result<Outcome, Error> {
+        let observation = self.0.map_err(|error| match error {
+            SentError::Refused(reason) => Error::Refused(reason),
+            SentError::Subtask(vertex, subtask, attempt, cause) => Error::Subtask(SubtaskFailure {
+                vertex,
+                subtask,
+                attempt,
+                cause: cause.into(),
+            }),
+            SentError::Vertex(vertex, cause) => Error::Vertex {
+                vertex,
+                cause: cause.into(),
+            },
+            SentError::Cancelled => Error::Cancelled,
+            SentError::Other(message) => executor_error(message),
+        })?;
+        Ok(observation.into_outcome(job))
+    }
+}

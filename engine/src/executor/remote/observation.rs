@@ -1,0 +1,217 @@
+//! What an executor has seen of a job, and the report that is made of it.
+
+use std::time::Duration;
+
+use jobgraph_runtime::graph::{Exchange, JobEdgeId, JobGraph, JobVertexId};
+use jobgraph_runtime::plan::{ExecutionGraph, ExecutionState, ExecutionVertexId};
+use serde::{Deserialize, Serialize};
+
+use crate::base::{Block, Counters, Meter, Wait};
+use crate::job::{Collected, Outcome, Submission};
+use crate::report::{Attempt, Availability, CheckpointStats, CompletedCheckpoint, Report};
+
+/// A job at one moment. Times count from its start.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Observation {
+    /// The parallelism of each vertex, where it is known.
+    pub parallelisms: Vec<Option<u32>>,
+    /// Whether each edge runs as a blocking one.
+    pub blocking: Vec<bool>,
+    /// The time so far.
+    pub elapsed: Duration,
+    /// When each failure happened that led to a restart, in order.
+    pub restarts: Vec<Duration>,
+    /// By vertex, by subtask, and then oldest first.
+    pub attempts: Vec<ObservedAttempt>,
+    /// The figures of its checkpoints.
+    pub checkpoints: ObservedCheckpoints,
+    /// What the executor does differently from what the graph and the options say.
+    pub notes: Vec<String>,
+}
+
+/// As in [`Attempt`].
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[allow(missing_docs, reason = "the report's fields of the same names say it")]
+pub struct ObservedAttempt {
+    pub vertex: usize,
+    pub subtask: u32,
+    pub number: u32,
+    pub started: Duration,
+    pub ended: Option<Duration>,
+    pub failure: Option<String>,
+    pub status: Status,
+}
+
+/// As in [`CheckpointStats`].
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[allow(missing_docs, reason = "the report's fields of the same names say it")]
+pub struct ObservedCheckpoints {
+    pub completed: u64,
+    pub failed: u64,
+    pub in_flight: u32,
+    /// Its id, bytes and duration.
+    pub latest: Option<(u64, u64, Duration)>,
+}
+
+/// What a worker says about itself.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Status {
+    #[serde(with = "SentCounters")]
+    pub(super) counters: Counters,
+    /// `Some(None)` is a wait for input, and `Some(Some(edge))` one for room on that edge.
+    waits_for: Option<Option<usize>>,
+    last_full_output: Option<usize>,
+    pub(super) result: Option<SubtaskResult>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Counters")]
+struct SentCounters {
+    records_in: u64,
+    records_out: u64,
+    bytes_in: u64,
+    bytes_out: u64,
+    bytes_spilled: u64,
+    busy: Duration,
+    idle: Duration,
+    back_pressured: Duration,
+}
+
+/// What a subtask leaves for the client.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(super) struct SubtaskResult {
+    /// The sink's output that the worker has not committed.
+    pub(super) pending: Vec<Block>,
+    pub(super) collected: Option<Block>,
+    pub(super) last_checkpoint: u64,
+}
+
+impl Status {
+    pub(super) fn read(meter: &Meter, result: Option<SubtaskResult>) -> Self {
+        let (counters, wait) = meter.read();
+        let waits_for = wait.map(|wait| match wait {
+            Wait::Output(edge) => Some(edge.index()),
+            _ => None,
+        });
+        Status {
+            counters,
+            waits_for,
+            last_full_output: meter.last_full_output().map(JobEdgeId::index),
+            result,
+        }
+    }
+}
+
+impl ObservedAttempt {
+    fn report(&self) -> Attempt {
+        let state = match (self.ended, &self.failure, &self.status.result) {
+            (None, ..) => ExecutionState::Running,
+            (_, Some(_), _) => ExecutionState::Failed,
+            (_, _, Some(_)) => ExecutionState::Finished,
+            _ => ExecutionState::Cancelled,
+        };
+        let waits_for = self.status.waits_for.filter(|_| self.ended.is_none());
+        Attempt {
+            subtask: self.subtask,
+            number: self.number,
+            state,
+            started: self.started,
+            ended: self.ended,
+            counters: self.status.counters,
+            wait: waits_for.map(|edge| match edge {
+                Some(edge) => Wait::Output(JobEdgeId::from_index(edge)),
+                None => Wait::Input,
+            }),
+            failure: self.failure.clone(),
+            last_full_output: self.status.last_full_output.map(JobEdgeId::from_index),
+        }
+    }
+}
+
+impl Observation {
+    /// Whether the result of every subtask is there.
+    pub fn is_complete(&self) -> bool {
+        let subtasks: Option<u32> = self.parallelisms.iter().copied().sum();
+        subtasks == Some(self.results().count() as u32)
+    }
+
+    /// The results and the report.
+    pub fn into_outcome(self, job: &Submission<'_>) -> Outcome {
+        let report = self.report(&job.job.plan);
+        let mut collected: Collected = job.graph().vertices().map(|_| Vec::new()).collect();
+        for attempt in self.attempts {
+            let block = attempt.status.result.and_then(|result| result.collected);
+            collected[attempt.vertex].extend(block.map(Into::into));
+        }
+        Outcome { collected, report }
+    }
+
+    pub(super) fn results(&self) -> impl Iterator<Item = (ExecutionVertexId, &SubtaskResult)> {
+        self.attempts.iter().filter_map(|attempt| {
+            let vertex = JobVertexId::from_index(attempt.vertex);
+            let subtask = ExecutionVertexId::new(vertex, attempt.subtask);
+            Some((subtask, attempt.status.result.as_ref()?))
+        })
+    }
+
+    pub(super) fn report(&self, written: &ExecutionGraph) -> Report {
+        let mut attempts = vec![Vec::new(); written.vertices().len()];
+        for attempt in &self.attempts {
+            attempts[attempt.vertex].push(attempt.report());
+        }
+        let plan = self.graph(written.job_graph()).expand();
+        let checkpoints = &self.checkpoints;
+        Report {
+            plan: plan.unwrap_or_else(|_| written.clone()),
+            elapsed: self.elapsed,
+            restarts: self.restarts.len() as u32,
+            availability: self.availability(),
+            checkpoints: CheckpointStats {
+                completed: checkpoints.completed,
+                failed: checkpoints.failed,
+                in_flight: checkpoints.in_flight,
+                latest: checkpoints
+                    .latest
+                    .map(|(id, bytes, duration)| CompletedCheckpoint {
+                        id,
+                        bytes,
+                        duration,
+                    }),
+                ..CheckpointStats::default()
+            },
+            attempts,
+            notes: self.notes.clone(),
+        }
+    }
+
+    /// The graph as it runs.
+    fn graph(&self, written: &JobGraph) -> JobGraph {
+        let mut builder = written.to_builder();
+        for (edge, &is_blocking) in written.edges().zip(&self.blocking) {
+            let exchange = match is_blocking {
+                true => Exchange::Blocking,
+                false => Exchange::Pipelined,
+            };
+            builder.update_edge(edge.id(), |edge| edge.exchange(exchange));
+        }
+        let decisions = written.vertices().zip(&self.parallelisms);
+        let decisions = decisions.filter(|(vertex, _)| vertex.is_auto());
+        decisions.fold(builder.build(), |graph, (vertex, decided)| match decided {
+            Some(parallelism) => graph.with_parallelism(vertex.id(), *parallelism),
+            None => graph,
+        })
+    }
+
+    fn availability(&self) -> Availability {
+        let mut availability = Availability::default();
+        let retries = self.attempts.iter().filter(|attempt| attempt.number > 0);
+        for &failed in &self.restarts {
+            availability.go_down(failed);
+            let starts = retries.clone().map(|attempt| attempt.started);
+            if let Some(started) = starts.filter(|&started| started >= failed).min() {
+                availability.come_up(started);
+            }
+        }
+        availability
+    }
+}

@@ -1,0 +1,303 @@
+//! One attempt of one subtask, in a process of its own.
+
+use std::cell::RefCell;
+
+use std::sync::mpsc::{Receiver, RecvTimeoutError, channel};
+use std::sync::{Arc, Mutex};
+
+use std::time::Duration;
+
+use jobgraph_runtime::graph::{JobVertex, JobVertexId};
+use jobgraph_runtime::plan::ExecutionVertexId;
+
+use super::checkpoints::{LimitExceeded, Phase, Stored, WorkerCheckpoints, damaged_state};
+use super::link::LinkWriter;
+use super::{Failure, Inbound, JobSplits, Link, Outbound, Status, decode, encode};
+use crate::base::{Barrier, Block, Meter, Mode, Reason, Stop, Subtask, catch_panic, lock};
+use crate::exchange::{Batch, Gate, Mailbox, PipelinedGate, ResultWriter};
+use crate::job::{Submission, splits_of};
+use crate::memory::{Environment, Memory};
+use crate::state::{Restored, Snapshot};
+use crate::stream::sink::Committer;
+use crate::task::{Body, CheckpointResponder, Start, Task};
+
+const STATUS_INTERVAL: Duration = Duration::from_millis(200);
+/// A `collect` that holds this much memory will not fit its limit once it is encoded.
+const MAX_COLLECT_HEAP_BYTES: u64 = 1 << 30;
+
+/// Which attempt a worker is to run.
+#[derive(Debug)]
+pub struct Assignment {
+    /// The subtask's vertex.
+    pub vertex: JobVertexId,
+    /// The subtask's index.
+    pub index: u32,
+    /// How many subtasks the vertex has.
+    pub parallelism: u32,
+    /// The attempt's number.
+    pub attempt: u32,
+    /// How many subpartitions each output has.
+    pub subpartitions: Vec<usize>,
+    /// A checkpoint, and the subtask's [`Outbound::State`] in it.
+    pub restored: Option<(u64, Vec<u8>)>,
+    /// What the executor can carry.
+    pub limits: Limits,
+}
+
+/// The most that one subtask may hand to the executor at once.
+#[derive(Clone, Copy, Debug)]
+pub struct Limits {
+    /// For its state in a checkpoint.
+    pub state_bytes: usize,
+    /// For what it collects, or leaves for its sink to commit.
+    pub result_bytes: usize,
+}
+
+/// Runs an attempt. Returns once it is closed, or `inbound` has ended.
+pub fn work(
+    job: &Submission<'_>,
+    assignment: &Assignment,
+    splits: &JobSplits,
+    link: Arc<dyn Link>,
+    inbound: impl Iterator<Item = Inbound> + Send,
+) {
+    let vertex = job.graph().vertex(assignment.vertex);
+    let checked = job.job.vertex(vertex.id());
+    let memory = job.job.memory();
+    let buffer_bytes = memory.buffer_bytes(vertex.inputs().len() + vertex.outputs().len());
+    let worker = &Worker {
+        mode: job.job.mode,
+        assignment,
+        vertex,
+        body: checked.body,
+        committer: checked.description.committer,
+        collects: checked.description.collects,
+        checkpoints: Arc::new(Mutex::new(WorkerCheckpoints::new(
+            link.clone(),
+            assignment.limits.state_bytes,
+        ))),
+        link,
+        mailbox: Mailbox::new(vertex.inputs().map(|_| 1), buffer_bytes),
+        meter: Arc::default(),
+        memory,
+        buffer_bytes,
+    };
+    // Before the first barrier can be answered, and so before the other threads start.
+    let restored = catch_panic(|| worker.restore());
+    std::thread::scope(|scope| {
+        let (running, stopped) = channel::<()>();
+        scope.spawn(move || worker.guard(|| worker.listen(inbound)));
+        scope.spawn(move || worker.guard(|| worker.report(&stopped)));
+        worker.guard(|| worker.run(splits, restored?));
+        drop(running);
+    });
+}
+
+struct Worker<'p> {
+    mode: Mode,
+    assignment: &'p Assignment,
+    vertex: JobVertex<'p>,
+    body: &'p dyn Body,
+    committer: Option<&'p dyn Committer>,
+    collects: bool,
+    link: Arc<dyn Link>,
+    checkpoints: Arc<Mutex<WorkerCheckpoints>>,
+    mailbox: Arc<Mailbox>,
+    meter: Arc<Meter>,
+    memory: Arc<Memory>,
+    buffer_bytes: usize,
+}
+
+impl Worker<'_> {
+    /// Reports a failure of `work`, and stops the chain.
+    fn guard(&self, work: impl FnOnce() -> Result<(), Stop>) {
+        let Err(stop) = catch_panic(work) else {
+            return;
+        };
+        if !matches!(stop.reason(), Reason::Cancelled) {
+            let cause = stop.into_cause();
+            let failure = Failure {
+                vertex: self.vertex.name().to_owned(),
+                subtask: self.assignment.index,
+                attempt: self.assignment.attempt,
+                is_recoverable: cause.is_recoverable()
+                    && cause.downcast_ref::<LimitExceeded>().is_none(),
+                cause: (&cause).into(),
+            };
+            // If the executor is gone, there is nobody to tell.
+            _ = self.link.send(Outbound::Failure(&failure));
+        }
+        self.mailbox.cancel();
+    }
+
+    fn restore(&self) -> Result<Option<Phase>, Stop> {
+        let Some((checkpoint, state)) = &self.assignment.restored else {
+            return Ok(None);
+        };
+        let Stored { phase, uncommitted } = decode(state).ok_or_else(damaged_state)?;
+        lock(&self.checkpoints).restore(*checkpoint, uncommitted);
+        self.commit(*checkpoint)?;
+        Ok(Some(phase))
+    }
+
+    fn commit(&self, checkpoint: u64) -> Result<(), Stop> {
+        let commit = |sink| lock(&self.checkpoints).commit(checkpoint, sink);
+        self.committer.map_or(Ok(()), commit)
+    }
+
+    fn run(&self, splits: &JobSplits, restored: Option<Phase>) -> Result<(), Stop> {
+        let snapshot = match restored {
+            Some(Phase::Ended { collected }) => return self.end(Vec::new(), collected),
+            Some(Phase::Running(snapshot)) => Some(snapshot),
+            None => None,
+        };
+        let task = self.task(splits, snapshot);
+        let finished = task.run(self.body, Duration::ZERO)?;
+        let collected = finished.collected.map(Batch::into_block).transpose()?;
+        self.end(
+            finished.snapshot.pending,
+            collected.map(Arc::unwrap_or_clone),
+        )
+    }
+
+    fn end(&self, pending: Vec<Block>, collected: Option<Block>) -> Result<(), Stop> {
+        self.mailbox.cancel();
+        let blocks = pending.iter().chain(&collected);
+        let bytes: usize = blocks
+            .map(|block| block.payload_bytes().max(block.len()))
+            .sum();
+        if bytes > self.assignment.limits.result_bytes {
+            return Err(self.too_large_a_result());
+        }
+        lock(&self.checkpoints).end(pending, collected)
+    }
+
+    fn too_large_a_result(&self) -> Stop {
+        let (what, help) = match self.collects {
+            true => ("`collect` returns", "write the records to files instead"),
+            false => (
+                "a sink hands over",
+                "let its pending values name the output rather than hold it",
+            ),
+        };
+        let limit = self.assignment.limits.result_bytes;
+        Stop::user(LimitExceeded(format!(
+            "on a cluster, {what} at most {limit} bytes from each subtask of this vertex; {help}"
+        )))
+    }
+
+    fn task(&self, splits: &JobSplits, snapshot: Option<Snapshot>) -> Task {
+        let assignment = self.assignment;
+        let (index, parallelism) = (assignment.index as usize, assignment.parallelism as usize);
+        let attempt =
+            ExecutionVertexId::new(assignment.vertex, assignment.index).attempt(assignment.attempt);
+        let sources = splits.0[assignment.vertex.index()].iter();
+        let splits = sources.map(|all| splits_of(all, index, parallelism));
+        let restored = snapshot.map(|own| restored_in_place(own, index, parallelism));
+        let gates = self.vertex.inputs().enumerate().map(|(queue, edge)| {
+            let gate: Box<dyn Gate> = Box::new(PipelinedGate::new(self.mailbox.clone(), queue));
+            (edge.id(), RefCell::new(gate))
+        });
+        let writers = self.vertex.outputs().enumerate().map(|(output, edge)| {
+            let (link, count) = (self.link.clone(), assignment.subpartitions[output]);
+            let writer: Box<dyn ResultWriter> =
+                Box::new(LinkWriter::new(link, edge, output, count, self.mode));
+            (edge.id(), RefCell::new(writer))
+        });
+        let waker = self.mailbox.clone().into();
+        Task {
+            subtask: Subtask::new(self.vertex.name(), attempt, assignment.parallelism, waker),
+            env: Environment {
+                mode: self.mode,
+                memory: self.memory.clone(),
+                meter: self.meter.clone(),
+                cancellation: self.mailbox.cancellation.clone(),
+            },
+            mailbox: self.mailbox.clone(),
+            responder: Box::new(self.checkpoints.clone()),
+            buffer_bytes: self.buffer_bytes,
+            gates: gates.collect(),
+            writers: writers.collect(),
+            start: Start::new(splits.collect(), restored),
+        }
+    }
+
+    /// The mailbox fails only once the body has stopped, so its errors are ignored.
+    fn listen(&self, inbound: impl Iterator<Item = Inbound>) -> Result<(), Stop> {
+        let (mut open_inputs, mut after) = (self.vertex.inputs().len(), 0);
+        for message in inbound {
+            match message {
+                Inbound::Batch(input, bytes) => {
+                    let block = Block::from_bytes(bytes)
+                        .ok_or_else(|| Stop::user("a batch is cut short"))?;
+                    _ = self.mailbox.send(input, after, block.into(), || ());
+                }
+                Inbound::End(input) => {
+                    open_inputs -= 1;
+                    _ = self.mailbox.send_end(input, after, || ());
+                }
+                Inbound::Barrier(checkpoint) => {
+                    if lock(&self.checkpoints).on_barrier(checkpoint, self.meter.is_caught_up())? {
+                        self.pass_on(checkpoint, after, open_inputs);
+                        after = checkpoint;
+                    }
+                }
+                Inbound::Commit(checkpoint) => self.commit(checkpoint)?,
+                Inbound::Close => {
+                    let status = Status::read(&self.meter, Some(lock(&self.checkpoints).result()));
+                    let closed = self.link.send(Outbound::Closed(&encode(&status)));
+                    return closed.map_err(Stop::user);
+                }
+            }
+        }
+        Err(Stop::cancelled())
+    }
+
+    fn pass_on(&self, checkpoint: u64, after: u64, open_inputs: usize) {
+        let barrier = Barrier {
+            checkpoint,
+            is_last: false,
+        };
+        if open_inputs == 0 {
+            self.mailbox.trigger(barrier);
+        }
+        for _ in 0..open_inputs {
+            _ = self.mailbox.send_barrier(after, barrier, || ());
+        }
+    }
+
+    fn report(&self, stopped: &Receiver<()>) -> Result<(), Stop> {
+        let mut is_running = true;
+        while is_running {
+            is_running = stopped.recv_timeout(STATUS_INTERVAL) == Err(RecvTimeoutError::Timeout);
+            let status = Status::read(&self.meter, None);
+            let is_too_large = status.counters.bytes_out > MAX_COLLECT_HEAP_BYTES
+                || status.counters.records_out > self.assignment.limits.result_bytes as u64;
+            if is_running && self.collects && is_too_large {
+                return Err(self.too_large_a_result());
+            }
+            _ = self.link.send(Outbound::Status(&encode(&status)));
+        }
+        Ok(())
+    }
+}
+
+/// A worker has only its own snapshot, and at an unchanged parallelism it reads no other.
+fn restored_in_place(own: Snapshot, index: usize, parallelism: usize) -> Restored {
+    let empty = Snapshot {
+        sections: vec![Vec::new(); own.sections.len()],
+        pending: Vec::new(),
+    };
+    let mut snapshots = vec![empty; parallelism];
+    snapshots[index] = own;
+    Restored {
+        snapshots: snapshots.into(),
+        keys_are_in_place: true,
+    }
+}
+
+impl CheckpointResponder for Arc<Mutex<WorkerCheckpoints>> {
+    fn acknowledge(&self, barrier: Barrier, snapshot: Snapshot) -> Result<(), Stop> {
+        lock(self).acknowledge(barrier.checkpoint, snapshot)
+    }
+}

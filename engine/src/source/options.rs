@@ -1,0 +1,83 @@
+//! The options of the built-in sources, as methods of their streams.
+
+use super::*;
+use crate::stream::source::Reading;
+use crate::stream::{Lent, Stream, Unbounded, Unkeyed};
+
+impl<F> Stream<Reading<Generator<F>>> {
+    /// Declares that the iterators of [`generate`] may never end. While an iterator waits for an item,
+    /// its subtask can neither flush nor take a checkpoint: for such input, use a [`channel()`].
+    pub fn unbounded(self) -> Stream<Reading<Generator<F, Unbounded>>, Unkeyed, Unbounded> {
+        self.with_source(Generator::unbounded)
+    }
+}
+
+impl Lent<Lines> {
+    /// Makes [`read_lines`] replace bytes that are not UTF-8 with `�`, where it would fail.
+    pub fn lossy(self) -> Self {
+        self.map_source(|mut lines| {
+            lines.decoder.is_lossy = true;
+            lines
+        })
+    }
+}
+
+impl Lent<Tail, Unbounded> {
+    /// Makes [`tail_lines`] replace bytes that are not UTF-8 with `�`, where it would fail.
+    pub fn lossy(self) -> Self {
+        self.map_source(|mut tail| {
+            tail.decoder.is_lossy = true;
+            tail
+        })
+    }
+}
+
+#[cfg(feature = "json")]
+impl<T> Stream<Reading<JsonLines<T>>> {
+    /// Makes [`read_json_lines`] emit an `Err` for a line that does not fit, where it would fail;
+    /// see [`BadRecord`].
+    pub fn keep_bad_records(self) -> Stream<Reading<JsonLines<T, Result<T, BadRecord>>>> {
+        self.with_source(JsonLines::keep_bad_records)
+    }
+}
+
+/// The options of [`read_csv`].
+#[cfg(feature = "csv")]
+impl<T, R> Stream<Reading<Csv<T, R>>> {
+    /// What separates the fields. The default is `b','`.
+    pub fn delimiter(self, delimiter: u8) -> Self {
+        self.with_source(|csv| csv.with_options(|options| options.dialect.delimiter = delimiter))
+    }
+
+    /// What encloses a field that holds delimiters or line breaks. The default is `b'"'`. With
+    /// `None`, quotes are text like any other.
+    pub fn quote(self, quote: impl Into<Option<u8>>) -> Self {
+        self.with_source(|csv| csv.with_options(|options| options.dialect.quote = quote.into()))
+    }
+
+    /// Whether each file starts with a header. The default is `true` for structs and maps, and
+    /// `false` for other types. Without one, a struct takes its fields in order.
+    pub fn header(self, has_header: bool) -> Self {
+        self.with_source(|csv| csv.with_options(|options| options.has_header = has_header))
+    }
+
+    /// Passes over the first lines of each file, such as a title above the header.
+    pub fn skip_lines(self, lines: u64) -> Self {
+        self.with_source(|csv| csv.with_options(|options| options.skip_lines = lines))
+    }
+
+    /// Whether to remove white space around fields. By default that is done in files whose header
+    /// has some, as in `id, name`.
+    pub fn trim(self, trim: bool) -> Self {
+        self.with_source(|csv| csv.with_options(|options| options.trim = Some(trim)))
+    }
+}
+
+#[cfg(feature = "csv")]
+impl<T> Stream<Reading<Csv<T>>> {
+    /// Makes [`read_csv`] emit an `Err` for a row that does not fit, where it would fail; see
+    /// [`BadRecord`]. A header that does not fit still fails the job.
+    pub fn keep_bad_records(self) -> Stream<Reading<Csv<T, Result<T, BadRecord>>>> {
+        self.with_source(Csv::keep_bad_records)
+    }
+}

@@ -1,0 +1,50 @@
+//! The keyed store: a state for each key, under every keyed operator and join.
+//!
+//! An operator is a [`KeyedFunction`]. It hands its records to a [`KeyedStore`], which calls the
+//! function when the key's state is at hand. That may be at once, after a few more records have
+//! gathered, or when a part is read back from disk. Each key sees its records in order. Operators
+//! thus know nothing of the budget, files, snapshots or rescaling.
+
+mod heap_estimate;
+mod key_state;
+mod slot;
+mod store;
+mod table;
+
+pub(crate) use key_state::{KeyState, List, Value};
+pub(crate) use slot::Slot;
+pub(crate) use store::KeyedStore;
+pub(crate) use table::{InputBuffer, Table};
+
+use crate::base::{Emit, Stop};
+
+/// What an operator does with a record `(K, V)` and the state of its key.
+pub(crate) trait KeyedFunction<K, V> {
+    type State: KeyState;
+    type Out;
+
+    const ORDER: OutputOrder;
+
+    fn process(
+        &self,
+        slot: Slot<'_, K, Self::State>,
+        value: V,
+        out: &mut impl Emit<Self::Out>,
+    ) -> Result<(), Stop>;
+
+    /// What comes out for a key when the input ends, with [`OutputOrder::AtEnd`].
+    fn result(&self, _key: K, _state: Self::State) -> Option<Self::Out> {
+        None
+    }
+}
+
+/// When a function's output is due, which limits how far the store may reorder its work.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum OutputOrder {
+    /// As records arrive, and in their order while the state fits in memory.
+    ByArrival,
+    /// As records arrive, but different keys may overtake each other.
+    ByKey,
+    /// When the input ends. The states are used up then.
+    AtEnd,
+}

@@ -1,0 +1,76 @@
+//! A function's access to the state of one key.
+
+use std::mem::needs_drop;
+
+use super::heap_estimate::HeapEstimate;
+use super::table::Place;
+use super::{KeyState, List, Value};
+use crate::base::{Key, Record, Stop, footprint, heap_bytes};
+use crate::memory::Environment;
+
+/// The state of one key, which may have none.
+pub(crate) struct Slot<'s, K, S> {
+    env: &'s Environment,
+    heap: &'s mut HeapEstimate,
+    place: Place<'s, K, S>,
+}
+
+impl<'s, K: Key, S: KeyState> Slot<'s, K, S> {
+    #[inline]
+    pub(super) fn new(
+        env: &'s Environment,
+        heap: &'s mut HeapEstimate,
+        place: Place<'s, K, S>,
+    ) -> Self {
+        Slot { env, heap, place }
+    }
+
+    #[inline]
+    pub(super) fn add(mut self, entry: S::Entry) {
+        if let Some(state) = self.place.get_mut() {
+            // Enough for the first allocations of a list.
+            self.heap.grow(2 * footprint(&entry) + 64);
+            state.add(entry);
+        } else {
+            self.heap
+                .grow(heap_bytes(&self.place.key) + heap_bytes(&entry));
+            self.place.insert(S::new(entry));
+        }
+    }
+}
+
+impl<K: Key, T: Record> Slot<'_, K, Value<T>> {
+    /// Replaces the state with `f(key, state, value)`. `None` stands for no state.
+    #[inline]
+    pub(crate) fn update<V: Record>(
+        self,
+        value: V,
+        f: impl FnOnce(&K, Option<T>, V) -> Result<Option<T>, Stop>,
+    ) -> Result<(), Stop> {
+        if needs_drop::<T>() {
+            self.heap.count_update(footprint(&value));
+        }
+        let mut outcome = Ok(());
+        self.place.update(|key, state| {
+            if state.is_none() {
+                self.heap.grow(heap_bytes(key));
+            }
+            let updated = f(key, state.map(|state| state.0), value);
+            updated.map_err(|stop| outcome = Err(stop)).ok()?.map(Value)
+        });
+        outcome
+    }
+}
+
+impl<'s, K: Key, T: Record> Slot<'s, K, List<T>> {
+    /// Passes all values but the last to `each`, and returns the key and the last value.
+    #[inline]
+    pub(crate) fn read(
+        self,
+        mut each: impl FnMut(&K, &T) -> Result<(), Stop>,
+    ) -> Result<(K, Option<&'s T>), Stop> {
+        let (key, list) = self.place.into_state();
+        let last = list.map(|list| list.visit_earlier(self.env, |value| each(&key, value)));
+        Ok((key, last.transpose()?))
+    }
+}

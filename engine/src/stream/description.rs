@@ -1,0 +1,40 @@
+//! What a body says about itself before it runs.
+
+use jobgraph_runtime::graph::{JobEdgeId, Routing};
+
+use crate::state::StateKind;
+use crate::stream::sink::Committer;
+use crate::stream::source::SplitEnumerator;
+use crate::task::Body;
+
+/// A body that the job layer can check and prepare.
+pub trait DescribedBody: Body {
+    fn describe(&self) -> Description<'_>;
+}
+
+/// What a body reads, writes and stores.
+#[derive(Default)]
+pub struct Description<'c> {
+    pub(crate) inputs: Vec<JobEdgeId>,
+    pub(crate) outputs: Vec<Connection>,
+    pub(crate) sources: Vec<&'c dyn SplitEnumerator>,
+    /// One for each section of a snapshot. Only checkpoints need them, so they are made on demand.
+    pub(crate) sections: Vec<fn() -> StateKind>,
+    pub(crate) committer: Option<&'c dyn Committer>,
+    pub(crate) has_unbounded_source: bool,
+    /// An input that no other process can read.
+    pub(crate) local_input: Option<&'static str>,
+    /// The last section holds the records of a `collect`.
+    pub(crate) collects: bool,
+    /// Why the body cannot run, where the types could not tell.
+    pub(crate) refusal: Option<String>,
+}
+
+/// How a body writes to an edge, for checking it against the shape.
+#[derive(Clone, Copy)]
+pub(crate) struct Connection {
+    pub(crate) edge: JobEdgeId,
+    pub(crate) method: &'static str,
+    pub(crate) routings: &'static [Routing],
+    pub(crate) is_bounded: bool,
+}

@@ -1,0 +1,98 @@
+//! The traits of a sink, and the body that ends in one.
+
+mod ending;
+mod two_phase;
+
+pub use ending::{Ending, IsSink};
+pub(crate) use two_phase::Committer;
+
+use crate::base::{BoxError, Record, Subtask};
+
+/// A destination for records of type `T`; see [`Stream::write`](crate::stream::Stream::write).
+///
+/// Only [`open`](Self::open) runs in the subtasks. On a cluster the other methods run in other
+/// processes, so all that they need must be in the sink's description or in the pending values.
+pub trait Sink<T>: Send + Sync {
+    /// Names output that is written but not yet visible, such as a hidden file.
+    type Pending: Record;
+
+    /// Runs once before any subtask, and after the pending output of a restored checkpoint has been
+    /// committed again.
+    fn begin(&self, begin: &Begin) -> Result<(), BoxError> {
+        _ = begin;
+        Ok(())
+    }
+
+    /// Starts the output of one attempt. A writer is dropped if its attempt fails.
+    fn open(
+        &self,
+        subtask: &Subtask,
+    ) -> Result<impl SinkWriter<T, Pending = Self::Pending>, BoxError>;
+
+    /// Does the part of a job's only commit that may fail, such as merging files, still out of sight.
+    /// No sink of the job commits until this has succeeded for all. Not called with checkpoints.
+    fn precommit(&self, pending: Vec<Self::Pending>) -> Result<Vec<Self::Pending>, BoxError> {
+        Ok(pending)
+    }
+
+    /// Makes output visible, given in subtask order. Without checkpoints, this runs once when the job
+    /// has succeeded, even with nothing pending. With them it runs after each, and again for the one
+    /// that a job is restored from: committing a value twice must then do no harm.
+    fn commit(&self, pending: Vec<Self::Pending>, commit: &Commit) -> Result<(), BoxError>;
+
+    /// Removes output that will never be committed, because its attempt was superseded or the job failed.
+    fn discard(&self, pending: Vec<Self::Pending>) {
+        _ = pending;
+    }
+
+    /// Runs once after a [`begin`](Self::begin), however the job has ended, unless the process is killed.
+    fn end(&self) {}
+}
+
+/// Writes the output of one attempt.
+pub trait SinkWriter<T> {
+    /// The sink's [`Pending`](Sink::Pending).
+    type Pending;
+
+    /// Takes one record.
+    fn write(&mut self, record: T) -> Result<(), BoxError>;
+
+    /// Hands over all that was written since the last call, made durable. Called at each checkpoint
+    /// and when the input ends.
+    fn prepare(&mut self) -> Result<Option<Self::Pending>, BoxError>;
+}
+
+/// How a job starts.
+#[derive(Clone, Debug)]
+pub struct Begin {
+    pub(crate) has_checkpoints: bool,
+    pub(crate) restored_checkpoint: Option<u64>,
+}
+
+impl Begin {
+    /// Whether commits come with checkpoints and savepoints, rather than once at the end. That is so
+    /// for every streaming job: one that is unbounded, takes checkpoints, or is restored.
+    pub fn has_checkpoints(&self) -> bool {
+        self.has_checkpoints
+    }
+
+    /// The checkpoint or savepoint that the job resumes from. What later ones committed will be
+    /// written again.
+    pub fn restored_checkpoint(&self) -> Option<u64> {
+        self.restored_checkpoint
+    }
+}
+
+/// The occasion of a commit.
+#[derive(Clone, Debug)]
+pub struct Commit {
+    pub(crate) checkpoint: Option<u64>,
+}
+
+impl Commit {
+    /// The checkpoint that has completed, or `None` for the only commit of a job without checkpoints.
+    /// The numbers rise, also across restores.
+    pub fn checkpoint(&self) -> Option<u64> {
+        self.checkpoint
+    }
+}

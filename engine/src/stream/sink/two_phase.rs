@@ -1,0 +1,112 @@
+//! Joins a [`Sink`] to a chain, and to the job's lifecycle.
+
+use std::marker::PhantomData;
+
+use super::{Begin, Commit, Ending, Sink, SinkWriter};
+use crate::base::{Block, OutputCounter, Record, Stop};
+use crate::state::{Snapshot, StateKind};
+use crate::stream::{Chain, Description, Destination, Fused, OpenDestination, Stream};
+use crate::task::Task;
+
+impl<C: Chain, D, E> Stream<C, D, E> {
+    /// Writes the records to a [`Sink`], where each counts once.
+    pub fn write<'a>(self, sink: impl Sink<C::Item> + 'a) -> Ending<'a, ()>
+    where
+        C: 'a,
+    {
+        Ending {
+            body: Box::new(Fused(self.chain, TwoPhase(sink, PhantomData))),
+            output: |_| Ok(()),
+        }
+    }
+}
+
+/// A sink as the job layer sees it, with its pending values encoded.
+pub(crate) trait Committer: Sync {
+    /// The type of the pending values, which checkpoints store.
+    fn pending_kind(&self) -> StateKind;
+    fn begin(&self, begin: &Begin) -> Result<(), Stop>;
+    fn precommit(&self, pending: &[Block]) -> Result<Vec<Block>, Stop>;
+    fn commit(&self, pending: &[Block], commit: &Commit) -> Result<(), Stop>;
+    fn discard(&self, pending: &[Block]) -> Result<(), Stop>;
+    fn end(&self) -> Result<(), Stop>;
+}
+
+struct TwoPhase<S, T>(S, PhantomData<fn(T)>);
+
+fn decode_all<P: Record>(blocks: &[Block]) -> Result<Vec<P>, Stop> {
+    let mut pending = Vec::new();
+    blocks
+        .iter()
+        .try_for_each(|block| block.decode_into(&mut pending))?;
+    Ok(pending)
+}
+
+impl<T, S: Sink<T>> Committer for TwoPhase<S, T> {
+    fn pending_kind(&self) -> StateKind {
+        StateKind::of::<S::Pending>("sink")
+    }
+
+    fn begin(&self, begin: &Begin) -> Result<(), Stop> {
+        self.0.begin(begin).map_err(Stop::user)
+    }
+
+    fn precommit(&self, pending: &[Block]) -> Result<Vec<Block>, Stop> {
+        let merged = self.0.precommit(decode_all(pending)?).map_err(Stop::user)?;
+        Ok(vec![Block::of(merged)?])
+    }
+
+    fn commit(&self, pending: &[Block], commit: &Commit) -> Result<(), Stop> {
+        self.0
+            .commit(decode_all(pending)?, commit)
+            .map_err(Stop::user)
+    }
+
+    fn discard(&self, pending: &[Block]) -> Result<(), Stop> {
+        decode_all(pending).map(|pending| self.0.discard(pending))
+    }
+
+    fn end(&self) -> Result<(), Stop> {
+        self.0.end();
+        Ok(())
+    }
+}
+
+impl<T, S: Sink<T>> Destination<T> for TwoPhase<S, T> {
+    fn open<'t>(&'t self, task: &'t Task) -> Result<impl OpenDestination<T> + 't, Stop> {
+        let writer = self.0.open(&task.subtask).map_err(Stop::user)?;
+        Ok(OpenTwoPhase {
+            counter: task.env.meter.output_counter(),
+            writer,
+        })
+    }
+
+    fn describe<'c>(&'c self, description: &mut Description<'c>) {
+        description.committer = Some(self);
+    }
+}
+
+struct OpenTwoPhase<'t, W> {
+    counter: OutputCounter<'t>,
+    writer: W,
+}
+
+impl<T, W: SinkWriter<T, Pending: Record>> OpenDestination<T> for OpenTwoPhase<'_, W> {
+    #[inline]
+    fn write(&mut self, record: T) -> Result<(), Stop> {
+        self.counter.add(0);
+        self.writer.write(record).map_err(Stop::user)
+    }
+
+    fn flush(&mut self) -> Result<(), Stop> {
+        self.counter.publish();
+        Ok(())
+    }
+
+    fn prepare(&mut self, snapshot: &mut Snapshot) -> Result<(), Stop> {
+        if let Some(pending) = self.writer.prepare().map_err(Stop::user)? {
+            snapshot.pending.push(Block::of([pending])?);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,86 @@
+//! The traits of a source, and the chain that reads one.
+
+mod lending;
+mod reading;
+
+pub use lending::{LendingSource, lend};
+pub(crate) use reading::SplitEnumerator;
+pub use reading::{Reading, read};
+
+pub use crate::base::Progress;
+
+use super::{Emitter, Extent};
+use crate::base::{BoxError, Record, Subtask};
+
+/// An input that can be read in parts.
+pub trait Source: Send + Sync {
+    /// The records.
+    type Item;
+    /// Names a part of the input. It is also the position that a checkpoint stores.
+    type Split: Record;
+    /// [`Bounded`](crate::stream::Bounded), or [`Unbounded`](crate::stream::Unbounded) if a split may
+    /// never end. A subtask reads bounded splits one after another, and unbounded ones in turns.
+    type Extent: Extent;
+
+    /// Whether split `i` must go to subtask `i` modulo the parallelism. Otherwise the subtasks of a
+    /// batch job each ask for a split when they are free, and hand theirs back if they restart.
+    /// A restore at another parallelism redistributes the unfinished splits, in order.
+    const PINS_SPLITS: bool = false;
+
+    /// Whether a split can be read again from a [`position`](SplitReader::position). If not,
+    /// checkpoints store no positions, and each attempt opens the listed splits. Records that were
+    /// read after the last checkpoint are then lost in a failure.
+    const IS_REPLAYABLE: bool = true;
+
+    /// Names the input if only this process can read it, such as `"standard input"`. A cluster then
+    /// refuses the job.
+    const LOCAL_INPUT: Option<&'static str> = None;
+
+    /// Lists the splits. Called once, before the job starts, unless they are restored.
+    /// An `auto` vertex without inputs gets a subtask per split, within its bounds.
+    fn splits(&self, hint: &SplitHint) -> Result<Vec<Self::Split>, BoxError>;
+
+    /// Starts to read a split. After a failure it is called again with the same split, or with
+    /// a [`position`](SplitReader::position).
+    fn open(
+        &self,
+        split: Self::Split,
+        subtask: &Subtask,
+    ) -> Result<impl SplitReader<Self>, BoxError>;
+}
+
+/// Reads one split of a source.
+pub trait SplitReader<S: Source + ?Sized> {
+    /// Emits some records. Flushes and checkpoints happen between calls, so return within
+    /// milliseconds, and with [`Progress::Idle`] instead of waiting.
+    fn read(&mut self, out: &mut Emitter<'_, S::Item>) -> Result<Progress, BoxError>;
+
+    /// The part of the split that has not been emitted yet.
+    fn position(&self) -> S::Split;
+
+    /// Called just before a checkpoint, to emit records that the checkpoint must cover but that no
+    /// position can name.
+    fn before_checkpoint(&mut self, out: &mut Emitter<'_, S::Item>) -> Result<(), BoxError> {
+        _ = out;
+        Ok(())
+    }
+}
+
+/// What a [`Source`] may want to know when it cuts its input.
+#[derive(Clone, Debug)]
+pub struct SplitHint {
+    pub(crate) parallelism: usize,
+    pub(crate) bytes_per_task: u64,
+}
+
+impl SplitHint {
+    /// How many subtasks will read. For an `auto` vertex, the number of cores within its bounds.
+    pub fn parallelism(&self) -> usize {
+        self.parallelism
+    }
+
+    /// The job's `bytes_per_task`: a good size for a split.
+    pub fn bytes_per_task(&self) -> u64 {
+        self.bytes_per_task
+    }
+}
