@@ -1,4 +1,4 @@
-//! Numbers, sizes and lists, written alike by all of jobgraph's crates. It is not part of the API.
+//! Formats numbers, sizes, lists and tables for all of jobgraph's crates. Not part of the API.
 
 use std::fmt::Display;
 
@@ -47,6 +47,42 @@ pub fn size(bytes: u64) -> String {
     let unit = ["B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"][power as usize];
     let amount = format!("{:.1}", bytes as f64 / 1024_u64.pow(power) as f64);
     format!("{} {unit}", amount.trim_end_matches(".0"))
+}
+
+/// A table column's alignment and heading.
+#[derive(Clone, Copy)]
+pub enum Column {
+    /// Aligned left.
+    Left(&'static str),
+    /// Aligned right.
+    Right(&'static str),
+}
+
+/// The lines of a table, headings first. `width_of` measures a cell. Empty columns are left out.
+pub fn table<const N: usize>(
+    columns: [Column; N],
+    rows: &[[String; N]],
+    width_of: impl Fn(&str) -> usize,
+) -> impl Iterator<Item = String> {
+    let headings = columns.map(|(Column::Left(text) | Column::Right(text))| text.to_owned());
+    let widths: [usize; N] = std::array::from_fn(|index| {
+        let widest = rows.iter().map(|row| width_of(&row[index])).max();
+        let widest = widest.filter(|&widest| widest > 0);
+        widest.map_or(0, |widest| widest.max(width_of(&headings[index])))
+    });
+    let line = move |cells: &[String; N]| {
+        let mut line = String::new();
+        for index in (0..N).filter(|&index| widths[index] > 0) {
+            let cell = cells[index].as_str();
+            let padding = " ".repeat(widths[index] - width_of(cell));
+            line.extend(match columns[index] {
+                Column::Left(_) => [cell, &padding, "  "],
+                Column::Right(_) => [&padding, cell, "  "],
+            });
+        }
+        line.trim_end().to_owned()
+    };
+    std::iter::once(line(&headings)).chain(rows.iter().map(line))
 }
 
 #[cfg(test)]

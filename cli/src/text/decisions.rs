@@ -4,9 +4,9 @@ use std::io;
 
 use jobgraph::JobGraph;
 use jobgraph::plan::{Basis, Decision, ExecutionGraph, ExecutionJobVertex, Limit};
+use jobgraph_runtime::wording::Column::{Left, Right};
 
 use super::Screen;
-use super::table::Column::{Left, Right};
 use super::words::{counted, listed, number, size};
 
 impl Screen<'_> {

@@ -5,9 +5,9 @@ use std::io;
 
 use jobgraph::JobVertexId;
 use jobgraph::plan::{ExecutionGraph, SchedulingRegion, SubtaskRun};
+use jobgraph_runtime::wording::Column::{Left, Right};
 
 use super::Screen;
-use super::table::Column::{Left, Right};
 use super::words::{number, runs};
 
 /// Each row's restart set can cost as much as the whole plan, so a long table leaves them out.

@@ -3,9 +3,9 @@
 use std::io;
 
 use jobgraph::plan::{ExecutionGraph, ExecutionJobVertex};
+use jobgraph_runtime::wording::Column::{Left, Right};
 
 use super::Screen;
-use super::table::Column::{Left, Right};
 use super::words::{headline, listed, number, size};
 
 impl Screen<'_> {

@@ -4,10 +4,10 @@ use std::io;
 
 use jobgraph::plan::{ExecutionGraph, SubtaskSet};
 use jobgraph::scheduler::{Release, Simulation, Wave};
+use jobgraph_runtime::wording::Column::{Left, Right};
 
 use super::Screen;
 use super::regions::{Makeup, describe};
-use super::table::Column::{Left, Right};
 use super::words::{counted, listed, number, runs};
 
 /// Fewer like waves than this are clearer one by one.

@@ -3,40 +3,27 @@
 use std::fmt::{self, Display, Formatter};
 
 use jobgraph_runtime::plan::{Basis, Decision};
-use jobgraph_runtime::wording::size;
+use jobgraph_runtime::wording::Column::{self, Left, Right};
+use jobgraph_runtime::wording::{size, table};
 
 use super::{CheckpointStats, Report, VertexReport};
 
-const HEADINGS: [&str; 8] = [
-    "vertex",
-    "subtasks",
-    "attempts",
-    "records in",
-    "records out",
-    "bytes out",
-    "spilled",
-    "time",
+const COLUMNS: [Column; 8] = [
+    Left("vertex"),
+    Right("subtasks"),
+    Right("attempts"),
+    Right("records in"),
+    Right("records out"),
+    Right("bytes out"),
+    Right("spilled"),
+    Right("time"),
 ];
 
 impl Display for Report {
     fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
-        let rows: Vec<_> = [HEADINGS.map(String::from)]
-            .into_iter()
-            .chain(self.vertices().map(row))
-            .collect();
-        let widths: [_; HEADINGS.len()] = std::array::from_fn(|column| {
-            rows.iter()
-                .map(|row| row[column].chars().count())
-                .max()
-                .unwrap_or(0)
-        });
-        for row in &rows {
-            write!(out, "{:<1$}", row[0], widths[0])?;
-            row.iter()
-                .zip(widths)
-                .skip(1)
-                .try_for_each(|(cell, width)| write!(out, "  {cell:>width$}"))?;
-            writeln!(out)?;
+        let rows: Vec<_> = self.vertices().map(row).collect();
+        for line in table(COLUMNS, &rows, |cell| cell.chars().count()) {
+            writeln!(out, "{line}")?;
         }
         for vertex in self.plan.vertices() {
             if let Some(decision) = vertex.decision() {
@@ -72,7 +59,7 @@ impl Display for Report {
     }
 }
 
-fn row(vertex: VertexReport<'_>) -> [String; HEADINGS.len()] {
+fn row(vertex: VertexReport<'_>) -> [String; COLUMNS.len()] {
     let counters = vertex.counters();
     [
         vertex.name().to_owned(),
