@@ -3,6 +3,7 @@
 use std::io::Write;
 use std::num::NonZeroU32;
 
+use jobgraph::language::Diagnostic;
 use jobgraph::plan::ExecutionGraph;
 use jobgraph::scheduler::{self, SchedulerOptions, Simulation, SimulationError, SlotLimit};
 use jobgraph::view::{self, Page};
@@ -13,7 +14,7 @@ use crate::args::{
     ViewFormat,
 };
 use crate::console::Console;
-use crate::diagnostic::{Diagnostic, Failure, Message};
+use crate::failure::{self, Failure};
 use crate::input::{self, Loaded};
 use crate::{json, text};
 
@@ -76,7 +77,7 @@ fn failover(args: &FailoverArgs, console: &mut Console) -> Result<(), Failure> {
     }
     let restart_set = |lost| {
         plan.restart_set(failed.id(), lost)
-            .map_err(|error| Failure::from(Message::error("unknown_subtask", error)))
+            .map_err(|error| Failure::from(failure::error("unknown_subtask", error)))
     };
 
     let restart = restart_set(&lost)?;
@@ -98,7 +99,7 @@ fn failover(args: &FailoverArgs, console: &mut Console) -> Result<(), Failure> {
 
 fn load(args: &GraphArgs, console: &Console) -> Result<Loaded, Failure> {
     let loaded = input::load(&args.file, &args.selection)?;
-    console.report(&loaded.remarks);
+    console.report(&loaded.diagnostics);
     Ok(loaded)
 }
 
@@ -116,13 +117,13 @@ fn simulate(
     let options = SchedulerOptions::default().slots(slots);
     scheduler::simulate(plan, options, &sizes).map_err(|error| {
         Failure::from(match &error {
-            SimulationError::NotEnoughSlots(shortage) => Message::error("not_enough_slots", &error)
-                .help(format!(
+            SimulationError::NotEnoughSlots(shortage) => failure::error("not_enough_slots", &error)
+                .advise(format!(
                     "allow {} slots, lower a parallelism with `--set`, or make an edge of the region `blocking`",
                     shortage.needed
                 )),
-            _ => Message::error("invalid_sizes", &error)
-                .help("give a number for each subpartition, or one total in place of the list"),
+            _ => failure::error("invalid_sizes", &error)
+                .advise("give a number for each subpartition, or one total in place of the list"),
         })
     })
 }
@@ -158,8 +159,8 @@ fn show(
         (ViewFormat::Json, Subject::Simulation(run)) => {
             return Ok(json::simulation(&mut console.out, run)?);
         }
-        (ViewFormat::Html, Subject::Plan(plan)) => html(plan.into(), &loaded.remarks)?,
-        (ViewFormat::Html, Subject::Simulation(run)) => html(run.into(), &loaded.remarks)?,
+        (ViewFormat::Html, Subject::Plan(plan)) => html(plan.into(), &loaded.diagnostics)?,
+        (ViewFormat::Html, Subject::Simulation(run)) => html(run.into(), &loaded.diagnostics)?,
         (ViewFormat::Dot, _) => view::dot(plan, level),
         (ViewFormat::Mermaid, _) => view::mermaid(plan, level),
         (ViewFormat::Flink, _) => flink::plan_json(plan.job_graph()),
@@ -169,9 +170,9 @@ fn show(
 }
 
 /// The page is read away from the terminal, so it repeats what was said there.
-fn html(page: Page<'_>, remarks: &[Diagnostic]) -> Result<String, Failure> {
-    let page = remarks
+fn html(page: Page<'_>, diagnostics: &[Diagnostic]) -> Result<String, Failure> {
+    let page = diagnostics
         .iter()
-        .fold(page, |page, remark| page.note(remark.message()));
-    view::html(page).map_err(|error| Message::error("limit_exceeded", error).into())
+        .fold(page, |page, diagnostic| page.note(diagnostic.message()));
+    view::html(page).map_err(|error| failure::error("limit_exceeded", error).into())
 }

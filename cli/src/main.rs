@@ -3,7 +3,7 @@
 mod args;
 mod commands;
 mod console;
-mod diagnostic;
+mod failure;
 mod input;
 mod json;
 mod text;
@@ -13,7 +13,7 @@ use std::process::ExitCode;
 
 use args::Cli;
 use console::Console;
-use diagnostic::{Failure, Message};
+use failure::Failure;
 
 fn main() -> ExitCode {
     let cli = Cli::from_arguments();
@@ -26,7 +26,7 @@ fn main() -> ExitCode {
         }
         Err(Failure::Output(error)) => {
             let message = format!("cannot write the output: {error}");
-            console.report(&[Message::error("unwritable_output", message).into()]);
+            console.report(&[failure::error("unwritable_output", message)]);
         }
         Err(Failure::Input(diagnostics)) => console.report(&diagnostics),
     }

@@ -5,18 +5,20 @@
 //! 1. `syntax` runs the pest grammar and builds a tree with spans.
 //! 2. [`lower`] resolves names and settings, calls the runtime's builder, and turns the ids in the
 //!    runtime's problems back into spans.
-//! 3. `report` gives each finding its line and column, and renders it.
+//! 3. `report` gives each diagnostic its line and column, and renders it.
 //!
 //! The rules of a graph live in `jobgraph-runtime`. This crate does not know how code is emitted
 //! or run: the macros print their tokens as text and read the result of [`lower::analyze`].
 
 #![expect(
     clippy::result_large_err,
-    reason = "a finding is made once, and moved a few times"
+    reason = "a diagnostic is made once, and moved a few times"
 )]
 
 #[doc(hidden)]
 pub mod lower;
+#[doc(hidden)]
+pub mod spelling;
 
 mod options;
 mod parse;
@@ -24,7 +26,6 @@ mod print;
 mod report;
 mod source;
 mod span;
-mod spelling;
 mod syntax;
 
 pub use options::{InvalidOverride, Options, Override};

@@ -1,7 +1,7 @@
 //! What the caller may change about a graph without editing its source.
 
 use crate::lower;
-use crate::report::{Check, Finding};
+use crate::report::{Check, Diagnostic};
 use crate::spelling::{listed, nearest, quoted};
 use jobgraph_runtime::graph::{Item, JobGraph, Parallelism, Setting};
 use std::fmt;
@@ -88,7 +88,7 @@ impl FromStr for Override {
             text: text.to_owned(),
             target: target.to_owned(),
             setting,
-            value: value.map_err(|finding| InvalidOverride(finding.message))?,
+            value: value.map_err(|error| InvalidOverride(error.message().to_owned()))?,
         })
     }
 }
@@ -110,16 +110,19 @@ impl Override {
     /// # Errors
     /// If the graph has nothing by that name.
     pub fn apply(&self, graph: &JobGraph) -> Result<JobGraph, InvalidOverride> {
-        match self.change(graph) {
-            Ok((graph, _)) => Ok(graph),
-            Err(Finding { message, help, .. }) => {
-                Err(InvalidOverride(format!("{message}: {help}")))
-            }
-        }
+        let invalid = |error: Diagnostic| format!("{}: {}", error.message(), error.help());
+        let (graph, _) = self
+            .change(graph)
+            .map_err(invalid)
+            .map_err(InvalidOverride)?;
+        Ok(graph)
     }
 
     /// The changed graph, and what was changed in it.
-    pub(crate) fn change(&self, graph: &JobGraph) -> Result<(JobGraph, (Item, Setting)), Finding> {
+    pub(crate) fn change(
+        &self,
+        graph: &JobGraph,
+    ) -> Result<(JobGraph, (Item, Setting)), Diagnostic> {
         let vertex = graph.vertex_named(&self.target).map(|vertex| vertex.id());
         let is_job = self.target == "job" || graph.name() == Some(&self.target);
         let mut builder = graph.to_builder();
@@ -153,24 +156,24 @@ impl Override {
         Ok((builder.build(), (item, self.setting)))
     }
 
-    fn unknown_target(&self, graph: &JobGraph) -> Finding {
+    fn unknown_target(&self, graph: &JobGraph) -> Diagnostic {
         let (whole, target) = (quoted(&self.text), quoted(&self.target));
         if let (Setting::Slots | Setting::BytesPerTask, Some(key)) =
             (self.setting, self.setting.key())
         {
-            return Finding::new(
+            return Diagnostic::new(
                 Check::UnknownSetting,
                 format!("{whole} sets a setting of the job"),
             )
-            .help(format!("write `job.{key}=..`"));
+            .advise(format!("write `job.{key}=..`"));
         }
-        let finding = Finding::new(
+        let error = Diagnostic::new(
             Check::UnknownVertex,
             format!("unknown vertex {target} in {whole}"),
         );
         match nearest(&self.target, graph.vertices().map(|vertex| vertex.name())) {
-            Some(name) => finding.help(format!("did you mean `{name}`?")),
-            None => finding.help("name a vertex of the graph, or `job`"),
+            Some(name) => error.did_you_mean(name),
+            None => error.advise("name a vertex of the graph, or `job`"),
         }
     }
 }

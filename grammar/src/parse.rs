@@ -1,7 +1,7 @@
 //! From a source to its graphs.
 
 use crate::lower::{self, Analysis, Dialect};
-use crate::report::{Check, Diagnostic, Finding, ParseError};
+use crate::report::{Check, Diagnostic, ParseError};
 use crate::span::Span;
 use crate::spelling::{listed, quoted};
 use crate::syntax;
@@ -45,7 +45,7 @@ impl Source {
     /// If the graph has mistakes or an `{ expr }` that `options` do not supply, or if the source
     /// has several graphs and `options` pick none.
     pub fn parse(&self, options: &Options) -> Result<Parsed, ParseError> {
-        let refuse = |finding| ParseError::new(self, [finding]);
+        let refuse = |error| ParseError::new(self, [error]);
         let graphs = self.graphs(options).map_err(refuse)?;
         let [span] = graphs[..] else {
             return Err(refuse(self.ambiguous_job(&graphs)));
@@ -57,7 +57,7 @@ impl Source {
         }
         Ok(Parsed {
             graph: analysis.graph,
-            warnings: Diagnostic::all(self, analysis.findings),
+            warnings: Diagnostic::locate_all(self, analysis.findings),
         })
     }
 
@@ -67,10 +67,10 @@ impl Source {
     pub fn check(&self, options: &Options) -> Vec<Diagnostic> {
         match self.graphs(options) {
             Ok(graphs) => {
-                let findings = |span| self.analyze(span, options).findings;
-                Diagnostic::all(self, graphs.into_iter().flat_map(findings))
+                let diagnostics = |span| self.analyze(span, options).findings;
+                Diagnostic::locate_all(self, graphs.into_iter().flat_map(diagnostics))
             }
-            Err(finding) => Diagnostic::all(self, [finding]),
+            Err(error) => Diagnostic::locate_all(self, [error]),
         }
     }
 
@@ -84,7 +84,7 @@ impl Source {
     }
 
     /// Where the graphs are that `options` pick. There is at least one.
-    fn graphs(&self, options: &Options) -> Result<Vec<Span>, Finding> {
+    fn graphs(&self, options: &Options) -> Result<Vec<Span>, Diagnostic> {
         if let Some(refusal) = self.refusal() {
             return Err(refusal);
         }
@@ -100,7 +100,7 @@ impl Source {
         let picked: Vec<_> = all.iter().copied().filter(is_wanted).collect();
         if picked.is_empty() {
             let message = format!("no job is named {}", quoted(wanted));
-            return Err(Finding::new(Check::UnknownJob, message).help(self.how_to_pick(&all)));
+            return Err(Diagnostic::new(Check::UnknownJob, message).advise(self.how_to_pick(&all)));
         }
         Ok(picked)
     }
@@ -110,11 +110,11 @@ impl Source {
         Some(tree.jobs.first()?.name?.text)
     }
 
-    fn ambiguous_job(&self, graphs: &[Span]) -> Finding {
+    fn ambiguous_job(&self, graphs: &[Span]) -> Diagnostic {
         let message = format!("the file has {} graphs to choose from", graphs.len());
-        let finding = Finding::new(Check::AmbiguousJob, message).help(self.how_to_pick(graphs));
-        graphs.iter().take(8).fold(finding, |finding, graph| {
-            finding.label(
+        let error = Diagnostic::new(Check::AmbiguousJob, message).advise(self.how_to_pick(graphs));
+        graphs.iter().take(8).fold(error, |error, graph| {
+            error.label(
                 Span::new(graph.start - 1, graph.start),
                 "a graph starts here",
             )

@@ -1,6 +1,6 @@
 //! Source text, and positions in it.
 
-use crate::report::{Check, Finding, ParseError};
+use crate::report::{Check, Diagnostic, ParseError};
 use crate::span::Span;
 use crate::syntax;
 use std::fmt;
@@ -43,6 +43,18 @@ pub struct Position {
     pub offset: usize,
 }
 
+impl Position {
+    /// The ends of `span`, with offsets only. Lines and columns are filled in with the source.
+    pub(crate) fn unlocated(span: Span) -> [Self; 2] {
+        let (line, column) = (0, 0);
+        [span.start, span.end].map(|offset| Self {
+            line,
+            column,
+            offset,
+        })
+    }
+}
+
 impl Source {
     /// Takes text as an editor saved it, with any line ends and perhaps a byte order mark.
     pub fn new(name: impl Into<String>, text: impl Into<String>) -> Self {
@@ -82,9 +94,9 @@ impl Source {
                     .strip_prefix("\u{feff}".as_bytes())
                     .unwrap_or(valid)
                     .len();
-                let finding = not_utf8(Span::new(offset, offset + '\u{fffd}'.len_utf8()))
+                let error = not_utf8(Span::new(offset, offset + '\u{fffd}'.len_utf8()))
                     .note("the file may be in UTF-16, Latin-1 or another encoding");
-                Err(ParseError::new(&source, [finding]))
+                Err(ParseError::new(&source, [error]))
             }
         }
     }
@@ -107,13 +119,13 @@ impl Source {
     }
 
     /// Why the text is not worth parsing, if it is not.
-    pub(crate) fn refusal(&self) -> Option<Finding> {
+    pub(crate) fn refusal(&self) -> Option<Diagnostic> {
         if self.text().len() > MAX_SOURCE_BYTES {
             return Some(too_large());
         }
         let offset = self.text().find('\0')?;
-        let finding = not_utf8(Span::new(offset, offset + 1));
-        Some(finding.note("it has zero bytes, as UTF-16 and binary files do"))
+        let error = not_utf8(Span::new(offset, offset + 1));
+        Some(error.note("it has zero bytes, as UTF-16 and binary files do"))
     }
 
     pub(crate) fn position(&self, offset: usize) -> Position {
@@ -150,17 +162,17 @@ impl fmt::Debug for Source {
     }
 }
 
-fn too_large() -> Finding {
+fn too_large() -> Diagnostic {
     let message = format!(
         "the source is longer than the limit of {} MiB",
         MAX_SOURCE_BYTES >> 20
     );
-    Finding::new(Check::LimitExceeded, message)
-        .help("make a graph this large with `JobGraph::builder`")
+    Diagnostic::new(Check::LimitExceeded, message)
+        .advise("make a graph this large with `JobGraph::builder`")
 }
 
-fn not_utf8(span: Span) -> Finding {
-    Finding::new(Check::InvalidEncoding, "the file is not UTF-8 text")
+fn not_utf8(span: Span) -> Diagnostic {
+    Diagnostic::new(Check::InvalidEncoding, "the file is not UTF-8 text")
         .label(span, "not UTF-8 text")
-        .help("save it as UTF-8")
+        .advise("save it as UTF-8")
 }

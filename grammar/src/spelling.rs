@@ -1,15 +1,12 @@
-//! Suggestions for misspelt words, and words quoted in messages.
+//! Suggestions for misspelt words, and words quoted in messages. Not part of the API.
 
 use std::fmt::Display;
 
 /// Longer words are neither compared letter by letter nor quoted in full.
 const LONGEST_WORD: usize = 64;
 
-/// The candidate that `word` most likely misspells. Letter case counts for nothing.
-pub(crate) fn nearest<'a>(
-    word: &str,
-    candidates: impl IntoIterator<Item = &'a str>,
-) -> Option<&'a str> {
+/// The candidate that `word` most likely misspells. Letter case is ignored.
+pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     if word.len() > LONGEST_WORD {
         return None;
     }

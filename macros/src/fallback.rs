@@ -15,7 +15,7 @@ pub fn expand(analysis: &Analysis, printed: &Printed) -> TokenStream {
     let errors = analysis
         .findings
         .iter()
-        .map(|finding| report::error_at_tokens(finding, printed));
+        .map(|error| report::error_at_tokens(error, printed));
     let fragments = fragments(&analysis.model);
     let is_rust = |span: TextSpan| {
         let later = fragments.partition_point(|fragment| fragment.start <= span.start);

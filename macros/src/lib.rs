@@ -36,7 +36,7 @@ pub fn job_graph(input: proc_macro::TokenStream) -> proc_macro::TokenStream {
     let warnings = analysis
         .findings
         .iter()
-        .map(|finding| report::warning_at_tokens(finding, &printed));
+        .map(|warning| report::warning_at_tokens(warning, &printed));
     let graph = if analysis.model.has_bodies() {
         bodies::expand(&root, &analysis, &printed)
     } else {

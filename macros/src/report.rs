@@ -1,23 +1,20 @@
 //! Errors and warnings, with the means that a macro has on stable Rust.
 
 use crate::printed::Printed;
-use jobgraph_grammar::lower::Finding;
+use jobgraph_grammar::Diagnostic;
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::quote_spanned;
 
 /// The most other places that an error lists. A cycle has more, and names them in its message.
 const OTHER_PLACES: usize = 2;
 
-pub fn error_at_tokens(finding: &Finding, printed: &Printed) -> TokenStream {
-    error(&describe(finding, printed), ends(finding, printed))
+pub fn error_at_tokens(diagnostic: &Diagnostic, printed: &Printed) -> TokenStream {
+    error(&describe(diagnostic, printed), ends(diagnostic, printed))
 }
 
-pub fn warning_at_tokens(finding: &Finding, printed: &Printed) -> TokenStream {
-    warning(
-        finding.name,
-        &describe(finding, printed),
-        ends(finding, printed),
-    )
+pub fn warning_at_tokens(diagnostic: &Diagnostic, printed: &Printed) -> TokenStream {
+    let message = describe(diagnostic, printed);
+    warning(diagnostic.name(), &message, ends(diagnostic, printed))
 }
 
 /// An expression that fails to compile. rustc underlines from its first token to its last.
@@ -42,15 +39,13 @@ pub fn warning(name: &str, message: &str, (first, _): (Span, Span)) -> TokenStre
 }
 
 /// A second span would take a second error, so the other places are named by their lines.
-fn describe(finding: &Finding, printed: &Printed) -> String {
-    let mut lines = vec![finding.message.clone()];
-    let others = finding
-        .labels
-        .get(1..)
-        .filter(|others| others.len() <= OTHER_PLACES);
-    for (span, label) in others.unwrap_or_default() {
-        let line = printed.first(*span).unwrap().line();
-        let text = &printed.text()[*span];
+fn describe(diagnostic: &Diagnostic, printed: &Printed) -> String {
+    let mut lines = vec![diagnostic.message().to_owned()];
+    let others = diagnostic.labels().get(1..).unwrap_or_default();
+    for label in others.iter().filter(|_| others.len() <= OTHER_PLACES) {
+        let (span, label) = (label.span(), label.message());
+        let line = printed.first(span).unwrap().line();
+        let text = &printed.text()[span];
         let place = if text.ends_with("->") {
             "the edge".to_owned()
         } else {
@@ -58,14 +53,16 @@ fn describe(finding: &Finding, printed: &Printed) -> String {
         };
         lines.push(format!("note: {place} on line {line}: {label}"));
     }
-    lines.extend(finding.notes.iter().map(|note| format!("note: {note}")));
-    lines.push(format!("help: {}", finding.help));
+    for note in diagnostic.notes() {
+        lines.push(format!("note: {note}"));
+    }
+    lines.push(format!("help: {}", diagnostic.help()));
     lines.join("\n")
 }
 
-fn ends(finding: &Finding, printed: &Printed) -> (Span, Span) {
+fn ends(diagnostic: &Diagnostic, printed: &Printed) -> (Span, Span) {
     let whole_macro = (Span::call_site(), Span::call_site());
-    finding
+    diagnostic
         .span()
         .map_or(whole_macro, |span| printed.ends(span))
 }

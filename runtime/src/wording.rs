@@ -49,6 +49,11 @@ pub fn size(bytes: u64) -> String {
     format!("{} {unit}", amount.trim_end_matches(".0"))
 }
 
+/// Replaces control characters, which a terminal would interpret, with spaces.
+pub fn printable(text: &str) -> String {
+    text.replace(char::is_control, " ")
+}
+
 /// A table column's alignment and heading.
 #[derive(Clone, Copy)]
 pub enum Column {

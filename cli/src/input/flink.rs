@@ -2,34 +2,35 @@
 
 use jobgraph::JobGraph;
 use jobgraph::flink::{JobPlan, PlanError};
-use jobgraph::language::Source;
+use jobgraph::language::{Diagnostic, Severity, Source};
 
 use super::Loaded;
 use crate::args::Selection;
-use crate::diagnostic::{Diagnostic, Level, Message};
+use crate::failure;
 
 pub fn load(source: &Source, selection: &Selection) -> Result<Loaded, Vec<Diagnostic>> {
-    let located = |message: Message| Diagnostic::from(message.file(source.name()));
-    let (plan, graph) = import(source, selection).map_err(|error| vec![located(*error)])?;
+    let located = |diagnostic: Diagnostic| diagnostic.in_file(source.name(), None);
+    let mut plan =
+        JobPlan::from_json(source.text()).map_err(|error| vec![invalid_plan(source, &error)])?;
+    let graph = apply(selection, &mut plan).map_err(|error| vec![located(*error)])?;
     let problems = graph.check();
     let notes = plan
         .notes()
         .into_iter()
-        .map(|note| Message::new(Level::Note, "flink_plan", note));
-    let remarks: Vec<_> = problems
+        .map(|note| Diagnostic::plain(Severity::Note, "flink_plan", note));
+    let diagnostics: Vec<_> = problems
         .iter()
-        .map(Message::from)
+        .map(Diagnostic::from)
         .chain(notes)
         .map(located)
         .collect();
-    if remarks.iter().any(Diagnostic::is_error) {
-        return Err(remarks);
+    if diagnostics.iter().any(Diagnostic::is_error) {
+        return Err(diagnostics);
     }
-    Ok(Loaded { graph, remarks })
+    Ok(Loaded { graph, diagnostics })
 }
 
-fn import(source: &Source, selection: &Selection) -> Result<(JobPlan, JobGraph), Box<Message>> {
-    let mut plan = JobPlan::from_json(source.text()).map_err(|error| invalid_plan(&error))?;
+fn apply(selection: &Selection, plan: &mut JobPlan) -> Result<JobGraph, Box<Diagnostic>> {
     // The plan rescales as Flink does, where a graph would refuse to split a forward group.
     let mut others = selection.overrides.clone();
     others.retain(|change| {
@@ -42,26 +43,27 @@ fn import(source: &Source, selection: &Selection) -> Result<(JobPlan, JobGraph),
     for change in others {
         graph = change
             .apply(&graph)
-            .map_err(|error| Message::error("invalid_override", error))?;
+            .map_err(|error| failure::error("invalid_override", error))?;
     }
     if let Some(job) = selection
         .job
         .as_deref()
         .filter(|&job| Some(job) != graph.name())
     {
-        let error = Message::error("unknown_job", format!("no job is named `{job}`"));
+        let error = failure::error("unknown_job", format!("no job is named `{job}`"));
         return Err(error
-            .help("a Flink plan holds one job: leave out `--job`")
+            .advise("a Flink plan holds one job: leave out `--job`")
             .into());
     }
-    Ok((plan, graph))
+    Ok(graph)
 }
 
-fn invalid_plan(error: &PlanError) -> Message {
-    let mut message = Message::error("invalid_flink_plan", error);
-    message.help = error.help().map(str::to_owned);
-    if let &PlanError::Json { line, column, .. } = error {
-        message.position = Some((line, column.max(1)));
-    }
-    message
+fn invalid_plan(source: &Source, error: &PlanError) -> Diagnostic {
+    let position = match *error {
+        PlanError::Json { line, column, .. } => Some((line, column.max(1))),
+        _ => None,
+    };
+    failure::error("invalid_flink_plan", error)
+        .advise(error.help().unwrap_or_default())
+        .in_file(source.name(), position)
 }

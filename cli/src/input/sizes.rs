@@ -5,14 +5,14 @@ use std::fmt;
 use std::path::Path;
 
 use jobgraph::graph::{JobEdge, JobVertex};
-use jobgraph::language::Source;
+use jobgraph::language::{Diagnostic, Source};
 use jobgraph::scheduler::Sizes;
 use jobgraph::{JobEdgeId, JobGraph, JobVertexId};
 use serde::de::{MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
-use crate::diagnostic::{Failure, Message};
+use crate::failure::{self, Failure};
 
 const EXAMPLE: &str = r#"write sizes as `{"A->B": 1073741824, "A->C as left": [10, 0, 30]}`"#;
 
@@ -26,9 +26,10 @@ pub fn read_sizes(argument: &Path, graph: &JobGraph) -> Result<Sizes, Failure> {
         None => super::read(argument)?,
     };
     let Entries(entries) = serde_json::from_str(source.text()).map_err(|error| {
-        let mut message = invalid(format!("invalid sizes: {error}")).help(EXAMPLE);
-        message.position = Some((error.line(), error.column().max(1)));
-        message.file(source.name())
+        let position = Some((error.line(), error.column().max(1)));
+        invalid(format!("invalid sizes: {error}"))
+            .advise(EXAMPLE)
+            .in_file(source.name(), position)
     })?;
 
     let mut reader = Reader::new(graph);
@@ -37,7 +38,7 @@ pub fn read_sizes(argument: &Path, graph: &JobGraph) -> Result<Sizes, Failure> {
         .filter_map(|(key, value)| reader.add(key, value).err());
     let errors: Vec<_> = errors
         .take(20)
-        .map(|error| error.file(source.name()).into())
+        .map(|error| error.in_file(source.name(), None))
         .collect();
     if errors.is_empty() {
         Ok(reader.sizes)
@@ -77,18 +78,20 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn add(&mut self, key: &str, value: &Value) -> Result<(), Box<Message>> {
+    fn add(&mut self, key: &str, value: &Value) -> Result<(), Box<Diagnostic>> {
         let target = self.target(key)?;
         if !self.seen.insert(target) {
             return Err(invalid(format!("`{key}` has two sizes"))
-                .help("remove one")
+                .advise("remove one")
                 .into());
         }
         let number = |value: &Value| {
             whole_number(value).ok_or_else(|| {
                 let text =
                     format!("the size of `{key}` must be a whole number, but it is `{value}`");
-                Box::new(invalid(text).help("write a number from 0 up, with no quotes and no unit"))
+                Box::new(
+                    invalid(text).advise("write a number from 0 up, with no quotes and no unit"),
+                )
             })
         };
         let sizes = std::mem::take(&mut self.sizes);
@@ -103,7 +106,7 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
-    fn target(&self, key: &str) -> Result<Target, Box<Message>> {
+    fn target(&self, key: &str) -> Result<Target, Box<Diagnostic>> {
         let is_auto_source = |vertex: &JobVertex| vertex.is_auto() && vertex.inputs().len() == 0;
         if let Some(source) = self.graph.vertex_named(key.trim()).filter(is_auto_source) {
             return Ok(Target::Source(source.id()));
@@ -121,25 +124,27 @@ impl<'a> Reader<'a> {
             (_, _, [_, _, ..], None) => {
                 let text = format!("`{key}` could be any of {} edges", candidates.len());
                 let help = format!("give each a name with `as`, and write `{from}->{to} as NAME`");
-                Err(invalid(text).help(help).into())
+                Err(invalid(text).advise(help).into())
             }
             _ => Err(self.unknown_edge(key)),
         }
     }
 
-    fn unknown_edge(&self, key: &str) -> Box<Message> {
+    fn unknown_edge(&self, key: &str) -> Box<Diagnostic> {
         let keys = self
             .graph
             .edges()
             .map(|edge| edge.to_string().replace(" -> ", "->"));
-        invalid(format!("unknown edge `{key}`"))
-            .suggest(key, keys)
-            .into()
+        Box::new(failure::suggest(
+            invalid(format!("unknown edge `{key}`")),
+            key,
+            keys,
+        ))
     }
 }
 
-fn invalid(text: String) -> Message {
-    Message::error("invalid_sizes", text)
+fn invalid(text: String) -> Diagnostic {
+    failure::error("invalid_sizes", text)
 }
 
 /// People and programs also write `1e9` and `4096.0`.

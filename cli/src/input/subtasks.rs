@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use jobgraph::plan::{ExecutionGraph, ExecutionJobVertex, ExecutionVertex, ExecutionVertexId};
 
-use crate::diagnostic::{Failure, Message};
+use crate::failure::{self, Failure};
 
 /// `Map[3]`, or `Map[0..4]` without its end. It is never empty.
 #[derive(Clone)]
@@ -59,8 +59,8 @@ impl SubtaskNames {
     fn vertex<'a>(&self, plan: &'a ExecutionGraph) -> Result<ExecutionJobVertex<'a>, Failure> {
         let (graph, name) = (plan.job_graph(), &self.vertex);
         let vertex = graph.vertex_named(name).ok_or_else(|| {
-            Message::error("unknown_vertex", format!("unknown vertex `{name}`"))
-                .suggest(name, graph.vertices())
+            let error = failure::error("unknown_vertex", format!("unknown vertex `{name}`"));
+            failure::suggest(error, name, graph.vertices())
         })?;
         let vertex = plan.vertex(vertex.id());
         let count = vertex.subtasks().len() as u64;
@@ -78,6 +78,6 @@ impl SubtaskNames {
         if vertex.job_vertex().is_auto() {
             help += "; it is `auto`, so `--sizes` or `--set` can change that";
         }
-        Err(Message::error("unknown_subtask", text).help(help).into())
+        Err(failure::error("unknown_subtask", text).advise(help).into())
     }
 }

@@ -2,11 +2,11 @@
 
 use std::io;
 
-use jobgraph::language::Position;
+use jobgraph::language::{Diagnostic, Position, Severity};
 use serde::Serialize;
 
+use super::Text;
 use crate::console::Output;
-use crate::diagnostic::{Diagnostic, Level};
 
 pub fn diagnostics(out: &mut Output, diagnostics: &[Diagnostic]) -> io::Result<()> {
     super::write(
@@ -25,9 +25,9 @@ struct Report<'a> {
 #[derive(Serialize)]
 struct Entry<'a> {
     name: &'a str,
-    severity: Level,
+    severity: Text<Severity>,
     message: &'a str,
-    file: Option<&'a str>,
+    file: &'a str,
     #[serde(flatten)]
     span: Span,
     labels: Vec<Label<'a>>,
@@ -60,44 +60,22 @@ struct Span {
 
 impl<'a> Entry<'a> {
     fn new(diagnostic: &'a Diagnostic) -> Self {
-        let severity = diagnostic.level();
-        match diagnostic {
-            Diagnostic::Source(source) => Self {
-                name: source.name(),
-                severity,
-                message: source.message(),
-                file: Some(source.file()),
-                span: Span::new(source.position(), source.end()),
-                labels: Vec::from_iter(source.labels().iter().map(|label| Label {
-                    span: Span::new(Some(label.start()), Some(label.end())),
-                    message: label.message(),
-                })),
-                notes: source.notes(),
-                help: Some(source.help()),
-                fix: Vec::from_iter(source.fix().iter().map(|edit| Edit {
-                    span: Span::new(Some(edit.start()), Some(edit.end())),
-                    replacement: edit.replacement(),
-                })),
-            },
-            Diagnostic::Plain(message) => {
-                let (line, column) = message.position.unzip();
-                Self {
-                    name: message.name,
-                    severity,
-                    message: &message.text,
-                    file: message.file.as_deref(),
-                    span: Span {
-                        line,
-                        column,
-                        end_line: line,
-                        end_column: column,
-                    },
-                    labels: Vec::new(),
-                    notes: &message.notes,
-                    help: message.help.as_deref(),
-                    fix: Vec::new(),
-                }
-            }
+        Self {
+            name: diagnostic.name(),
+            severity: Text(diagnostic.severity()),
+            message: diagnostic.message(),
+            file: diagnostic.file(),
+            span: Span::new(diagnostic.position(), diagnostic.end()),
+            labels: Vec::from_iter(diagnostic.labels().iter().map(|label| Label {
+                span: Span::new(Some(label.start()), Some(label.end())),
+                message: label.message(),
+            })),
+            notes: diagnostic.notes(),
+            help: Some(diagnostic.help()).filter(|help| !help.is_empty()),
+            fix: Vec::from_iter(diagnostic.fix().iter().map(|edit| Edit {
+                span: Span::new(Some(edit.start()), Some(edit.end())),
+                replacement: edit.replacement(),
+            })),
         }
     }
 }

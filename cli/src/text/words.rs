@@ -4,7 +4,7 @@ use std::fmt::Display;
 
 use jobgraph::JobGraph;
 use jobgraph::plan::SubtaskRun;
-pub use jobgraph_runtime::wording::{counted, number, size};
+pub use jobgraph_runtime::wording::{counted, number, printable, size};
 
 /// A list in a table stops once it is about this wide.
 const LIST_WIDTH: usize = 48;
@@ -40,11 +40,6 @@ pub fn listed(mut items: impl ExactSizeIterator<Item: Display>, all: bool) -> St
 /// `Source[0], Map[0..2]`.
 pub fn runs(runs: &[SubtaskRun], graph: &JobGraph, all: bool) -> String {
     listed(runs.iter().map(|run| run.display(graph)), all)
-}
-
-/// Text from a file, without the control characters that a terminal would obey.
-pub fn printable(text: &str) -> String {
-    text.replace(char::is_control, " ")
 }
 
 /// A label on one line. If that is too long, what is in parentheses goes first: in the labels of

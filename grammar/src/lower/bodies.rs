@@ -1,44 +1,44 @@
 //! Checks that bodies and functions are there where they are needed, and nowhere else.
 
-use super::{Choice, Edge, Finding, Model, Span, Vertex};
-use crate::report::{Check, Findings};
+use super::{Choice, Diagnostic, Edge, Model, Span, Vertex};
+use crate::report::{Check, Diagnostics};
 use crate::spelling::listed;
 use jobgraph_runtime::graph::{Routing, Setting};
 
-pub(super) fn check(model: &Model, findings: &mut Findings) {
+pub(super) fn check(model: &Model, diagnostics: &mut Diagnostics) {
     if !model.has_bodies() {
         if model.vertices.iter().all(|vertex| !vertex.damaged) {
-            refuse_functions(model, findings, |key, span| {
+            refuse_functions(model, diagnostics, |key, span| {
                 let message =
                     format!("`{key}` has a function, but the graph has no records to call it on");
-                Finding::new(Check::UnusedFunction, message)
+                Diagnostic::new(Check::UnusedFunction, message)
                     .label(span, "never called")
                     .note("no vertex has a body")
             });
         }
         return;
     }
-    check_all_present(model, findings);
+    check_all_present(model, diagnostics);
     for edge in &model.edges {
-        check_function(edge, findings);
+        check_function(edge, diagnostics);
     }
 }
 
 /// Reports each function on an edge, in a graph that cannot have any.
 pub(super) fn refuse_functions(
     model: &Model,
-    findings: &mut Findings,
-    error: impl Fn(&str, Span) -> Finding,
+    diagnostics: &mut Diagnostics,
+    error: impl Fn(&str, Span) -> Diagnostic,
 ) {
     for stated in model.all_settings() {
         match stated.choice {
             Choice::Routing(routing, Some(function)) => {
-                findings.push(
+                diagnostics.push(
                     error(routing.keyword(), function).rewrite(stated.span, routing.keyword()),
                 );
             }
             Choice::Select(function) => {
-                findings.push(error("select", function).help("remove `select(..)`"))
+                diagnostics.push(error("select", function).advise("remove `select(..)`"))
             }
             _ => {}
         }
@@ -46,7 +46,7 @@ pub(super) fn refuse_functions(
 }
 
 /// One error for all that are missing: to remove the other bodies would also fix it.
-fn check_all_present(model: &Model, findings: &mut Findings) {
+fn check_all_present(model: &Model, diagnostics: &mut Diagnostics) {
     let is_missing = |vertex: &&Vertex| vertex.body.is_none() && !vertex.damaged;
     let missing: Vec<_> = model.vertices.iter().filter(is_missing).collect();
     let present = model.vertices.iter().find(|vertex| vertex.body.is_some());
@@ -63,26 +63,26 @@ fn check_all_present(model: &Model, findings: &mut Findings) {
             count - 1
         ),
     };
-    let finding = Finding::new(Check::MissingBody, message)
+    let error = Diagnostic::new(Check::MissingBody, message)
         .label(first.name.span, "has no body")
         .label(
             present.name.span,
             format!("`{}` has one", present.name.text),
         )
-        .help("give every vertex a body with `= ..`, or remove all bodies to get a shape");
-    findings.push(finding);
+        .advise("give every vertex a body with `= ..`, or remove all bodies to get a shape");
+    diagnostics.push(error);
 }
 
-fn check_function(edge: &Edge, findings: &mut Findings) {
+fn check_function(edge: &Edge, diagnostics: &mut Diagnostics) {
     if let Some(stated) = edge.settings.get(Setting::Routing)
         && let Choice::Routing(Routing::Custom, None) = stated.choice
     {
-        let finding = Finding::new(
+        let error = Diagnostic::new(
             Check::MissingFunction,
             "`custom` needs a function to route records with",
         )
         .label(stated.key, "has no function")
-        .help("write `custom(|record, n| ..)`, which returns a number below `n`");
-        findings.push(finding);
+        .advise("write `custom(|record, n| ..)`, which returns a number below `n`");
+        diagnostics.push(error);
     }
 }

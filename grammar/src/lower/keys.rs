@@ -1,7 +1,7 @@
 //! The words that start a setting, and who takes each.
 
 use super::Name;
-use crate::report::{Check, Finding};
+use crate::report::{Check, Diagnostic};
 use crate::spelling::{listed, nearest, quoted};
 use jobgraph_runtime::graph::{Exchange, Pattern, Routing, Setting};
 
@@ -73,27 +73,27 @@ impl Owner {
             .find(|key| key.word().eq_ignore_ascii_case(word))
     }
 
-    pub fn unknown_setting(self, word: Name) -> Finding {
+    pub fn unknown_setting(self, word: Name) -> Diagnostic {
         let owners = [Self::Vertex, Self::Job, Self::Edge];
         if let Some((other, key)) = owners
             .into_iter()
             .find_map(|other| Some((other, other.key(word.text)?)))
         {
             let message = format!("`{}` is not a setting of {}", key.word(), self.noun());
-            return Finding::new(Check::UnknownSetting, message)
+            return Diagnostic::new(Check::UnknownSetting, message)
                 .label(word.span, format!("a setting of {}", other.noun()))
-                .help(format!(
+                .advise(format!(
                     "move it to {}, as in `{}`",
                     other.noun(),
                     other.example(key)
                 ));
         }
         let message = format!("unknown setting {} for {}", quoted(word.text), self.noun());
-        let finding =
-            Finding::new(Check::UnknownSetting, message).label(word.span, "unknown setting");
+        let error =
+            Diagnostic::new(Check::UnknownSetting, message).label(word.span, "unknown setting");
         match self.meant(word.text) {
-            Some(meant) => finding.respell(word.span, meant),
-            None => finding.help(format!(
+            Some(meant) => error.suggest(word.span, meant),
+            None => error.advise(format!(
                 "{} takes {}",
                 self.noun(),
                 listed(self.keys().map(Key::word), "and")

@@ -2,7 +2,7 @@
 
 use super::keys::Owner;
 use super::{Edge, Job, Model, Name, Vertex, settings};
-use crate::report::{Check, Finding, Findings};
+use crate::report::{Check, Diagnostic, Diagnostics};
 use crate::span::Span;
 use crate::spelling::{nearest, quoted};
 use crate::syntax::{Declaration, Tree, spelled, words};
@@ -13,7 +13,11 @@ const FIXED_USES: usize = 16;
 /// The most comparisons that are spent on suggestions, so that a huge graph is refused quickly.
 const SUGGESTION_BUDGET: usize = 500_000;
 
-pub(super) fn resolve<'a>(text: &'a str, tree: Tree<'a>, findings: &mut Findings) -> Model<'a> {
+pub(super) fn resolve<'a>(
+    text: &'a str,
+    tree: Tree<'a>,
+    diagnostics: &mut Diagnostics,
+) -> Model<'a> {
     let mut model = Model {
         incomplete: tree.abandoned || !tree.skipped.is_empty(),
         ..Model::default()
@@ -22,7 +26,7 @@ pub(super) fn resolve<'a>(text: &'a str, tree: Tree<'a>, findings: &mut Findings
         return model;
     }
     for job in tree.jobs {
-        add_job(text, job, &mut model, findings);
+        add_job(text, job, &mut model, diagnostics);
     }
     // A word in text that made no sense may have been meant to declare or connect a vertex.
     let skipped: HashSet<_> = tree
@@ -37,7 +41,7 @@ pub(super) fn resolve<'a>(text: &'a str, tree: Tree<'a>, findings: &mut Findings
         model.vertices.push(Vertex {
             name,
             label: vertex.label,
-            settings: settings::resolve(text, Owner::Vertex, vertex.list, findings),
+            settings: settings::resolve(text, Owner::Vertex, vertex.list, diagnostics),
             body: vertex.body,
             statement: vertex.statement,
             damaged: vertex.damaged,
@@ -49,7 +53,7 @@ pub(super) fn resolve<'a>(text: &'a str, tree: Tree<'a>, findings: &mut Findings
         uses.note_keyword(vertex.name);
     }
     for edge in tree.edges {
-        let settings = settings::resolve(text, Owner::Edge, edge.list, findings);
+        let settings = settings::resolve(text, Owner::Edge, edge.list, diagnostics);
         let ends = [edge.source, edge.target].map(|name| {
             let id = ids.get(name.text).copied();
             if id.is_some() {
@@ -79,7 +83,7 @@ pub(super) fn resolve<'a>(text: &'a str, tree: Tree<'a>, findings: &mut Findings
         });
     }
     for (reported, uses) in uses.groups.iter().enumerate() {
-        if findings.is_full() {
+        if diagnostics.is_full() {
             break;
         }
         let candidates = if reported * model.vertices.len() < SUGGESTION_BUDGET {
@@ -88,9 +92,9 @@ pub(super) fn resolve<'a>(text: &'a str, tree: Tree<'a>, findings: &mut Findings
             &[]
         };
         let name = uses[0];
-        findings.push(
+        diagnostics.push(
             match name.misuse().filter(|_| ids.contains_key(name.text)) {
-                Some(finding) => fix_other_uses(finding, uses),
+                Some(error) => fix_other_uses(error, uses),
                 None => unknown_vertex(uses, candidates),
             },
         );
@@ -129,30 +133,30 @@ fn add_job<'a>(
     text: &'a str,
     job: Declaration<'a>,
     model: &mut Model<'a>,
-    findings: &mut Findings,
+    diagnostics: &mut Diagnostics,
 ) {
     let job = Job {
         name: job.name,
-        settings: settings::resolve(text, Owner::Job, job.list, findings),
+        settings: settings::resolve(text, Owner::Job, job.list, diagnostics),
         statement: job.statement,
     };
-    if let Some(finding) = job.name.and_then(Name::misuse) {
-        findings.push(finding);
+    if let Some(error) = job.name.and_then(Name::misuse) {
+        diagnostics.push(error);
     }
     let Some(first) = &mut model.job else {
         model.job = Some(job);
         return;
     };
     first.settings.in_doubt = true;
-    let finding = Finding::new(Check::DuplicateJob, "the graph has two `job` statements")
+    let error = Diagnostic::new(Check::DuplicateJob, "the graph has two `job` statements")
         .label(job.head(), "stated again here")
         .label(first.head(), "first stated here")
-        .help("keep one, with all the settings");
+        .advise("keep one, with all the settings");
     let can_go = job.settings.brackets.is_none();
-    findings.push(if can_go {
-        finding.fix(job.statement, "")
+    diagnostics.push(if can_go {
+        error.edit(job.statement, "")
     } else {
-        finding
+        error
     });
 }
 
@@ -163,16 +167,16 @@ impl Job<'_> {
     }
 }
 
-fn unknown_vertex(uses: &[Name], candidates: &[Vertex]) -> Finding {
+fn unknown_vertex(uses: &[Name], candidates: &[Vertex]) -> Diagnostic {
     let name = uses[0];
-    let finding = Finding::new(
+    let error = Diagnostic::new(
         Check::UnknownVertex,
         format!("unknown vertex {}", quoted(name.text)),
     )
     .label(name.span, "not declared");
     match nearest(name.text, candidates.iter().map(|vertex| vertex.name.text)) {
-        Some(meant) => fix_other_uses(finding.respell(name.span, &spelled(meant)), uses),
-        None => finding.help(format!(
+        Some(meant) => fix_other_uses(error.suggest(name.span, &spelled(meant)), uses),
+        None => error.advise(format!(
             "declare it with {}",
             quoted(&format!("vertex {};", spelled(name.text)))
         )),
@@ -180,11 +184,11 @@ fn unknown_vertex(uses: &[Name], candidates: &[Vertex]) -> Finding {
 }
 
 /// Extends a fix of the first use to the others.
-fn fix_other_uses(finding: Finding, uses: &[Name]) -> Finding {
-    let Some((_, replacement)) = finding.fix.first().cloned() else {
-        return finding;
+fn fix_other_uses(error: Diagnostic, uses: &[Name]) -> Diagnostic {
+    let Some(first) = error.fix().first().cloned() else {
+        return error;
     };
-    uses[1..].iter().fold(finding, |finding, name| {
-        finding.fix(name.span, &replacement)
+    uses[1..].iter().fold(error, |error, name| {
+        error.edit(name.span, first.replacement())
     })
 }

@@ -1,9 +1,9 @@
 //! Gives the runtime's problems spans.
 
-use super::{Analysis, Finding, Model, Span, fixes};
-use crate::report::Findings;
+use super::{Analysis, Diagnostic, Model, Span, fixes};
+use crate::Options;
+use crate::report::Diagnostics;
 use crate::spelling::listed;
-use crate::{Options, Severity};
 use jobgraph_runtime::graph::{Check, Item, Label, Place, Problem, Setting};
 
 /// Passes over the problems that may be gone once the mistakes in the text are corrected.
@@ -12,14 +12,14 @@ pub(super) fn report(
     problems: &[Problem],
     analysis: &Analysis,
     options: &Options,
-    findings: &mut Findings,
+    diagnostics: &mut Diagnostics,
 ) {
     let model = &analysis.model;
 
     // A warning beside an error is often its echo.
-    let is_valid = findings.is_empty() && !problems.iter().any(Problem::is_error);
+    let is_valid = diagnostics.is_empty() && !problems.iter().any(Problem::is_error);
     let edges_are_understood = model.edges.iter().all(|edge| !edge.settings.in_doubt);
-    let (has_bodies, is_well_formed) = (model.has_bodies(), findings.is_empty());
+    let (has_bodies, is_well_formed) = (model.has_bodies(), diagnostics.is_empty());
     for problem in problems {
         let stands = match problem.check() {
             Check::IsolatedVertex => is_valid && !has_bodies,
@@ -43,8 +43,8 @@ pub(super) fn report(
             Check::UndecidableAuto => items(problem).all(|item| is_settled(item, analysis)),
             _ => true,
         };
-        if stands && !findings.is_full() {
-            findings.push(finding(text, problem, analysis, options));
+        if stands && !diagnostics.is_full() {
+            diagnostics.push(diagnostic(text, problem, analysis, options));
         }
     }
 }
@@ -69,35 +69,29 @@ fn is_settled(item: Item, Analysis { model, graph, .. }: &Analysis) -> bool {
     !declared.settings.in_doubt && !declared.edges_in_doubt && !inherits_doubt
 }
 
-fn finding(text: &str, problem: &Problem, analysis: &Analysis, options: &Options) -> Finding {
+fn diagnostic(text: &str, problem: &Problem, analysis: &Analysis, options: &Options) -> Diagnostic {
     let is_overridden = |label: &Label| {
         let place = label.place;
         place
             .setting
             .is_some_and(|setting| analysis.overridden.contains(&(place.item, setting)))
     };
-    let located = |label: &Label| Some((span(&analysis.model, label.place)?, label.text.clone()));
-    let mut finding = Finding {
-        name: problem.check().name(),
-        severity: if problem.is_error() {
-            Severity::Error
-        } else {
-            Severity::Warning
-        },
-        message: problem.message().to_owned(),
-        labels: labels(problem).filter_map(located).collect(),
-        notes: problem.notes().to_vec(),
-        help: problem.help().to_owned(),
-        fix: fixes::replacements(text, &analysis.model, problem.fix()).unwrap_or_default(),
-    };
-    if labels(problem).any(is_overridden) {
-        finding.fix.clear();
-        let overrides = listed(&options.overrides, "and");
-        finding
-            .notes
-            .push(format!("the source is overridden by {overrides}"));
+    let mut diagnostic = Diagnostic::from(problem);
+    for label in labels(problem) {
+        if let Some(span) = span(&analysis.model, label.place) {
+            diagnostic = diagnostic.label(span, &label.text);
+        }
     }
-    finding
+    if labels(problem).any(is_overridden) {
+        let overrides = listed(&options.overrides, "and");
+        return diagnostic.note(format!("the source is overridden by {overrides}"));
+    }
+    let edits = fixes::replacements(text, &analysis.model, problem.fix()).unwrap_or_default();
+    edits
+        .into_iter()
+        .fold(diagnostic, |diagnostic, (span, text)| {
+            diagnostic.edit(span, text)
+        })
 }
 
 fn labels(problem: &Problem) -> impl Iterator<Item = &Label> {

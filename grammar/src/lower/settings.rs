@@ -2,7 +2,7 @@
 
 use super::keys::{Key, Owner};
 use super::{Choice, Name, Settings, Stated, values};
-use crate::report::{Check, Finding, Findings};
+use crate::report::{Check, Diagnostic, Diagnostics};
 use crate::span::Span;
 use crate::spelling::{listed, nearest, quoted};
 use crate::syntax::{Form, List, Setting, first_token};
@@ -12,7 +12,7 @@ pub(super) fn resolve<'a>(
     text: &str,
     owner: Owner,
     list: List<'a>,
-    findings: &mut Findings,
+    diagnostics: &mut Diagnostics,
 ) -> Settings<'a> {
     let mut settings = Settings {
         stated: Vec::with_capacity(list.settings.len()),
@@ -24,7 +24,7 @@ pub(super) fn resolve<'a>(
         // With the comma before it.
         let removal = Span::new(previous_end, setting.span.end);
         previous_end = setting.span.end;
-        if findings.is_full() {
+        if diagnostics.is_full() {
             settings.in_doubt = true;
             break;
         }
@@ -40,8 +40,8 @@ pub(super) fn resolve<'a>(
         });
         match result {
             Ok(stated) => settings.stated.push(stated),
-            Err(finding) => {
-                findings.push(finding);
+            Err(error) => {
+                diagnostics.push(error);
                 settings.in_doubt = true;
             }
         }
@@ -49,7 +49,7 @@ pub(super) fn resolve<'a>(
     settings
 }
 
-fn stated<'a>(text: &str, owner: Owner, setting: &Setting<'a>) -> Result<Stated<'a>, Finding> {
+fn stated<'a>(text: &str, owner: Owner, setting: &Setting<'a>) -> Result<Stated<'a>, Diagnostic> {
     let key = owner
         .key(setting.key.text)
         .ok_or_else(|| unknown(text, owner, setting))?;
@@ -103,8 +103,8 @@ fn stated<'a>(text: &str, owner: Owner, setting: &Setting<'a>) -> Result<Stated<
     })
 }
 
-fn unknown(text: &str, owner: Owner, setting: &Setting) -> Finding {
-    let finding = owner.unknown_setting(setting.key);
+fn unknown(text: &str, owner: Owner, setting: &Setting) -> Diagnostic {
+    let error = owner.unknown_setting(setting.key);
     let instead = match (&setting.form, owner) {
         // `exchange = blocking`
         (Form::Assign(value), Owner::Edge) => owner.key(&text[value.span]).map(Key::example),
@@ -116,17 +116,13 @@ fn unknown(text: &str, owner: Owner, setting: &Setting) -> Finding {
         _ => None,
     };
     match instead {
-        Some(instead) => Finding {
-            fix: Vec::new(),
-            ..finding
-        }
-        .rewrite(setting.span, &instead),
-        None => finding,
+        Some(instead) => error.without_fix().rewrite(setting.span, &instead),
+        None => error,
     }
 }
 
 /// A known key, followed by the wrong thing.
-fn malformed(text: &str, key: Key, setting: &Setting) -> Finding {
+fn malformed(text: &str, key: Key, setting: &Setting) -> Diagnostic {
     let word = key.word();
     let rest = Span::new(setting.key.span.end, setting.span.end);
     let takes_value = matches!(key, Key::Number(_) | Key::Group(_));
@@ -136,14 +132,14 @@ fn malformed(text: &str, key: Key, setting: &Setting) -> Finding {
         Key::Select | Key::Routing(Routing::Hash | Routing::Custom)
     );
     let at_setting =
-        |check, message: String, label| Finding::new(check, message).label(setting.span, label);
+        |check, message: String, label| Diagnostic::new(check, message).label(setting.span, label);
     let example = format!("write it as in `{}`", key.example());
     match setting.form {
         Form::Juxtaposed(value) if takes_value => {
-            Finding::new(Check::MissingEquals, format!("expected `=` after `{word}`"))
+            Diagnostic::new(Check::MissingEquals, format!("expected `=` after `{word}`"))
                 .label(first_token(text, value), "expected `=` before this")
-                .help("add `=`")
-                .fix(setting.key.span.after(), " =")
+                .advise("add `=`")
+                .edit(setting.key.span.after(), " =")
         }
         Form::Call {
             code: Some(value), ..
@@ -152,11 +148,11 @@ fn malformed(text: &str, key: Key, setting: &Setting) -> Finding {
             format!("expected `=` after `{word}`"),
             "not a function",
         )
-        .help(example)
-        .fix(rest, format!(" = {}", &text[value])),
+        .advise(example)
+        .edit(rest, format!(" = {}", &text[value])),
         Form::Juxtaposed(next) if is_keyword => {
             let token = first_token(text, next);
-            Finding::new(
+            Diagnostic::new(
                 Check::MissingComma,
                 format!("expected `,` or `]`, found {}", quoted(&text[token])),
             )
@@ -168,10 +164,10 @@ fn malformed(text: &str, key: Key, setting: &Setting) -> Finding {
             format!("`{word}` takes no function"),
             "has a function",
         )
-        .help(format!(
+        .advise(format!(
             "write `{word}`; only `hash`, `custom` and `select` take one"
         ))
-        .fix(rest, ""),
+        .edit(rest, ""),
         _ if takes_function => {
             let parameters = if key == Key::Routing(Routing::Custom) {
                 "record, n"
@@ -183,14 +179,14 @@ fn malformed(text: &str, key: Key, setting: &Setting) -> Finding {
                 format!("expected a function in parentheses after `{word}`"),
                 "has no function",
             )
-            .help(format!("write it as in `{word}(|{parameters}| ..)`"))
+            .advise(format!("write it as in `{word}(|{parameters}| ..)`"))
         }
         _ if is_keyword => at_setting(
             Check::InvalidValue,
             format!("`{word}` takes no value"),
             "has a value",
         )
-        .help(example),
+        .advise(example),
         _ => {
             let (check, expected) = match key {
                 Key::As => (Check::MissingName, "a name"),
@@ -202,25 +198,25 @@ fn malformed(text: &str, key: Key, setting: &Setting) -> Finding {
                 format!("expected {expected} after `{word}`"),
                 "incomplete",
             )
-            .help(example)
+            .advise(example)
         }
     }
 }
 
-fn warning(name: Name) -> Result<Warning, Finding> {
+fn warning(name: Name) -> Result<Warning, Diagnostic> {
     let names = Warning::ALL.iter().map(|warning| warning.name());
     let found = Warning::ALL
         .iter()
         .find(|warning| warning.name().eq_ignore_ascii_case(name.text));
     found.copied().ok_or_else(|| {
-        let finding = Finding::new(
+        let error = Diagnostic::new(
             Check::UnknownWarning,
             format!("unknown warning {}", quoted(name.text)),
         )
         .label(name.span, "not a warning");
         match nearest(name.text, names.clone()) {
-            Some(meant) => finding.respell(name.span, meant),
-            None => finding.help(format!(
+            Some(meant) => error.suggest(name.span, meant),
+            None => error.advise(format!(
                 "the warnings are {}; an error cannot be allowed",
                 listed(names, "and")
             )),
@@ -234,19 +230,19 @@ fn is_same_kind(first: &Choice, second: &Choice) -> bool {
         && first.setting() == second.setting()
 }
 
-fn repeated(text: &str, first: &Stated, second: &Stated, removal: Span) -> Finding {
+fn repeated(text: &str, first: &Stated, second: &Stated, removal: Span) -> Diagnostic {
     let [one, other] = [first, second].map(|stated| text[stated.key].to_lowercase());
-    let finding = if one == other {
-        Finding::new(Check::DuplicateSetting, format!("`{one}` is stated twice"))
+    let error = if one == other {
+        Diagnostic::new(Check::DuplicateSetting, format!("`{one}` is stated twice"))
             .label(second.key, "stated again here")
             .label(first.key, "first stated here")
     } else {
-        Finding::new(
+        Diagnostic::new(
             Check::ContradictoryEdge,
             format!("an edge cannot be both `{one}` and `{other}`"),
         )
         .label(second.key, format!("contradicts `{one}`"))
         .label(first.key, format!("the edge is `{one}`"))
     };
-    finding.help("remove one of them").fix(removal, "")
+    error.advise("remove one of them").edit(removal, "")
 }

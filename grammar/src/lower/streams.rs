@@ -3,14 +3,14 @@
 //! Bodies are not parsed, so these checks go by the words in them. What words cannot settle is
 //! left to rustc.
 
-use super::{Edge, Finding, Model, Span, Vertex};
-use crate::report::{Check, Findings};
+use super::{Diagnostic, Edge, Model, Span, Vertex};
+use crate::report::{Check, Diagnostics};
 use crate::spelling::nearest;
 use crate::syntax::{first_token, spelled, words};
 use jobgraph_runtime::graph::{JobGraph, JobVertex, Setting};
 use std::collections::{HashMap, HashSet};
 
-pub(super) fn check(text: &str, model: &Model, graph: &JobGraph, findings: &mut Findings) {
+pub(super) fn check(text: &str, model: &Model, graph: &JobGraph, diagnostics: &mut Diagnostics) {
     let streams = Streams { text, model, graph };
     for vertex in graph.vertices() {
         let declared = streams.declared(vertex);
@@ -18,9 +18,9 @@ pub(super) fn check(text: &str, model: &Model, graph: &JobGraph, findings: &mut 
             continue;
         };
         if vertex.inputs().len() > 0 {
-            streams.check_inputs(vertex, body, findings);
-        } else if let Some(finding) = streams.missing_edge(vertex, body) {
-            findings.push(finding);
+            streams.check_inputs(vertex, body, diagnostics);
+        } else if let Some(error) = streams.missing_edge(vertex, body) {
+            diagnostics.push(error);
         }
     }
 }
@@ -32,7 +32,7 @@ struct Streams<'a> {
 }
 
 impl Streams<'_> {
-    fn check_inputs(&self, vertex: JobVertex, body: Span, findings: &mut Findings) {
+    fn check_inputs(&self, vertex: JobVertex, body: Span, diagnostics: &mut Diagnostics) {
         let mentioned: HashSet<_> = words(&self.text[body]).collect();
         let streams: HashSet<_> = vertex.inputs().map(|edge| edge.stream_name()).collect();
         let others = || {
@@ -47,7 +47,7 @@ impl Streams<'_> {
             .inputs()
             .filter(|input| input.source().id() != vertex.id())
         {
-            if findings.is_full() {
+            if diagnostics.is_full() {
                 return;
             }
             let edge = &self.model.edges[input.id().index()];
@@ -55,21 +55,21 @@ impl Streams<'_> {
             if edge.settings.get(Setting::Name).is_none()
                 && let Some(first) = unnamed.insert(edge.source, edge)
             {
-                findings.push(duplicate_stream(first, edge));
+                diagnostics.push(duplicate_stream(first, edge));
             } else if !mentioned.contains(name) && nearest(name, others()).is_none() {
                 // A misspelt stream is left to rustc, which points at it in the body.
-                findings.push(self.unused_stream(edge, body));
+                diagnostics.push(self.unused_stream(edge, body));
             }
         }
     }
 
-    fn unused_stream(&self, edge: &Edge, body: Span) -> Finding {
+    fn unused_stream(&self, edge: &Edge, body: Span) -> Diagnostic {
         let (source, target, stream) = (edge.source_name, edge.target_name, edge.stream());
         let message = format!(
             "the body of `{}` never reads the stream `{}`",
             target.text, stream.text
         );
-        let finding = Finding::new(Check::UnusedStream, message)
+        let error = Diagnostic::new(Check::UnusedStream, message)
             .label(stream.span, "its records would be lost");
         let upstream = self.model.vertices[edge.source].body;
         if upstream
@@ -77,7 +77,7 @@ impl Streams<'_> {
             .is_some_and(|(_, read)| read.id().index() == edge.target)
         {
             let (source, target) = (&self.text[source.span], &self.text[target.span]);
-            return finding.help(format!(
+            return error.advise(format!(
                 "records flow from left to right: write `{target} -> {source}`"
             ));
         }
@@ -89,11 +89,11 @@ impl Streams<'_> {
             .receiver(body)
             .filter(|&(_, read)| !is_input(read) && read.id().index() != edge.target)
         {
-            Some((_, read)) => finding.help(format!(
+            Some((_, read)) => error.advise(format!(
                 "it reads `{read}`: start the edge there, or use `{}`",
                 stream.text
             )),
-            None => finding.help(format!(
+            None => error.advise(format!(
                 "use `{}` in the body of `{}`, or remove the edge",
                 stream.text, target.text
             )),
@@ -101,7 +101,7 @@ impl Streams<'_> {
     }
 
     /// A body that starts with `other.`, where nothing reads `other`, lacks the edge between them.
-    fn missing_edge(&self, vertex: JobVertex, body: Span) -> Option<Finding> {
+    fn missing_edge(&self, vertex: JobVertex, body: Span) -> Option<Diagnostic> {
         let (span, source) = self.receiver(body)?;
         let is_unread = source.outputs().len() == 0 && !self.declared(source).edges_in_doubt;
         // An edge the wrong way round is reported as an unused stream.
@@ -112,13 +112,13 @@ impl Streams<'_> {
             return None;
         }
         let edge = format!("{} -> {};", spelled(source.name()), spelled(vertex.name()));
-        let finding = Finding::new(
+        let error = Diagnostic::new(
             Check::MissingEdge,
             format!("`{vertex}` reads `{source}`, but no edge connects them"),
         )
         .label(span, "not an input of this vertex")
-        .help(format!("add the edge `{edge}`"));
-        Some(finding.fix(self.declared(vertex).statement.before(), edge + " "))
+        .advise(format!("add the edge `{edge}`"));
+        Some(error.edit(self.declared(vertex).statement.before(), edge + " "))
     }
 
     /// The vertex that a body starts with, as in `words.map(..)`.
@@ -138,13 +138,13 @@ impl Streams<'_> {
     }
 }
 
-fn duplicate_stream(first: &Edge, second: &Edge) -> Finding {
+fn duplicate_stream(first: &Edge, second: &Edge) -> Diagnostic {
     let (name, target) = (second.source_name.text, second.target_name.text);
-    Finding::new(
+    Diagnostic::new(
         Check::DuplicateStream,
         format!("`{target}` has two inputs named `{name}`"),
     )
     .label(second.arrow, "this input has no name of its own")
     .label(first.arrow, format!("this input is also named `{name}`"))
-    .help("name one of them with `as`, as in `-[as left]->`")
+    .advise("name one of them with `as`, as in `-[as left]->`")
 }

@@ -1,7 +1,7 @@
 //! The values after `=`: numbers, sizes and names of groups.
 
 use super::{Amount, Name};
-use crate::report::{Check, Finding};
+use crate::report::{Check, Diagnostic};
 use crate::span::Span;
 use crate::spelling::{listed, nearest, quoted};
 use crate::syntax::{Value, ValueKind, spelled};
@@ -17,7 +17,7 @@ pub(crate) const UNITS: [(&str, i128); 5] = [
 ];
 
 /// Reads a value that stands alone, as on a command line.
-pub(crate) fn constant(setting: Setting, text: &str) -> Result<Parallelism, Finding> {
+pub(crate) fn constant(setting: Setting, text: &str) -> Result<Parallelism, Diagnostic> {
     let span = Span::new(0, text.len());
     match literal(setting, text).filter(|&amount| amount != Amount::Known(0)) {
         Some(Amount::Known(value)) => Ok(Parallelism::Fixed(value)),
@@ -26,7 +26,7 @@ pub(crate) fn constant(setting: Setting, text: &str) -> Result<Parallelism, Find
     }
 }
 
-pub(super) fn amount(text: &str, setting: Setting, value: &Value) -> Result<Amount, Finding> {
+pub(super) fn amount(text: &str, setting: Setting, value: &Value) -> Result<Amount, Diagnostic> {
     let amount = match value.kind {
         ValueKind::Number { digits, unit } => scaled(setting, digits, unit),
         ValueKind::Name(name) => literal(setting, name.text),
@@ -40,20 +40,20 @@ pub(super) fn group<'a>(
     text: &str,
     setting: Setting,
     value: &Value<'a>,
-) -> Result<Name<'a>, Finding> {
+) -> Result<Name<'a>, Diagnostic> {
     if let ValueKind::Name(name) = value.kind {
         return name.misuse().map_or(Ok(name), Err);
     }
     let key = setting.key().unwrap_or_default();
     let written = &text[value.span];
-    let finding = Finding::new(
+    let error = Diagnostic::new(
         Check::InvalidName,
         format!("expected a name for `{key}`, found {}", found(written)),
     )
     .label(value.span, "not a name");
     Err(match unquoted(written).filter(|name| is_valid_name(name)) {
-        Some(name) => finding.rewrite(value.span, &spelled(name)),
-        None => finding.help("a name is a Rust identifier, such as `heavy`"),
+        Some(name) => error.rewrite(value.span, &spelled(name)),
+        None => error.advise("a name is a Rust identifier, such as `heavy`"),
     })
 }
 
@@ -85,14 +85,14 @@ fn scaled(setting: Setting, digits: &str, unit: &str) -> Option<Amount> {
     Some(Amount::Known(value.saturating_mul(factor)))
 }
 
-fn invalid(text: &str, setting: Setting, span: Span) -> Finding {
+fn invalid(text: &str, setting: Setting, span: Span) -> Diagnostic {
     let key = setting.key().unwrap_or_default();
     let expected = match setting {
         Setting::Parallelism => "a positive integer or `auto`",
         Setting::BytesPerTask => "a size such as `16 MiB`",
         _ => "a positive integer",
     };
-    Finding::new(
+    Diagnostic::new(
         Check::InvalidValue,
         format!(
             "expected {expected} for `{key}`, found {}",
@@ -116,7 +116,7 @@ fn found(written: &str) -> String {
     }
 }
 
-fn advise(finding: Finding, text: &str, setting: Setting, value: &Value) -> Finding {
+fn advise(error: Diagnostic, text: &str, setting: Setting, value: &Value) -> Diagnostic {
     let (span, written) = (value.span, &text[value.span]);
     let takes_auto = setting == Setting::Parallelism;
     let is_size = setting == Setting::BytesPerTask;
@@ -128,45 +128,45 @@ fn advise(finding: Finding, text: &str, setting: Setting, value: &Value) -> Find
             });
             let units = listed(UNITS.map(|(name, _)| name), "and");
             match binary {
-                Some((name, _)) => finding
+                Some((name, _)) => error
                     .note(format!("the units are {units}"))
                     .rewrite(span, &format!("{digits} {name}")),
-                None => finding.help(format!("the units are {units}")),
+                None => error.advise(format!("the units are {units}")),
             }
         }
         ValueKind::Number { digits, unit } if unit.starts_with(['u', 'i']) => {
-            finding.rewrite(span, digits)
+            error.rewrite(span, digits)
         }
-        ValueKind::Number { .. } => finding.help("write decimal digits, without a unit"),
+        ValueKind::Number { .. } => error.advise("write decimal digits, without a unit"),
         ValueKind::Name(name) if takes_auto && nearest(name.text, ["auto"]).is_some() => {
-            finding.respell(span, "auto")
+            error.suggest(span, "auto")
         }
         ValueKind::Name(name) if name.text.eq_ignore_ascii_case("auto") => {
-            finding.help("only `parallelism` can be `auto`")
+            error.advise("only `parallelism` can be `auto`")
         }
-        ValueKind::Name(name) => finding.help(format!(
+        ValueKind::Name(name) => error.advise(format!(
             "in `job_graph!`, a Rust value goes in braces, as in `{{ {} }}`",
             spelled(name.text)
         )),
         _ if written.starts_with('"') => {
             match unquoted(written).filter(|inner| literal(setting, inner).is_some()) {
-                Some(inner) => finding.help("remove the quotes").fix(span, inner),
-                None => finding.help("write a number, without quotes"),
+                Some(inner) => error.advise("remove the quotes").edit(span, inner),
+                None => error.advise("write a number, without quotes"),
             }
         }
         _ if is_negative(written) && takes_auto => {
-            finding.help("write 1 or more, or `auto` to have it decided from the size of the input")
+            error.advise("write 1 or more, or `auto` to have it decided from the size of the input")
         }
-        _ if is_negative(written) => finding.help("write 1 or more"),
+        _ if is_negative(written) => error.advise("write 1 or more"),
         _ => match whole_part(written) {
             Some(_) if is_size => {
-                finding.help("write a whole number of a smaller unit, as in `1536 KiB`")
+                error.advise("write a whole number of a smaller unit, as in `1536 KiB`")
             }
-            Some(whole) => finding
-                .help(format!("write a whole number, such as `{whole}`"))
-                .fix(span, whole.to_string()),
+            Some(whole) => error
+                .advise(format!("write a whole number, such as `{whole}`"))
+                .edit(span, whole.to_string()),
             None => {
-                finding.help("in `job_graph!`, Rust code goes in braces, as in `{ cores * 2 }`")
+                error.advise("in `job_graph!`, Rust code goes in braces, as in `{ cores * 2 }`")
             }
         },
     }

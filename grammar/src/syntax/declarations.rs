@@ -3,7 +3,7 @@
 use super::node::{Node, Rule};
 use super::statements::{Outcome, Statement};
 use super::{Declaration, Name, Reader};
-use crate::report::{Check, Finding};
+use crate::report::{Check, Diagnostic};
 use crate::span::Span;
 use crate::spelling::{nearest, quoted};
 
@@ -18,9 +18,9 @@ impl<'a> Reader<'a> {
             if list.is_none() && body.is_none() {
                 return Outcome::Expects(STATEMENT);
             }
-            let finding = self.unexpected(Check::UnexpectedToken, STATEMENT, node.span());
-            self.findings
-                .push(finding.help("start the statement with `vertex NAME` or `job NAME`"));
+            let error = self.unexpected(Check::UnexpectedToken, STATEMENT, node.span());
+            self.diagnostics
+                .push(error.advise("start the statement with `vertex NAME` or `job NAME`"));
             return Outcome::Reported;
         };
         let expected = match (&list, &body) {
@@ -66,8 +66,9 @@ impl<'a> Reader<'a> {
             self.tree.vertices.push(declaration);
         } else {
             if let Some(body) = body.filter(|_| declaration.body.is_some()) {
-                let finding = self.unexpected(Check::UnexpectedToken, "`;`", body.span());
-                self.findings.push(finding.help("only a vertex has a body"));
+                let error = self.unexpected(Check::UnexpectedToken, "`;`", body.span());
+                self.diagnostics
+                    .push(error.advise("only a vertex has a body"));
             }
             self.tree.jobs.push(declaration);
         }
@@ -82,13 +83,13 @@ impl<'a> Reader<'a> {
         let mut parts = node.children();
         let equals = parts.eat(Rule::equals)?;
         let Some(code) = parts.eat(Rule::body_code) else {
-            let finding = Finding::new(
+            let error = Diagnostic::new(
                 Check::MissingBody,
                 format!("expected a body after `{}`", equals.text()),
             )
             .label(equals.span(), "nothing follows")
-            .help("write the operators of the vertex, as in `= words.map(..)`");
-            self.findings.push(finding);
+            .advise("write the operators of the vertex, as in `= words.map(..)`");
+            self.diagnostics.push(error);
             return None;
         };
         self.check_equals(&equals);
@@ -97,25 +98,25 @@ impl<'a> Reader<'a> {
 
     fn missing_name(&mut self, keyword: &str, span: Span, found: Option<Span>) {
         let expected = format!("a name after `{keyword}`");
-        let finding = match found {
+        let error = match found {
             Some(found) => self
                 .unexpected(Check::MissingName, &expected, found)
-                .help("a name is a Rust identifier, such as `word_count`"),
-            None => Finding::new(Check::MissingName, format!("expected {expected}"))
+                .advise("a name is a Rust identifier, such as `word_count`"),
+            None => Diagnostic::new(Check::MissingName, format!("expected {expected}"))
                 .label(span, "has no name")
-                .help(format!("name it, as in `{keyword} word_count`"))
-                .fix(span.after(), " word_count"),
+                .advise(format!("name it, as in `{keyword} word_count`"))
+                .edit(span.after(), " word_count"),
         };
-        self.findings.push(finding);
+        self.diagnostics.push(error);
     }
 
     fn missing_keyword(&mut self, name: &Node) {
         let message = format!("expected `vertex` before {}", quoted(name.text()));
-        let finding = Finding::new(Check::MissingKeyword, message)
+        let error = Diagnostic::new(Check::MissingKeyword, message)
             .label(name.span(), "neither declared nor connected here")
-            .help("start the statement with `vertex`");
-        self.findings
-            .push(finding.fix(name.span().before(), "vertex "));
+            .advise("start the statement with `vertex`");
+        self.diagnostics
+            .push(error.edit(name.span().before(), "vertex "));
     }
 
     /// Reports two words of which the first is no keyword, and returns the keyword that was meant.
@@ -131,13 +132,13 @@ impl<'a> Reader<'a> {
             "graph" | "pipeline" => Some("job"),
             word => nearest(word, ["vertex", "job"]),
         };
-        let finding = self.unexpected(Check::MissingKeyword, STATEMENT, span);
-        self.findings.push(match (meant, stray) {
-            (Some(keyword), _) => finding.respell(span, keyword),
+        let error = self.unexpected(Check::MissingKeyword, STATEMENT, span);
+        self.diagnostics.push(match (meant, stray) {
+            (Some(keyword), _) => error.suggest(span, keyword),
             (None, Some(stray)) if self.text[stray].starts_with('-') => {
-                finding.help("an edge needs no keyword, and its names are one word each")
+                error.advise("an edge needs no keyword, and its names are one word each")
             }
-            (None, _) => finding.help(format!(
+            (None, _) => error.advise(format!(
                 "write `vertex {name}` to declare a vertex, or `{} -> {name}` for an edge",
                 word.text(),
                 name = &self.text[name.span],

@@ -3,7 +3,7 @@
 use super::node::{Node, Rule};
 use super::statements::{Outcome, Statement};
 use super::{Edge, List, Name, Reader};
-use crate::report::{Check, Finding};
+use crate::report::{Check, Diagnostic};
 use crate::span::Span;
 use crate::spelling::quoted;
 
@@ -59,16 +59,16 @@ impl<'a> Reader<'a> {
             (false, true) => self.expect_stroke(before.as_ref(), brackets.before(), "-"),
             (false, false) => {
                 let whole = arrow.span();
-                let finding = Finding::new(
+                let error = Diagnostic::new(
                     Check::InvalidArrow,
                     "expected `-[` and `]->` around an edge's settings",
                 )
                 .label(whole, "not an arrow")
-                .help("write `-[settings]->`")
-                .fix(whole, format!("-{}->", &self.text[brackets]));
+                .advise("write `-[settings]->`")
+                .edit(whole, format!("-{}->", &self.text[brackets]));
                 let backward = [before, after].into_iter().flatten().find(points_backward);
-                self.findings
-                    .push(backward.as_ref().map_or(finding, backward_arrow));
+                self.diagnostics
+                    .push(backward.as_ref().map_or(error, backward_arrow));
                 backward.is_none()
             }
         };
@@ -81,7 +81,7 @@ impl<'a> Reader<'a> {
         let (span, message) = match stroke {
             Some(stroke) if stroke.text() == expected => return true,
             Some(stroke) if points_backward(stroke) => {
-                self.findings.push(backward_arrow(stroke));
+                self.diagnostics.push(backward_arrow(stroke));
                 return false;
             }
             Some(stroke) => (
@@ -91,22 +91,22 @@ impl<'a> Reader<'a> {
             None if expected == "-" => (gap, "expected `-` before `[`".to_owned()),
             None => (gap, "expected `->` after `]`".to_owned()),
         };
-        let finding = Finding::new(Check::InvalidArrow, message)
+        let error = Diagnostic::new(Check::InvalidArrow, message)
             .label(span, format!("expected `{expected}`"))
-            .help("an edge is `A -> B`, or `A -[settings]-> B`");
-        self.findings.push(finding.fix(span, expected));
+            .advise("an edge is `A -> B`, or `A -[settings]-> B`");
+        self.diagnostics.push(error.edit(span, expected));
         true
     }
 
     fn missing_target(&mut self, arrow: Span, found: Option<Span>) {
         let expected = "a vertex after the arrow";
-        let finding = match found {
+        let error = match found {
             Some(found) => self.unexpected(Check::MissingName, expected, found),
-            None => Finding::new(Check::MissingName, format!("expected {expected}"))
+            None => Diagnostic::new(Check::MissingName, format!("expected {expected}"))
                 .label(arrow, "leads nowhere"),
         };
-        self.findings
-            .push(finding.help("an arrow leads to one vertex, as in `A -> B`"));
+        self.diagnostics
+            .push(error.advise("an arrow leads to one vertex, as in `A -> B`"));
     }
 }
 
@@ -114,11 +114,11 @@ fn points_backward(stroke: &Node) -> bool {
     stroke.text().starts_with('<')
 }
 
-fn backward_arrow(stroke: &Node) -> Finding {
-    Finding::new(
+fn backward_arrow(stroke: &Node) -> Diagnostic {
+    Diagnostic::new(
         Check::InvalidArrow,
         format!("expected `->`, found {}", quoted(stroke.text())),
     )
     .label(stroke.span(), "points backward")
-    .help("records flow from left to right: write `A -> B`, not `B <- A`")
+    .advise("records flow from left to right: write `A -> B`, not `B <- A`")
 }

@@ -2,14 +2,14 @@
 
 use super::node::{Node, Rule};
 use super::statements::runaway;
-use crate::report::{Check, Finding};
+use crate::report::{Check, Diagnostic};
 use crate::span::Span;
 
 /// What is between the delimiters of each `job_graph!`. There is at least one.
-pub(crate) fn invocations(text: &str) -> Result<Vec<Span>, Finding> {
+pub(crate) fn invocations(text: &str) -> Result<Vec<Span>, Diagnostic> {
     let file = Node::parse(Rule::rust_file, text, Span::new(0, text.len()));
-    if let Some(finding) = runaway(&file) {
-        return Err(finding);
+    if let Some(error) = runaway(&file) {
+        return Err(error);
     }
     let inside = |group: Node| Span::new(group.span().start + 1, group.span().end - 1);
     let graphs: Vec<_> = file
@@ -23,7 +23,7 @@ pub(crate) fn invocations(text: &str) -> Result<Vec<Span>, Finding> {
         } else {
             "name the file that has the invocation; one in a comment does not count"
         };
-        return Err(Finding::new(Check::NoGraph, "the file has no `job_graph!`").help(help));
+        return Err(Diagnostic::new(Check::NoGraph, "the file has no `job_graph!`").advise(help));
     }
     Ok(graphs)
 }

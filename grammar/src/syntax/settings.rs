@@ -3,7 +3,7 @@
 use super::node::{Children, Node, Rule};
 use super::words::first_token;
 use super::{Form, List, Name, Reader, Setting, Value, ValueKind};
-use crate::report::{Check, Finding};
+use crate::report::{Check, Diagnostic};
 use crate::span::Span;
 use crate::spelling::quoted;
 
@@ -33,13 +33,13 @@ impl<'a> Reader<'a> {
                     }
                 }
                 Rule::comma if !follows_setting => {
-                    let finding = self.unexpected(Check::UnexpectedToken, "a setting", part.span());
-                    self.findings
-                        .push(finding.help("remove it").fix(part.span(), ""));
+                    let error = self.unexpected(Check::UnexpectedToken, "a setting", part.span());
+                    self.diagnostics
+                        .push(error.advise("remove it").edit(part.span(), ""));
                 }
                 Rule::comma if part.text() != "," => {
-                    let finding = self.unexpected(Check::MissingComma, "`,`", part.span());
-                    self.findings.push(finding.rewrite(part.span(), ","));
+                    let error = self.unexpected(Check::MissingComma, "`,`", part.span());
+                    self.diagnostics.push(error.rewrite(part.span(), ","));
                 }
                 _ => {}
             }
@@ -58,15 +58,15 @@ impl<'a> Reader<'a> {
                 (words.next()?, Form::Rename(words.next()?))
             }
             _ => {
-                let finding = self.unexpected(Check::UnexpectedToken, "a setting", first.span());
+                let error = self.unexpected(Check::UnexpectedToken, "a setting", first.span());
                 let help = "a setting starts with its name, as in `parallelism = 4` or `blocking`";
-                self.findings.push(finding.help(help));
+                self.diagnostics.push(error.advise(help));
                 return None;
             }
         };
         if let Some(excess) = parts.eat(Rule::excess) {
             if !matches!(form, Form::Bare) {
-                self.findings.push(self.missing_comma(excess.span()));
+                self.diagnostics.push(self.missing_comma(excess.span()));
                 return None;
             }
             form = Form::Juxtaposed(excess.span());
@@ -87,10 +87,10 @@ impl<'a> Reader<'a> {
         };
         let Some(value) = value(parts) else {
             let message = format!("expected a value for {}", quoted(key.text()));
-            let finding = Finding::new(Check::InvalidValue, message)
+            let error = Diagnostic::new(Check::InvalidValue, message)
                 .label(equals.span(), "nothing follows")
-                .help("write the value, or remove the setting");
-            self.findings.push(finding);
+                .advise("write the value, or remove the setting");
+            self.diagnostics.push(error);
             return None;
         };
         self.check_equals(&equals);
@@ -112,30 +112,30 @@ impl<'a> Reader<'a> {
         })
     }
 
-    fn missing_comma(&self, excess: Span) -> Finding {
-        let finding = self.unexpected(Check::MissingComma, "`,` or `]`", excess);
-        finding.separate(self.text, excess)
+    fn missing_comma(&self, excess: Span) -> Diagnostic {
+        let error = self.unexpected(Check::MissingComma, "`,` or `]`", excess);
+        error.separate(self.text, excess)
     }
 
     fn unclosed(&mut self, span: Span, closer: &str) {
         let opener = first_token(self.text, span);
         let message = format!("this `{}` is never closed", &self.text[opener]);
-        let finding = Finding::new(Check::UnclosedDelimiter, message)
+        let error = Diagnostic::new(Check::UnclosedDelimiter, message)
             .label(opener, "opened here")
-            .help(format!("close it with `{closer}`"));
-        self.findings.push(finding.fix(span.after(), closer));
+            .advise(format!("close it with `{closer}`"));
+        self.diagnostics.push(error.edit(span.after(), closer));
     }
 }
 
-impl Finding {
+impl Diagnostic {
     /// Advises a comma before `next`, if a setting can start there.
     pub(crate) fn separate(self, text: &str, next: Span) -> Self {
-        let finding = self.help("separate settings with commas");
+        let error = self.advise("separate settings with commas");
         if text[next].starts_with(char::is_alphabetic) {
             let end = text[..next.start].trim_end_matches([' ', '\t']).len();
-            finding.fix(Span::new(end, end), ",")
+            error.edit(Span::new(end, end), ",")
         } else {
-            finding
+            error
         }
     }
 }

@@ -3,7 +3,7 @@
 use super::Reader;
 use super::node::{Node, Rule};
 use super::words::first_token;
-use crate::report::{Check, Finding};
+use crate::report::{Check, Diagnostic};
 use crate::span::Span;
 
 /// What surrounds the edges or the declaration of a statement.
@@ -29,8 +29,8 @@ impl<'a> Reader<'a> {
             return;
         };
         let is_last = content.extent().end == self.end;
-        if is_last && let Some(finding) = runaway(&content) {
-            self.findings.push(finding);
+        if is_last && let Some(error) = runaway(&content) {
+            self.diagnostics.push(error);
             self.tree.skipped.push(content.extent());
             return;
         }
@@ -56,17 +56,17 @@ impl<'a> Reader<'a> {
 
     fn missing_semicolon(&mut self, main: &Node) {
         let end = main.span().after();
-        let finding = Finding::new(Check::MissingSemicolon, "expected `;` after this statement")
+        let error = Diagnostic::new(Check::MissingSemicolon, "expected `;` after this statement")
             .label(end, "expected `;`")
-            .help("add `;`");
-        self.findings.push(finding.fix(end, ";"));
+            .advise("add `;`");
+        self.diagnostics.push(error.edit(end, ";"));
     }
 
     fn stray(&mut self, main: &Node, expected: &str, stray: Span) {
         let text = &self.text[stray];
         if text == "," {
-            let finding = self.unexpected(Check::MissingSemicolon, "`;`", stray);
-            return self.findings.push(finding.rewrite(stray, ";"));
+            let error = self.unexpected(Check::MissingSemicolon, "`;`", stray);
+            return self.diagnostics.push(error.rewrite(stray, ";"));
         }
         let is_edge = main.rule() == Rule::edges;
         let help = match &self.text[first_token(self.text, stray)] {
@@ -87,21 +87,21 @@ impl<'a> Reader<'a> {
             }
             _ => "a statement is `vertex NAME [settings];`, `job NAME [settings];` or `A -> B;`",
         };
-        let finding = self.unexpected(Check::UnexpectedToken, expected, stray);
-        self.findings.push(finding.help(help));
+        let error = self.unexpected(Check::UnexpectedToken, expected, stray);
+        self.diagnostics.push(error.advise(help));
         self.tree.skipped.push(main.span().to(stray));
     }
 }
 
 /// The mistake that made `node` run on to the end of the text, if one did.
-pub(super) fn runaway(node: &Node) -> Option<Finding> {
+pub(super) fn runaway(node: &Node) -> Option<Diagnostic> {
     let start = |node: &Node, length| Span::new(node.span().start, node.span().start + length);
     let unclosed = |span, what: &str, help: &str| {
-        let finding = Finding::new(
+        let error = Diagnostic::new(
             Check::UnclosedDelimiter,
             format!("this {what} is never closed"),
         );
-        finding.label(span, "opened here").help(help)
+        error.label(span, "opened here").advise(help)
     };
     let mut innermost = None;
     for node in node.descendants() {
@@ -134,12 +134,12 @@ pub(super) fn runaway(node: &Node) -> Option<Finding> {
         }
     }
     Some(match innermost? {
-        (true, span, _) => Finding::new(
+        (true, span, _) => Diagnostic::new(
             Check::LimitExceeded,
             "brackets nest deeper than the limit of 128",
         )
         .label(span, "too deep")
-        .help("move the code into a function"),
+        .advise("move the code into a function"),
         (false, span, closer) => unclosed(span, "bracket", &format!("close it with `{closer}`")),
     })
 }

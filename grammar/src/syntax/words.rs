@@ -2,7 +2,7 @@
 
 use super::node::Node;
 use super::{Name, Reader};
-use crate::report::{Check, Finding};
+use crate::report::{Check, Diagnostic};
 use crate::span::Span;
 use crate::spelling::quoted;
 
@@ -58,7 +58,7 @@ impl<'a> Name<'a> {
     }
 
     /// The mistake in using this word as a name, if there is one.
-    pub(crate) fn misuse(self) -> Option<Finding> {
+    pub(crate) fn misuse(self) -> Option<Diagnostic> {
         let text = self.text;
         let is_raw = self.span.range().len() > text.len();
         let replacement = match text {
@@ -66,19 +66,19 @@ impl<'a> Name<'a> {
             "_" | "self" | "Self" | "super" | "crate" => format!("{text}_"),
             _ => return None,
         };
-        let finding = Finding::new(
+        let error = Diagnostic::new(
             Check::KeywordAsName,
             format!("expected a name, found the Rust keyword `{text}`"),
         )
         .label(self.span, "a Rust keyword")
-        .help(format!("write `{replacement}`, or choose another name"));
-        Some(finding.fix(self.span, replacement))
+        .advise(format!("write `{replacement}`, or choose another name"));
+        Some(error.edit(self.span, replacement))
     }
 }
 
 impl Reader<'_> {
     /// An error at the first token of `found`.
-    pub(super) fn unexpected(&self, check: Check, expected: &str, found: Span) -> Finding {
+    pub(super) fn unexpected(&self, check: Check, expected: &str, found: Span) -> Diagnostic {
         let token = first_token(self.text, found);
         let description = match self.text[token].chars().next() {
             Some(first) if !first.is_ascii_graphic() && !is_in_word(first) => {
@@ -86,7 +86,7 @@ impl Reader<'_> {
             }
             _ => quoted(&self.text[token]),
         };
-        Finding::new(check, format!("expected {expected}, found {description}"))
+        Diagnostic::new(check, format!("expected {expected}, found {description}"))
             .label(token, format!("expected {expected}"))
     }
 
@@ -95,14 +95,14 @@ impl Reader<'_> {
         let (span, found) = (equals.span(), equals.text());
         if found != "=" {
             let spaced = self.text[..span.start].ends_with(' ');
-            let finding = Finding::new(
+            let error = Diagnostic::new(
                 Check::MissingEquals,
                 format!("expected `=`, found `{found}`"),
             )
             .label(span, "expected `=`")
-            .help("write `=`");
-            self.findings
-                .push(finding.fix(span, if spaced { "=" } else { " =" }));
+            .advise("write `=`");
+            self.diagnostics
+                .push(error.edit(span, if spaced { "=" } else { " =" }));
         }
     }
 }

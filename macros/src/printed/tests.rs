@@ -63,7 +63,7 @@ fn text_and_tokens_agree() {
             analysis
                 .findings
                 .iter()
-                .map(|finding| finding.name)
+                .map(|diagnostic| diagnostic.name())
                 .collect::<Vec<_>>()
         };
         assert_eq!(
