@@ -10,7 +10,7 @@ use jobgraph::scheduler::{Command, JobStatus, Scheduler, SchedulerOptions, SlotL
 use std::sync::mpsc::{Sender, channel};
 
 /// How an attempt ended: with the bytes of each subpartition of each output, or with an error.
-type Ending = Result<Vec<(jobgraph::JobEdgeId, Vec<u64>)>, &'static str>;
+type TaskResult = Result<Vec<(jobgraph::JobEdgeId, Vec<u64>)>, &'static str>;
 
 fn main() -> Result<(), BoxError> {
     let graph = job_graph! {
@@ -50,7 +50,7 @@ fn main() -> Result<(), BoxError> {
 fn carry_out(
     command: Command,
     scheduler: &Scheduler,
-    report: &Sender<(ExecutionAttemptId, Ending)>,
+    report: &Sender<(ExecutionAttemptId, TaskResult)>,
 ) {
     let plan = scheduler.graph();
     match command {
@@ -77,19 +77,19 @@ fn carry_out(
     }
 }
 
-fn start(subtask: ExecutionVertex, report: Sender<(ExecutionAttemptId, Ending)>) {
+fn start(subtask: ExecutionVertex, report: Sender<(ExecutionAttemptId, TaskResult)>) {
     let execution = subtask.current_execution().id();
-    let is_doomed = subtask.to_string() == "count[1]" && execution.attempt == 0;
+    let should_fail = subtask.to_string() == "count[1]" && execution.attempt == 0;
     let outputs: Vec<_> = subtask.output_gates().collect();
     std::thread::spawn(move || {
         let bytes = outputs
             .iter()
             .map(|gate| (gate.edge, vec![2 << 20; gate.subpartitions as usize]));
-        let ending = if is_doomed {
+        let result = if should_fail {
             Err("count[1] lost its disk")
         } else {
             Ok(bytes.collect())
         };
-        report.send((execution, ending))
+        report.send((execution, result))
     });
 }

@@ -85,8 +85,8 @@ impl Source {
 
     /// Where the graphs are that `options` pick. There is at least one.
     fn graphs(&self, options: &Options) -> Result<Vec<Span>, Diagnostic> {
-        if let Some(refusal) = self.refusal() {
-            return Err(refusal);
+        if let Some(input_error) = self.input_error() {
+            return Err(input_error);
         }
         let all = if self.is_rust() {
             syntax::invocations(self.text())?

@@ -119,7 +119,7 @@ impl Source {
     }
 
     /// Why the text is not worth parsing, if it is not.
-    pub(crate) fn refusal(&self) -> Option<Diagnostic> {
+    pub(crate) fn input_error(&self) -> Option<Diagnostic> {
         if self.text().len() > MAX_SOURCE_BYTES {
             return Some(too_large());
         }

@@ -117,7 +117,7 @@ fn outputs(vertex: JobVertex, model: &Model, printed: &Printed) -> TokenStream {
                 place(settings.get(Setting::Exchange)),
             );
         }
-        let (method, blamed) = match (edge.routing(), function(routing)) {
+        let (method, error_setting) = match (edge.routing(), function(routing)) {
             (Routing::Hash, Some(_)) => ("hash_by", routing),
             (Routing::Hash, None) => ("hash", routing),
             (Routing::Custom, _) => ("custom", routing),
@@ -128,7 +128,7 @@ fn outputs(vertex: JobVertex, model: &Model, printed: &Printed) -> TokenStream {
         let arguments = quote_spanned!(Span::mixed_site()=> __edges[#index], #function);
         let (stream, value) = (
             stream_of(edge),
-            call(&output, method, &arguments, place(blamed)),
+            call(&output, method, &arguments, place(error_setting)),
         );
         quote_spanned!(Span::mixed_site()=> let #stream = #value;)
     });

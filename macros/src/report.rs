@@ -6,7 +6,7 @@ use proc_macro2::{Ident, Span, TokenStream};
 use quote::quote_spanned;
 
 /// The most other places that an error lists. A cycle has more, and names them in its message.
-const OTHER_PLACES: usize = 2;
+const MOST_SECONDARY_LABELS: usize = 2;
 
 pub fn error_at_tokens(diagnostic: &Diagnostic, printed: &Printed) -> TokenStream {
     error(&describe(diagnostic, printed), ends(diagnostic, printed))
@@ -42,7 +42,10 @@ pub fn warning(name: &str, message: &str, (first, _): (Span, Span)) -> TokenStre
 fn describe(diagnostic: &Diagnostic, printed: &Printed) -> String {
     let mut lines = vec![diagnostic.message().to_owned()];
     let others = diagnostic.labels().get(1..).unwrap_or_default();
-    for label in others.iter().filter(|_| others.len() <= OTHER_PLACES) {
+    for label in others
+        .iter()
+        .filter(|_| others.len() <= MOST_SECONDARY_LABELS)
+    {
         let (span, label) = (label.span(), label.message());
         let line = printed.first(span).unwrap().line();
         let text = &printed.text()[span];

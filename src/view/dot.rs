@@ -20,13 +20,13 @@ pub fn dot(plan: &ExecutionGraph, level: Level) -> String {
 
 fn write_graph(out: &mut fmt::Formatter<'_>, drawing: &Drawing) -> fmt::Result {
     writeln!(out, "digraph plan {{\n{STYLE}")?;
-    for (id, cluster) in drawing.boxes.iter().enumerate() {
+    for (id, cluster) in drawing.clusters.iter().enumerate() {
         writeln!(out, "  subgraph cluster_{id} {{")?;
         writeln!(out, "    label={}", quoted(&cluster.title))?;
         write_nodes(out, "    ", drawing, &cluster.nodes)?;
         writeln!(out, "  }}")?;
     }
-    write_nodes(out, "  ", drawing, &drawing.loose)?;
+    write_nodes(out, "  ", drawing, &drawing.unclustered)?;
     for link in &drawing.links {
         let style = if link.is_dashed { "dashed" } else { "solid" };
         write!(out, "  n{} -> n{} [style={style}", link.from, link.to)?;

@@ -27,9 +27,9 @@ pub enum Level {
 pub struct Drawing {
     /// A node's id is its position.
     pub nodes: Vec<Node>,
-    pub boxes: Vec<Cluster>,
+    pub clusters: Vec<Cluster>,
     /// The nodes that are in no box.
-    pub loose: Vec<usize>,
+    pub unclustered: Vec<usize>,
     pub links: Vec<Link>,
 }
 
@@ -80,7 +80,7 @@ impl Drawing {
 
     fn add_vertices(&mut self, plan: &ExecutionGraph) {
         for stage in plan.stages() {
-            self.add_box(match stage.regions().len() as u32 {
+            self.add_cluster(match stage.regions().len() as u32 {
                 0 => UNINITIALIZED.to_owned(),
                 regions => {
                     let slots = words::slots(stage.regions());
@@ -104,16 +104,16 @@ impl Drawing {
     }
 
     fn add_subtasks(&mut self, plan: &ExecutionGraph) -> Vec<Placed> {
-        let mut boxes: HashMap<(usize, Option<Band>), usize> = HashMap::new();
+        let mut clusters: HashMap<(usize, Option<Band>), usize> = HashMap::new();
         let mut vertices = Vec::new();
         for vertex in plan.vertices() {
             let kind = vertex.parallelism().map_or(Kind::Undecided, |_| Kind::Task);
             let mut placed = Vec::new();
             for cell in FOLD.cells(vertex) {
                 let key = (vertex.stage().id().index(), cell.band.clone());
-                let cluster = *boxes.entry(key).or_insert_with(|| {
+                let cluster = *clusters.entry(key).or_insert_with(|| {
                     let title = cell.band.as_ref().map(|band| band.summary(plan));
-                    self.add_box(title.unwrap_or(UNINITIALIZED.to_owned()))
+                    self.add_cluster(title.unwrap_or(UNINITIALIZED.to_owned()))
                 });
                 let node = self.add_node(kind, vec![cell.name(vertex)], Some(cluster));
                 placed.push((cell, node, cluster));
@@ -163,8 +163,10 @@ impl Drawing {
             let mut ends = producers[writers.clone()]
                 .iter()
                 .chain(&consumers[readers.clone()]);
-            let home = producers[writers.start].2;
-            let cluster = ends.all(|&(_, _, cluster)| cluster == home).then_some(home);
+            let first_cluster = producers[writers.start].2;
+            let cluster = ends
+                .all(|&(_, _, cluster)| cluster == first_cluster)
+                .then_some(first_cluster);
             let group = self.add_node(Kind::Group, lines, cluster);
             self.links
                 .extend(partitions[writers].iter().map(|&from| link(from, group)));
@@ -173,19 +175,19 @@ impl Drawing {
         }
     }
 
-    fn add_box(&mut self, title: String) -> usize {
-        self.boxes.push(Cluster {
+    fn add_cluster(&mut self, title: String) -> usize {
+        self.clusters.push(Cluster {
             title,
             nodes: Vec::new(),
         });
-        self.boxes.len() - 1
+        self.clusters.len() - 1
     }
 
     fn add_node(&mut self, kind: Kind, lines: Vec<String>, cluster: Option<usize>) -> usize {
         let node = self.nodes.len();
         self.nodes.push(Node { kind, lines });
         cluster
-            .map_or(&mut self.loose, |at| &mut self.boxes[at].nodes)
+            .map_or(&mut self.unclustered, |at| &mut self.clusters[at].nodes)
             .push(node);
         node
     }

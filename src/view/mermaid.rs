@@ -13,7 +13,7 @@ pub fn mermaid(plan: &ExecutionGraph, level: Level) -> String {
 
 fn write_flowchart(out: &mut fmt::Formatter<'_>, drawing: &Drawing) -> fmt::Result {
     writeln!(out, "flowchart LR")?;
-    for (id, cluster) in drawing.boxes.iter().enumerate() {
+    for (id, cluster) in drawing.clusters.iter().enumerate() {
         writeln!(out, r#"  subgraph s{id} ["{}"]"#, escaped(&cluster.title))?;
         // Without this, a box that no arrow leaves would be drawn from the top down.
         writeln!(out, "    direction LR")?;
@@ -22,7 +22,7 @@ fn write_flowchart(out: &mut fmt::Formatter<'_>, drawing: &Drawing) -> fmt::Resu
         }
         writeln!(out, "  end")?;
     }
-    for &node in &drawing.loose {
+    for &node in &drawing.unclustered {
         writeln!(out, "  {}", declaration(drawing, node))?;
     }
     for link in &drawing.links {

@@ -14,7 +14,7 @@ use super::words::{number, runs};
 const MOST_RESTART_SETS: usize = 100;
 
 /// How many subtasks of each vertex a region or a wave has.
-pub(super) type Makeup = Vec<(JobVertexId, u32)>;
+pub(super) type Composition = Vec<(JobVertexId, u32)>;
 
 /// Regions of one makeup.
 struct Kind<'a> {
@@ -48,10 +48,10 @@ impl Screen<'_> {
 }
 
 /// Fills a buffer, since there can be millions of regions.
-pub(super) fn describe(runs: &[SubtaskRun], makeup: &mut Makeup) {
-    makeup.clear();
+pub(super) fn describe(runs: &[SubtaskRun], composition: &mut Composition) {
+    composition.clear();
     for runs in runs.chunk_by(|a, b| a.vertex() == b.vertex()) {
-        makeup.push((
+        composition.push((
             runs[0].vertex(),
             runs.iter().map(|run| run.subtask_count()).sum(),
         ));
@@ -61,12 +61,12 @@ pub(super) fn describe(runs: &[SubtaskRun], makeup: &mut Makeup) {
 fn fold(plan: &ExecutionGraph) -> Vec<Kind<'_>> {
     let mut kinds = Vec::new();
     let mut index_of = HashMap::new();
-    let (mut makeup, mut previous, mut index) = (Makeup::new(), Makeup::new(), 0);
+    let (mut composition, mut previous, mut index) = (Composition::new(), Composition::new(), 0);
     for region in plan.regions() {
-        describe(region.runs(), &mut makeup);
-        if makeup != previous {
-            previous.clone_from(&makeup);
-            index = *index_of.entry(makeup.clone()).or_insert_with(|| {
+        describe(region.runs(), &mut composition);
+        if composition != previous {
+            previous.clone_from(&composition);
+            index = *index_of.entry(composition.clone()).or_insert_with(|| {
                 kinds.push(Kind {
                     first: region,
                     count: 0,

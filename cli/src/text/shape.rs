@@ -6,7 +6,7 @@ use jobgraph::plan::{ExecutionGraph, ExecutionJobVertex};
 use jobgraph_runtime::wording::Column::{Left, Right};
 
 use super::Screen;
-use super::words::{headline, listed, number, size};
+use super::words::{listed, number, short_label, size};
 
 impl Screen<'_> {
     pub(super) fn vertices(&mut self, plan: &ExecutionGraph) -> io::Result<()> {
@@ -24,7 +24,7 @@ impl Screen<'_> {
                 parallelism(plan.vertex(vertex.id())),
                 number(vertex.max_parallelism()),
                 vertex.colocation_group().unwrap_or_default().to_owned(),
-                headline(vertex.label().unwrap_or_default(), all),
+                short_label(vertex.label().unwrap_or_default(), all),
             ]
         })
     }

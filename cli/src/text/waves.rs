@@ -7,7 +7,7 @@ use jobgraph::scheduler::{Release, Simulation, Wave};
 use jobgraph_runtime::wording::Column::{Left, Right};
 
 use super::Screen;
-use super::regions::{Makeup, describe};
+use super::regions::{Composition, describe};
 use super::words::{counted, listed, number, runs};
 
 /// Fewer like waves than this are clearer one by one.
@@ -70,7 +70,7 @@ pub(super) fn count(simulation: &Simulation) -> String {
 }
 
 fn fold<'a>(waves: &'a [Wave<'a>], all: bool) -> Vec<Streak<'a>> {
-    let (mut left, mut right) = (Makeup::new(), Makeup::new());
+    let (mut left, mut right) = (Composition::new(), Composition::new());
     let alike = |a: &Wave<'_>, b: &Wave<'_>| {
         describe(a.started, &mut left);
         describe(b.started, &mut right);

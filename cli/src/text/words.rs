@@ -44,7 +44,7 @@ pub fn runs(runs: &[SubtaskRun], graph: &JobGraph, all: bool) -> String {
 
 /// A label on one line. If that is too long, what is in parentheses goes first: in the labels of
 /// SQL jobs it would crowd out the names of the operators.
-pub fn headline(label: &str, all: bool) -> String {
+pub fn short_label(label: &str, all: bool) -> String {
     let lines = label.lines().map(str::trim);
     let whole = printable(&lines.clone().collect::<Vec<_>>().join(" "));
     if all || whole.chars().count() <= LABEL_WIDTH {

@@ -218,7 +218,7 @@ impl PlanVertex {
     }
 
     /// The maximum that the JSON states, if a rescale has passed it.
-    pub fn outgrown_maximum(&self) -> Option<i64> {
+    pub fn exceeded_maximum(&self) -> Option<i64> {
         let Parallelism::Fixed(parallelism) = self.parallelism else {
             return None;
         };
@@ -231,7 +231,7 @@ impl PlanVertex {
         if !self.label.is_empty() && self.label != self.name {
             vertex = vertex.label(&self.label);
         }
-        if let (Some(maximum), None) = (self.max_parallelism, self.outgrown_maximum()) {
+        if let (Some(maximum), None) = (self.max_parallelism, self.exceeded_maximum()) {
             vertex = vertex.max_parallelism(maximum);
         }
         if let Some(group) = &self.slot_group {

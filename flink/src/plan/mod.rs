@@ -111,8 +111,8 @@ impl JobPlan {
             from: name(edge.source),
             to: name(edge.target),
         });
-        let outgrown = self.vertices.iter().filter_map(|vertex| {
-            let max_parallelism = vertex.outgrown_maximum()?;
+        let exceeded = self.vertices.iter().filter_map(|vertex| {
+            let max_parallelism = vertex.exceeded_maximum()?;
             Some(PlanNote::AboveMaxParallelism {
                 vertex: vertex.name.clone(),
                 max_parallelism,
@@ -122,7 +122,7 @@ impl JobPlan {
             .iter()
             .cloned()
             .chain(unequal)
-            .chain(outgrown)
+            .chain(exceeded)
             .collect()
     }
 }

@@ -12,22 +12,22 @@ const LONGEST_NAME: usize = 24;
 
 /// A name for each node. The names do not depend on the order of the nodes.
 pub(super) fn vertex_names(nodes: &[Node]) -> Vec<String> {
-    let mut namesakes = BTreeMap::<String, Vec<_>>::new();
+    let mut by_stem = BTreeMap::<String, Vec<_>>::new();
     for (index, node) in nodes.iter().enumerate() {
         let label = node.label();
         let (number, operator) = first_operator(&label);
         let stated = node.operator.as_deref().and_then(identifier);
         let stem = stated.or_else(|| identifier(subject(operator)));
         let stem = stem.unwrap_or_else(|| "Vertex".to_owned());
-        namesakes
+        by_stem
             .entry(stem)
             .or_default()
             .push((number, &node.id, index));
     }
 
     let mut names = vec![String::new(); nodes.len()];
-    let mut taken: HashSet<String> = namesakes.keys().cloned().collect();
-    for (stem, mut members) in namesakes {
+    let mut taken: HashSet<String> = by_stem.keys().cloned().collect();
+    for (stem, mut members) in by_stem {
         if let [(_, _, index)] = members[..] {
             names[index] = stem;
             continue;

@@ -7,7 +7,7 @@ use jobgraph_runtime::graph::{Routing, Setting};
 
 pub(super) fn check(model: &Model, diagnostics: &mut Diagnostics) {
     if !model.has_bodies() {
-        if model.vertices.iter().all(|vertex| !vertex.damaged) {
+        if model.vertices.iter().all(|vertex| !vertex.has_errors) {
             refuse_functions(model, diagnostics, |key, span| {
                 let message =
                     format!("`{key}` has a function, but the graph has no records to call it on");
@@ -47,7 +47,7 @@ pub(super) fn refuse_functions(
 
 /// One error for all that are missing: to remove the other bodies would also fix it.
 fn check_all_present(model: &Model, diagnostics: &mut Diagnostics) {
-    let is_missing = |vertex: &&Vertex| vertex.body.is_none() && !vertex.damaged;
+    let is_missing = |vertex: &&Vertex| vertex.body.is_none() && !vertex.has_errors;
     let missing: Vec<_> = model.vertices.iter().filter(is_missing).collect();
     let present = model.vertices.iter().find(|vertex| vertex.body.is_some());
     let (Some(first), Some(present)) = (missing.first(), present) else {

@@ -11,7 +11,7 @@ pub(super) fn build(model: &Model) -> JobGraph {
         if let Some(name) = job.name {
             graph.name(name.text);
         }
-        if job.settings.in_doubt {
+        if job.settings.has_errors {
             graph.parallelism(Parallelism::Unknown);
         }
         for stated in &job.settings.stated {
@@ -25,7 +25,7 @@ pub(super) fn build(model: &Model) -> JobGraph {
             vertex = vertex.label(label);
         }
         // The setting that was not understood may have been the parallelism.
-        if declared.settings.in_doubt {
+        if declared.settings.has_errors {
             vertex = vertex.parallelism(Parallelism::Unknown);
         }
         let choices = declared.settings.stated.iter().map(|stated| &stated.choice);

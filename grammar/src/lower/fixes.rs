@@ -70,7 +70,9 @@ fn change_settings(
     item: Item,
     changes: &[Change],
 ) -> Option<(Span, String)> {
-    let settings = model.settings(item).filter(|settings| !settings.in_doubt)?;
+    let settings = model
+        .settings(item)
+        .filter(|settings| !settings.has_errors)?;
     if let [(setting, Some(value))] = *changes
         && let Some(stated) = settings.get(setting)
         && stated.choice.function().is_none()

@@ -39,9 +39,9 @@ pub struct Vertex<'a> {
     pub body: Option<Span>,
     pub(super) statement: Span,
     /// Whether some of the statement was not understood.
-    pub(super) damaged: bool,
+    pub(super) has_errors: bool,
     /// Whether an edge of this vertex is missing, or has a setting that was not understood.
-    pub(super) edges_in_doubt: bool,
+    pub(super) has_edge_errors: bool,
 }
 
 /// One arrow.
@@ -70,7 +70,7 @@ pub struct Settings<'a> {
     /// The list with its brackets.
     pub(super) brackets: Option<Span>,
     /// Whether a setting was left out because it has a mistake.
-    pub(super) in_doubt: bool,
+    pub(super) has_errors: bool,
 }
 
 /// One setting.

@@ -19,10 +19,10 @@ pub(super) fn resolve<'a>(
     diagnostics: &mut Diagnostics,
 ) -> Model<'a> {
     let mut model = Model {
-        incomplete: tree.abandoned || !tree.skipped.is_empty(),
+        incomplete: tree.aborted || !tree.skipped.is_empty(),
         ..Model::default()
     };
-    if tree.abandoned {
+    if tree.aborted {
         return model;
     }
     for job in tree.jobs {
@@ -44,8 +44,8 @@ pub(super) fn resolve<'a>(
             settings: settings::resolve(text, Owner::Vertex, vertex.list, diagnostics),
             body: vertex.body,
             statement: vertex.statement,
-            damaged: vertex.damaged,
-            edges_in_doubt: skipped.contains(name.text),
+            has_errors: vertex.has_errors,
+            has_edge_errors: skipped.contains(name.text),
         });
     }
     let mut uses = Uses::default();
@@ -63,9 +63,9 @@ pub(super) fn resolve<'a>(
             }
             id
         });
-        if settings.in_doubt || ends.contains(&None) {
+        if settings.has_errors || ends.contains(&None) {
             for id in ends.into_iter().flatten() {
-                model.vertices[id].edges_in_doubt = true;
+                model.vertices[id].has_edge_errors = true;
             }
         }
         let [Some(source), Some(target)] = ends else {
@@ -93,7 +93,7 @@ pub(super) fn resolve<'a>(
         };
         let name = uses[0];
         diagnostics.push(
-            match name.misuse().filter(|_| ids.contains_key(name.text)) {
+            match name.keyword_error().filter(|_| ids.contains_key(name.text)) {
                 Some(error) => fix_other_uses(error, uses),
                 None => unknown_vertex(uses, candidates),
             },
@@ -123,7 +123,7 @@ impl<'a> Uses<'a> {
     }
 
     fn note_keyword(&mut self, name: Name<'a>) {
-        if name.misuse().is_some() {
+        if name.keyword_error().is_some() {
             self.note(name);
         }
     }
@@ -140,20 +140,20 @@ fn add_job<'a>(
         settings: settings::resolve(text, Owner::Job, job.list, diagnostics),
         statement: job.statement,
     };
-    if let Some(error) = job.name.and_then(Name::misuse) {
+    if let Some(error) = job.name.and_then(Name::keyword_error) {
         diagnostics.push(error);
     }
     let Some(first) = &mut model.job else {
         model.job = Some(job);
         return;
     };
-    first.settings.in_doubt = true;
+    first.settings.has_errors = true;
     let error = Diagnostic::new(Check::DuplicateJob, "the graph has two `job` statements")
         .label(job.head(), "stated again here")
         .label(first.head(), "first stated here")
         .advise("keep one, with all the settings");
-    let can_go = job.settings.brackets.is_none();
-    diagnostics.push(if can_go {
+    let is_removable = job.settings.brackets.is_none();
+    diagnostics.push(if is_removable {
         error.edit(job.statement, "")
     } else {
         error

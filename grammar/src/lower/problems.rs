@@ -18,55 +18,60 @@ pub(super) fn report(
 
     // A warning beside an error is often its echo.
     let is_valid = diagnostics.is_empty() && !problems.iter().any(Problem::is_error);
-    let edges_are_understood = model.edges.iter().all(|edge| !edge.settings.in_doubt);
+    let edges_are_valid = model.edges.iter().all(|edge| !edge.settings.has_errors);
     let (has_bodies, is_well_formed) = (model.has_bodies(), diagnostics.is_empty());
     for problem in problems {
-        let stands = match problem.check() {
+        let is_reported = match problem.check() {
             Check::IsolatedVertex => is_valid && !has_bodies,
             _ if !problem.is_error() => is_valid,
             Check::NoVertex => is_well_formed,
             // Only keywords get this far, and they have a message of their own.
             Check::InvalidName => is_well_formed,
             // An edge that is missing could only make a region larger.
-            Check::NotEnoughSlots => edges_are_understood && is_understood(problem, model),
+            Check::NotEnoughSlots => edges_are_valid && has_valid_settings(problem, model),
             Check::ColocationAcrossRegions | Check::DecisionCycle => {
-                edges_are_understood && !model.incomplete && is_understood(problem, model)
+                edges_are_valid && !model.incomplete && has_valid_settings(problem, model)
             }
             Check::ParallelismOutOfBounds
             | Check::ForwardMismatch
-            | Check::ColocationAcrossSlotGroups => is_understood(problem, model),
+            | Check::ColocationAcrossSlotGroups => has_valid_settings(problem, model),
             Check::MinWithoutAuto => items(problem).all(|item| {
                 let settings = model.settings(item);
                 settings.is_some_and(|settings| settings.get(Setting::Parallelism).is_some())
-                    || is_settled(item, analysis)
+                    || is_parallelism_valid(item, analysis)
             }),
-            Check::UndecidableAuto => items(problem).all(|item| is_settled(item, analysis)),
+            Check::UndecidableAuto => {
+                items(problem).all(|item| is_parallelism_valid(item, analysis))
+            }
             _ => true,
         };
-        if stands && !diagnostics.is_full() {
+        if is_reported && !diagnostics.is_full() {
             diagnostics.push(diagnostic(text, problem, analysis, options));
         }
     }
 }
 
 /// Whether every setting was understood of the items that a problem points at.
-fn is_understood(problem: &Problem, model: &Model) -> bool {
+fn has_valid_settings(problem: &Problem, model: &Model) -> bool {
     items(problem)
         .filter_map(|item| model.settings(item))
-        .all(|settings| !settings.in_doubt)
+        .all(|settings| !settings.has_errors)
 }
 
 /// Whether all that decides an item's parallelism was understood.
-fn is_settled(item: Item, Analysis { model, graph, .. }: &Analysis) -> bool {
+fn is_parallelism_valid(item: Item, Analysis { model, graph, .. }: &Analysis) -> bool {
     let vertex = match item {
         Item::Job => return true,
         Item::Vertex(id) => graph.vertex(id),
         Item::Edge(id) => graph.edge(id).target(),
     };
     let declared = &model.vertices[vertex.id().index()];
-    let inherits_doubt = model.job.as_ref().is_some_and(|job| job.settings.in_doubt)
+    let inherits_errors = model
+        .job
+        .as_ref()
+        .is_some_and(|job| job.settings.has_errors)
         && declared.settings.get(Setting::Parallelism).is_none();
-    !declared.settings.in_doubt && !declared.edges_in_doubt && !inherits_doubt
+    !declared.settings.has_errors && !declared.has_edge_errors && !inherits_errors
 }
 
 fn diagnostic(text: &str, problem: &Problem, analysis: &Analysis, options: &Options) -> Diagnostic {

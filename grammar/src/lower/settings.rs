@@ -17,7 +17,7 @@ pub(super) fn resolve<'a>(
     let mut settings = Settings {
         stated: Vec::with_capacity(list.settings.len()),
         brackets: list.span,
-        in_doubt: list.damaged,
+        has_errors: list.has_errors,
     };
     let mut previous_end = 0;
     for setting in &list.settings {
@@ -25,7 +25,7 @@ pub(super) fn resolve<'a>(
         let removal = Span::new(previous_end, setting.span.end);
         previous_end = setting.span.end;
         if diagnostics.is_full() {
-            settings.in_doubt = true;
+            settings.has_errors = true;
             break;
         }
         let result = stated(text, owner, setting).and_then(|stated| {
@@ -42,7 +42,7 @@ pub(super) fn resolve<'a>(
             Ok(stated) => settings.stated.push(stated),
             Err(error) => {
                 diagnostics.push(error);
-                settings.in_doubt = true;
+                settings.has_errors = true;
             }
         }
     }
@@ -87,7 +87,9 @@ fn stated<'a>(text: &str, owner: Owner, setting: &Setting<'a>) -> Result<Stated<
                 code: Some(code), ..
             },
         ) => Choice::Select(code),
-        (Key::As, &Form::Rename(name)) => name.misuse().map_or(Ok(Choice::Stream(name)), Err)?,
+        (Key::As, &Form::Rename(name)) => {
+            name.keyword_error().map_or(Ok(Choice::Stream(name)), Err)?
+        }
         _ => return Err(malformed(text, key, setting)),
     };
     let value = match &setting.form {

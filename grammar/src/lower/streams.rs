@@ -14,7 +14,7 @@ pub(super) fn check(text: &str, model: &Model, graph: &JobGraph, diagnostics: &m
     let streams = Streams { text, model, graph };
     for vertex in graph.vertices() {
         let declared = streams.declared(vertex);
-        let Some(body) = declared.body.filter(|_| !declared.edges_in_doubt) else {
+        let Some(body) = declared.body.filter(|_| !declared.has_edge_errors) else {
             continue;
         };
         if vertex.inputs().len() > 0 {
@@ -103,7 +103,7 @@ impl Streams<'_> {
     /// A body that starts with `other.`, where nothing reads `other`, lacks the edge between them.
     fn missing_edge(&self, vertex: JobVertex, body: Span) -> Option<Diagnostic> {
         let (span, source) = self.receiver(body)?;
-        let is_unread = source.outputs().len() == 0 && !self.declared(source).edges_in_doubt;
+        let is_unread = source.outputs().len() == 0 && !self.declared(source).has_edge_errors;
         // An edge the wrong way round is reported as an unused stream.
         let is_reversed = vertex
             .outputs()

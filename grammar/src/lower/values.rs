@@ -42,7 +42,7 @@ pub(super) fn group<'a>(
     value: &Value<'a>,
 ) -> Result<Name<'a>, Diagnostic> {
     if let ValueKind::Name(name) = value.kind {
-        return name.misuse().map_or(Ok(name), Err);
+        return name.keyword_error().map_or(Ok(name), Err);
     }
     let key = setting.key().unwrap_or_default();
     let written = &text[value.span];

@@ -54,10 +54,10 @@ impl<'a> Reader<'a> {
             label: statement.label,
             list: self.list(list),
             body: body.as_ref().and_then(|body| self.body(body)),
-            damaged: stray.is_some(),
+            has_errors: stray.is_some(),
         };
-        declaration.list.damaged |= declaration.damaged;
-        declaration.damaged |= body.is_some() && declaration.body.is_none();
+        declaration.list.has_errors |= declaration.has_errors;
+        declaration.has_errors |= body.is_some() && declaration.body.is_none();
         let is_unclosed = declaration
             .list
             .span

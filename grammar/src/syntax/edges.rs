@@ -25,7 +25,7 @@ impl<'a> Reader<'a> {
                 self.missing_target(arrow.span(), next);
                 return Outcome::Reported;
             };
-            list.damaged |= is_cut_short;
+            list.has_errors |= is_cut_short;
             self.tree.edges.push(Edge {
                 statement: statement.span,
                 source,
@@ -46,17 +46,16 @@ impl<'a> Reader<'a> {
         let after = parts.next();
         let Some(brackets) = list.span else {
             return self
-                .expect_stroke(before.as_ref(), arrow.span(), "->")
+                .expect_part(before.as_ref(), arrow.span(), "->")
                 .then_some(list);
         };
         if !self.text[brackets].ends_with(']') {
             return None;
         }
-        let is =
-            |stroke: &Option<Node>, text| stroke.as_ref().is_some_and(|node| node.text() == text);
+        let is = |part: &Option<Node>, text| part.as_ref().is_some_and(|node| node.text() == text);
         let points_forward = match (is(&before, "-"), is(&after, "->")) {
-            (true, _) => self.expect_stroke(after.as_ref(), brackets.after(), "->"),
-            (false, true) => self.expect_stroke(before.as_ref(), brackets.before(), "-"),
+            (true, _) => self.expect_part(after.as_ref(), brackets.after(), "->"),
+            (false, true) => self.expect_part(before.as_ref(), brackets.before(), "-"),
             (false, false) => {
                 let whole = arrow.span();
                 let error = Diagnostic::new(
@@ -77,16 +76,16 @@ impl<'a> Reader<'a> {
 
     /// Checks one stroke of an arrow, which belongs in `gap` if it is missing.
     /// Returns whether the arrow may point forward.
-    fn expect_stroke(&mut self, stroke: Option<&Node>, gap: Span, expected: &str) -> bool {
-        let (span, message) = match stroke {
-            Some(stroke) if stroke.text() == expected => return true,
-            Some(stroke) if points_backward(stroke) => {
-                self.diagnostics.push(backward_arrow(stroke));
+    fn expect_part(&mut self, part: Option<&Node>, gap: Span, expected: &str) -> bool {
+        let (span, message) = match part {
+            Some(part) if part.text() == expected => return true,
+            Some(part) if points_backward(part) => {
+                self.diagnostics.push(backward_arrow(part));
                 return false;
             }
-            Some(stroke) => (
-                stroke.span(),
-                format!("expected `{expected}`, found {}", quoted(stroke.text())),
+            Some(part) => (
+                part.span(),
+                format!("expected `{expected}`, found {}", quoted(part.text())),
             ),
             None if expected == "-" => (gap, "expected `-` before `[`".to_owned()),
             None => (gap, "expected `->` after `]`".to_owned()),
@@ -110,15 +109,15 @@ impl<'a> Reader<'a> {
     }
 }
 
-fn points_backward(stroke: &Node) -> bool {
-    stroke.text().starts_with('<')
+fn points_backward(part: &Node) -> bool {
+    part.text().starts_with('<')
 }
 
-fn backward_arrow(stroke: &Node) -> Diagnostic {
+fn backward_arrow(part: &Node) -> Diagnostic {
     Diagnostic::new(
         Check::InvalidArrow,
-        format!("expected `->`, found {}", quoted(stroke.text())),
+        format!("expected `->`, found {}", quoted(part.text())),
     )
-    .label(stroke.span(), "points backward")
+    .label(part.span(), "points backward")
     .advise("records flow from left to right: write `A -> B`, not `B <- A`")
 }

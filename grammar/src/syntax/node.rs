@@ -43,7 +43,7 @@ impl<'a> Node<'a> {
     }
 
     /// All that the rule consumed. That may end in white space and comments.
-    pub fn extent(&self) -> Span {
+    pub fn full_span(&self) -> Span {
         let span = self.pair.as_span();
         Span::new(self.offset + span.start(), self.offset + span.end())
     }
@@ -53,7 +53,7 @@ impl<'a> Node<'a> {
         use Rule::{
             arguments, arrow, body, content, declaration, edges, names, rename, setting, settings,
         };
-        let extent = self.extent();
+        let full_span = self.full_span();
         if !matches!(
             self.rule(),
             content
@@ -67,13 +67,13 @@ impl<'a> Node<'a> {
                 | names
                 | rename
         ) {
-            return extent;
+            return full_span;
         }
         // A bracket that is never closed and holds nothing is no child, but is a token.
         let opener = usize::from(matches!(self.rule(), settings | arguments));
-        let first = Span::new(extent.start, extent.start + opener);
+        let first = Span::new(full_span.start, full_span.start + opener);
         let mut spans = self.children().rev().map(|child| child.span());
-        extent.to(spans.find(|span| span.start < span.end).unwrap_or(first))
+        full_span.to(spans.find(|span| span.start < span.end).unwrap_or(first))
     }
 
     pub fn children(&self) -> Children<'a> {

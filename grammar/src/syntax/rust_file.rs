@@ -1,14 +1,14 @@
 //! The graphs in a Rust file.
 
 use super::node::{Node, Rule};
-use super::statements::runaway;
+use super::statements::unclosed_delimiter;
 use crate::report::{Check, Diagnostic};
 use crate::span::Span;
 
 /// What is between the delimiters of each `job_graph!`. There is at least one.
 pub(crate) fn invocations(text: &str) -> Result<Vec<Span>, Diagnostic> {
     let file = Node::parse(Rule::rust_file, text, Span::new(0, text.len()));
-    if let Some(error) = runaway(&file) {
+    if let Some(error) = unclosed_delimiter(&file) {
         return Err(error);
     }
     let inside = |group: Node| Span::new(group.span().start + 1, group.span().end - 1);

@@ -19,7 +19,7 @@ impl<'a> Reader<'a> {
             .is_none_or(|last| last.rule() != Rule::close)
         {
             self.unclosed(span, "]");
-            list.damaged = true;
+            list.has_errors = true;
             return list;
         }
         let mut follows_setting = false;
@@ -29,7 +29,7 @@ impl<'a> Reader<'a> {
                     follows_setting = part.children().next().is_some();
                     match self.setting(&part) {
                         Some(setting) => list.settings.push(setting),
-                        None => list.damaged |= follows_setting,
+                        None => list.has_errors |= follows_setting,
                     }
                 }
                 Rule::comma if !follows_setting => {

@@ -28,10 +28,10 @@ impl<'a> Reader<'a> {
         let Some(content) = children.next_back() else {
             return;
         };
-        let is_last = content.extent().end == self.end;
-        if is_last && let Some(error) = runaway(&content) {
+        let is_last = content.full_span().end == self.end;
+        if is_last && let Some(error) = unclosed_delimiter(&content) {
             self.diagnostics.push(error);
-            self.tree.skipped.push(content.extent());
+            self.tree.skipped.push(content.full_span());
             return;
         }
         let mut parts = content.children();
@@ -94,7 +94,7 @@ impl<'a> Reader<'a> {
 }
 
 /// The mistake that made `node` run on to the end of the text, if one did.
-pub(super) fn runaway(node: &Node) -> Option<Diagnostic> {
+pub(super) fn unclosed_delimiter(node: &Node) -> Option<Diagnostic> {
     let start = |node: &Node, length| Span::new(node.span().start, node.span().start + length);
     let unclosed = |span, what: &str, help: &str| {
         let error = Diagnostic::new(

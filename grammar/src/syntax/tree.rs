@@ -10,7 +10,7 @@ pub(crate) struct Tree<'a> {
     /// Text that made no sense, and may have been meant to declare or connect a vertex.
     pub skipped: Vec<Span>,
     /// Whether parsing stopped before the end.
-    pub abandoned: bool,
+    pub aborted: bool,
 }
 
 /// An identifier.
@@ -33,7 +33,7 @@ pub(crate) struct Declaration<'a> {
     /// The Rust code after `=`.
     pub body: Option<Span>,
     /// Whether some of the statement was not understood.
-    pub damaged: bool,
+    pub has_errors: bool,
 }
 
 /// One arrow, with the names on both sides.
@@ -52,7 +52,7 @@ pub(crate) struct List<'a> {
     pub span: Option<Span>,
     pub settings: Vec<Setting<'a>>,
     /// Whether a setting may be missing from `settings`.
-    pub damaged: bool,
+    pub has_errors: bool,
 }
 
 #[derive(Debug)]

@@ -58,7 +58,7 @@ impl<'a> Name<'a> {
     }
 
     /// The mistake in using this word as a name, if there is one.
-    pub(crate) fn misuse(self) -> Option<Diagnostic> {
+    pub(crate) fn keyword_error(self) -> Option<Diagnostic> {
         let text = self.text;
         let is_raw = self.span.range().len() > text.len();
         let replacement = match text {

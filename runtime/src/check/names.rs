@@ -22,7 +22,7 @@ pub fn is_valid_name(name: &str) -> bool {
 }
 
 pub(super) fn check(graph: &JobGraph, problems: &mut Vec<Problem>) {
-    problems.extend(check_spelling(
+    problems.extend(check_identifier(
         graph.name(),
         "job",
         Item::Job,
@@ -34,7 +34,7 @@ pub(super) fn check(graph: &JobGraph, problems: &mut Vec<Problem>) {
         let item = Item::Vertex(vertex.id());
         let first = *vertices.entry(vertex.name()).or_insert(vertex);
         if first.id() == vertex.id() {
-            problems.extend(check_spelling(
+            problems.extend(check_identifier(
                 Some(vertex.name()),
                 "vertex",
                 item,
@@ -52,13 +52,18 @@ pub(super) fn check(graph: &JobGraph, problems: &mut Vec<Problem>) {
             ),
         ] {
             let first_use = name.filter(|&name| groups.insert((name, setting)));
-            problems.extend(check_spelling(first_use, kind, item, setting));
+            problems.extend(check_identifier(first_use, kind, item, setting));
         }
         check_streams(vertex, problems);
     }
 }
 
-fn check_spelling(name: Option<&str>, kind: &str, item: Item, setting: Setting) -> Option<Problem> {
+fn check_identifier(
+    name: Option<&str>,
+    kind: &str,
+    item: Item,
+    setting: Setting,
+) -> Option<Problem> {
     let name = name.filter(|name| !is_valid_name(name))?;
     let mut valid: String = name
         .chars()
@@ -110,7 +115,7 @@ fn check_streams(vertex: JobVertex, problems: &mut Vec<Problem>) {
         let item = Item::Edge(edge.id());
         let first = *streams.entry(name).or_insert(edge);
         if first.id() == edge.id() {
-            problems.extend(check_spelling(Some(name), "stream", item, Setting::Name));
+            problems.extend(check_identifier(Some(name), "stream", item, Setting::Name));
             continue;
         }
         problems.push(

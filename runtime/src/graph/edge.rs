@@ -143,7 +143,7 @@ impl Edge {
     }
 
     /// Whether it makes a forward group. One that contradicts itself does not, to be one error.
-    pub(super) fn ties_its_ends(&self) -> bool {
+    pub(super) fn is_valid_forward(&self) -> bool {
         self.routing == Some(Routing::Forward) && self.pattern != Some(Pattern::AllToAll)
     }
 }

@@ -24,7 +24,7 @@ pub struct JobGraph {
 pub(crate) struct Data {
     pub stated: JobGraphBuilder,
     /// Stands in for the vertices of another graph that edges name, so that every view works.
-    pub stranger: Option<JobVertexId>,
+    pub placeholder: Option<JobVertexId>,
     pub inputs: Lists<JobEdgeId>,
     pub outputs: Lists<JobEdgeId>,
     pub order: Vec<JobVertexId>,
@@ -166,7 +166,7 @@ impl JobGraph {
     }
 
     pub(super) fn new(mut stated: JobGraphBuilder) -> Self {
-        let stranger = adopt_strangers(&mut stated);
+        let placeholder = replace_foreign_vertices(&mut stated);
         let count = stated.vertices.len();
         let edges = stated.edges.iter().zip((0..).map(JobEdgeId));
         let inputs = Lists::grouped(
@@ -179,7 +179,7 @@ impl JobGraph {
         let by_name = OnceLock::new();
         let data = Data {
             stated,
-            stranger,
+            placeholder,
             inputs,
             outputs,
             order,
@@ -208,16 +208,16 @@ impl fmt::Debug for JobGraph {
     }
 }
 
-fn adopt_strangers(job: &mut JobGraphBuilder) -> Option<JobVertexId> {
-    let stranger = JobVertexId::from_index(job.vertices.len());
+fn replace_foreign_vertices(job: &mut JobGraphBuilder) -> Option<JobVertexId> {
+    let placeholder = JobVertexId::from_index(job.vertices.len());
     let mut needed = false;
     for end in job
         .edges
         .iter_mut()
         .flat_map(|edge| [&mut edge.source, &mut edge.target])
     {
-        if *end >= stranger {
-            *end = stranger;
+        if *end >= placeholder {
+            *end = placeholder;
             needed = true;
         }
     }

@@ -48,7 +48,7 @@ pub(super) fn resolve(
     order: &[JobVertexId],
 ) -> (Lists<JobVertexId>, Vec<Resolved>) {
     let mut tied = UnionFind::new(job.vertices.len());
-    for edge in job.edges.iter().filter(|edge| edge.ties_its_ends()) {
+    for edge in job.edges.iter().filter(|edge| edge.is_valid_forward()) {
         tied.join(edge.source.0, edge.target.0);
     }
     let (group_of, count) = tied.into_sets();
@@ -127,20 +127,20 @@ fn shared_width(job: &JobGraphBuilder, members: &[JobVertexId]) -> (Width, Paral
             .iter()
             .filter_map(|&id| Some((id, job.vertices[id.index()].parallelism?)))
     };
-    let strongest = stated().min_by_key(|&(id, parallelism)| match parallelism {
+    let preferred = stated().min_by_key(|&(id, parallelism)| match parallelism {
         Parallelism::Fixed(_) => (0, id),
         Parallelism::Unknown => (1, id),
         Parallelism::Auto => (2, id),
     });
-    let (parallelism, source) = match (strongest, job.parallelism) {
+    let (parallelism, source) = match (preferred, job.parallelism) {
         (Some((id, parallelism)), _) => (parallelism, ParallelismSource::ForwardGroup(id)),
         (None, Some(parallelism)) => (parallelism, ParallelismSource::Job),
         (None, None) => (Parallelism::Fixed(1), ParallelismSource::Default),
     };
-    let disputed =
+    let has_conflict =
         stated().any(|(_, other)| matches!(other, Parallelism::Fixed(_)) && other != parallelism);
     let width = match bound(parallelism.number()) {
-        Some(parallelism) if !disputed => Width::Fixed(parallelism),
+        Some(parallelism) if !has_conflict => Width::Fixed(parallelism),
         None if parallelism == Parallelism::Auto => Width::Auto,
         _ => Width::Unknown,
     };

@@ -45,7 +45,7 @@ impl<'a> ExecutionVertex<'a> {
             let position = self.index() - consumers.start;
             let subpartitions = match result.edge().pattern() {
                 Pattern::AllToAll => result.read_by(self.index()),
-                Pattern::Pointwise if is_written_whole(result) => 0..1,
+                Pattern::Pointwise if has_one_subpartition(result) => 0..1,
                 Pattern::Pointwise => position..position + 1,
             };
             InputGate {
@@ -54,7 +54,7 @@ impl<'a> ExecutionVertex<'a> {
                 subpartitions,
                 position,
                 group_size: consumers.len() as u32,
-                shared: is_written_whole(result) && consumers.len() > 1,
+                shared: has_one_subpartition(result) && consumers.len() > 1,
             }
         })
     }
@@ -66,7 +66,7 @@ impl<'a> ExecutionVertex<'a> {
             let consumers = partition.consumer_group().map(|group| group.indices());
             let subpartitions = match (result.subpartition_count(), &consumers) {
                 (Some(count), _) => count,
-                (None, Some(consumers)) if !is_written_whole(result) => consumers.len() as u32,
+                (None, Some(consumers)) if !has_one_subpartition(result) => consumers.len() as u32,
                 (None, _) => 1,
             };
             OutputGate {
@@ -79,7 +79,7 @@ impl<'a> ExecutionVertex<'a> {
 }
 
 /// Whether a pointwise partition has one subpartition, however many consumers it gets.
-fn is_written_whole(result: IntermediateResult) -> bool {
+fn has_one_subpartition(result: IntermediateResult) -> bool {
     let edge = result.edge();
     edge.pattern() == Pattern::Pointwise && edge.is_blocking() && edge.target().is_auto()
 }

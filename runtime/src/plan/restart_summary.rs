@@ -36,7 +36,7 @@ impl ExecutionGraph {
             );
         } else {
             let by_subtask = sampler.sample(
-                scatter(self.region_of.len()).map(|position| self.region_of[position]),
+                spread_indices(self.region_of.len()).map(|position| self.region_of[position]),
                 5,
             );
             weighted.extend(by_subtask.iter().map(|&(size, _)| (size, 1)));
@@ -110,7 +110,7 @@ impl Sampler<'_> {
 }
 
 /// Numbers below `count`, which cover the range evenly wherever they are cut off.
-fn scatter(count: usize) -> impl Iterator<Item = usize> {
+fn spread_indices(count: usize) -> impl Iterator<Item = usize> {
     (1..=count as u32)
         .map(move |turn| ((u64::from(turn.reverse_bits()) * count as u64) >> 32) as usize)
 }

@@ -7,14 +7,14 @@ use crate::graph::{JobEdge, JobEdgeId, JobGraph, JobVertexId};
 pub(crate) struct Structure {
     pub stages: Vec<StageShape>,
     /// For each vertex, its stage and its position among that stage's members.
-    seats: Vec<Seat>,
+    locations: Vec<Location>,
     pub logical_regions: Lists<JobVertexId>,
     pub blocking_inputs: Lists<JobEdgeId>,
     pub blocking_outputs: Lists<JobEdgeId>,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
-struct Seat {
+struct Location {
     stage: u32,
     position: u32,
     logical_region: u32,
@@ -29,12 +29,12 @@ impl Structure {
     pub fn with_blocking(graph: &JobGraph, cut: &[JobEdgeId]) -> Self {
         let count = graph.vertices().len();
         let stages = StageShape::unsplit(graph).split(cut);
-        let mut seats = vec![Seat::default(); count];
+        let mut locations = vec![Location::default(); count];
         let mut logical_count = 0;
         for (stage, shape) in (0..).zip(&stages) {
             for (position, member) in (0..).zip(&shape.members) {
                 let logical_region = logical_count + member.logical_region;
-                seats[member.vertex.index()] = Seat {
+                locations[member.vertex.index()] = Location {
                     stage,
                     position,
                     logical_region,
@@ -42,10 +42,10 @@ impl Structure {
             }
             logical_count += shape.logical_regions;
         }
-        let members = seats
+        let members = locations
             .iter()
             .zip(0..)
-            .map(|(seat, index)| (seat.logical_region as usize, JobVertexId(index)));
+            .map(|(location, index)| (location.logical_region as usize, JobVertexId(index)));
         let blocking = graph.edges().filter(|edge| edge.is_blocking());
         Self {
             logical_regions: Lists::grouped(logical_count as usize, members),
@@ -58,12 +58,12 @@ impl Structure {
                 blocking.map(|edge| (edge.ends().0, edge.id())),
             ),
             stages,
-            seats,
+            locations,
         }
     }
 
     pub fn stage_of(&self, vertex: JobVertexId) -> StageId {
-        StageId(self.seats[vertex.index()].stage)
+        StageId(self.locations[vertex.index()].stage)
     }
 
     pub fn shape_of(&self, vertex: JobVertexId) -> &StageShape {
@@ -72,11 +72,11 @@ impl Structure {
 
     /// The position of a vertex among the members of its stage.
     pub fn position_of(&self, vertex: JobVertexId) -> usize {
-        self.seats[vertex.index()].position as usize
+        self.locations[vertex.index()].position as usize
     }
 
     pub fn logical_region_of(&self, vertex: JobVertexId) -> usize {
-        self.seats[vertex.index()].logical_region as usize
+        self.locations[vertex.index()].logical_region as usize
     }
 
     pub fn slot_group_of(&self, vertex: JobVertexId) -> u32 {
@@ -85,6 +85,6 @@ impl Structure {
 
     pub fn is_within_stage(&self, edge: JobEdge) -> bool {
         let (source, target) = edge.ends();
-        self.seats[source].stage == self.seats[target].stage
+        self.locations[source].stage == self.locations[target].stage
     }
 }

@@ -136,11 +136,11 @@ impl Decider {
                 pack(&sizes, job.bytes_per_task().into()) as u32,
             );
             // With a range for each subpartition and still too much in them, it is the bound that decides.
-            let is_squeezed = ranges == leader.max_parallelism()
+            let exceeds_max = ranges == leader.max_parallelism()
                 && total.div_ceil(job.bytes_per_task()) > ranges.into();
             (
                 Basis::Bytes { total, ranges },
-                u64::from(ranges) + u64::from(is_squeezed),
+                u64::from(ranges) + u64::from(exceeds_max),
             )
         };
         let parallelism = wanted.clamp(least.into(), most.into()) as u32;

@@ -25,7 +25,7 @@ impl Scheduler {
     /// # Errors
     /// If the attempt was not deployed, or has started or ended before.
     pub fn running(&mut self, execution: ExecutionAttemptId) -> Result<Outcome, EventError> {
-        let outcome = self.judge(execution, ExecutionState::Running)?;
+        let outcome = self.check_transition(execution, ExecutionState::Running)?;
         if outcome == Outcome::Accepted {
             self.set_state(execution, ExecutionState::Running);
         }
@@ -40,7 +40,7 @@ impl Scheduler {
     pub fn finished(&mut self, execution: ExecutionAttemptId) -> Result<Outcome, EventError> {
         let Some(position) = self.live_position(execution) else {
             return self
-                .end_unwanted(execution, ExecutionState::Finished)
+                .end_stale(execution, ExecutionState::Finished)
                 .map(|()| Outcome::Stale);
         };
         self.finish(execution.subtask.into(), position..position + 1);
@@ -83,7 +83,7 @@ impl Scheduler {
     pub fn failed(&mut self, execution: ExecutionAttemptId) -> Result<Option<Restart>, EventError> {
         if !self.is_live(execution) {
             return self
-                .end_unwanted(execution, ExecutionState::Failed)
+                .end_stale(execution, ExecutionState::Failed)
                 .map(|()| None);
         }
         let region = self.graph.find_region(execution.subtask)?;
@@ -97,7 +97,7 @@ impl Scheduler {
     /// # Errors
     /// If it was not asked to, or has ended before.
     pub fn cancelled(&mut self, execution: ExecutionAttemptId) -> Result<(), EventError> {
-        self.end_unwanted(execution, ExecutionState::Cancelled)
+        self.end_stale(execution, ExecutionState::Cancelled)
     }
 
     /// Reports that what `producer` stored for a blocking edge is gone. If a region still needs it,
@@ -179,7 +179,7 @@ impl Scheduler {
         Ok((execution == current.id()).then(|| current.state()))
     }
 
-    fn judge(
+    fn check_transition(
         &self,
         execution: ExecutionAttemptId,
         to: ExecutionState,
@@ -213,12 +213,12 @@ impl Scheduler {
 
     /// Takes an ending that does not count. It is news only of an attempt that was told to stop.
     #[cold]
-    fn end_unwanted(
+    fn end_stale(
         &mut self,
         execution: ExecutionAttemptId,
         reported: ExecutionState,
     ) -> Result<(), EventError> {
-        self.judge(execution, reported)?;
+        self.check_transition(execution, reported)?;
         if self.state_of(execution)? == Some(ExecutionState::Cancelling) {
             let has_failed = reported == ExecutionState::Failed;
             self.set_state(
@@ -231,7 +231,7 @@ impl Scheduler {
             );
             let region = self.graph.find_region(execution.subtask)?;
             self.end_subtask(region);
-            self.settle(region);
+            self.restart_if_ended(region);
         }
         Ok(())
     }

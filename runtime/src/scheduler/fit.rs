@@ -31,13 +31,13 @@ pub(super) fn fit(graph: &ExecutionGraph, decision: Decision, slots: u32) -> Dec
     let neighbours = shapes()
         .flat_map(|shape| shape.vertices(&graph.job))
         .filter_map(|vertex| graph.vertex(vertex.id()).parallelism());
-    let mut anchors: Vec<u32> = neighbours
+    let mut candidates: Vec<u32> = neighbours
         .map(|parallelism| parallelism.clamp(least, most))
         .chain([least, most])
         .collect();
-    anchors.sort_unstable();
-    anchors.dedup();
-    let Some(mut fitting) = anchors.into_iter().find(|&anchor| fits(anchor)) else {
+    candidates.sort_unstable();
+    candidates.dedup();
+    let Some(mut fitting) = candidates.into_iter().find(|&candidate| fits(candidate)) else {
         return decision;
     };
 

@@ -13,7 +13,7 @@ pub(super) struct EdgeGroups {
     first_consumer: usize,
     groups: Vec<Group>,
     /// By group, if the edge is within a stage.
-    insiders: Vec<Insider>,
+    local_regions: Vec<LocalRegion>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -26,7 +26,7 @@ struct Group {
 /// The one region that may both write and read a group. It waits only for the other producers.
 /// Two such regions would be on a cycle, and so be one.
 #[derive(Clone, Copy, Debug)]
-struct Insider {
+struct LocalRegion {
     region: RegionId,
     unwritten_elsewhere: u32,
 }
@@ -34,7 +34,7 @@ struct Insider {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Change {
     Written,
-    TakenBack,
+    Invalidated,
 }
 
 impl EdgeGroups {
@@ -50,7 +50,7 @@ impl EdgeGroups {
             [source, target].map(|end| graph.vertices[end].subtasks.start as usize);
         let is_within_stage = graph.structure.is_within_stage(edge);
         let mut groups = Vec::with_capacity(wiring.group_count() as usize);
-        let mut insiders = Vec::with_capacity(if is_within_stage {
+        let mut local_regions = Vec::with_capacity(if is_within_stage {
             groups.capacity()
         } else {
             0
@@ -66,11 +66,12 @@ impl EdgeGroups {
                 .filter(|&&state| state == PartitionState::Pending)
                 .count() as u32;
             let readers = &graph.region_of[span(&consumers, first_consumer)];
-            let insider = is_within_stage
-                .then(|| Insider::new(&graph.region_of[span(&producers, first_producer)], readers));
+            let local = is_within_stage.then(|| {
+                LocalRegion::new(&graph.region_of[span(&producers, first_producer)], readers)
+            });
             for &region in readers {
-                let insider = insider.filter(|insider| insider.region == region);
-                if insider.map_or(unwritten, |insider| insider.unwritten_elsewhere) > 0 {
+                let local = local.filter(|local| local.region == region);
+                if local.map_or(unwritten, |local| local.unwritten_elsewhere) > 0 {
                     queue.hold(region, &mut graph.region_states);
                 }
             }
@@ -78,14 +79,14 @@ impl EdgeGroups {
                 unwritten,
                 readers: readers.len() as u32,
             });
-            insiders.extend(insider);
+            local_regions.extend(local);
         }
         Self {
             wiring,
             first_producer,
             first_consumer,
             groups,
-            insiders,
+            local_regions,
         }
     }
 
@@ -113,27 +114,27 @@ impl EdgeGroups {
                 &mut self.groups[group as usize].unwritten,
                 producers.end - producers.start,
             );
-            let insider = self.insiders.get_mut(group as usize).map(|insider| {
+            let local = self.local_regions.get_mut(group as usize).map(|local| {
                 let elsewhere = count_outside(
                     &region_of[span(&producers, self.first_producer)],
-                    insider.region,
+                    local.region,
                 );
                 (
-                    insider.region,
-                    change.apply(&mut insider.unwritten_elsewhere, elsewhere),
+                    local.region,
+                    change.apply(&mut local.unwritten_elsewhere, elsewhere),
                 )
             });
-            if !for_others && !insider.is_some_and(|(_, is_affected)| is_affected) {
+            if !for_others && !local.is_some_and(|(_, is_affected)| is_affected) {
                 continue;
             }
             for &region in &region_of[span(&wiring.consumers_in(group), self.first_consumer)] {
-                let insider = insider.filter(|&(inside, _)| inside == region);
+                let local = local.filter(|&(inside, _)| inside == region);
                 match (
-                    insider.map_or(for_others, |(_, is_affected)| is_affected),
+                    local.map_or(for_others, |(_, is_affected)| is_affected),
                     change,
                 ) {
                     (true, Change::Written) => queue.lift_hold(region, states),
-                    (true, Change::TakenBack) => queue.hold(region, states),
+                    (true, Change::Invalidated) => queue.hold(region, states),
                     (false, _) => {}
                 }
             }
@@ -173,7 +174,7 @@ impl EdgeGroups {
     }
 }
 
-impl Insider {
+impl LocalRegion {
     /// One side of a pointwise group is a single subtask, and a stage with an all-to-all edge in it
     /// is a single region.
     #[inline]

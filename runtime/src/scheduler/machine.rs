@@ -25,7 +25,7 @@ pub struct Scheduler {
     used_slots: u32,
     pub(super) finished_regions: usize,
     /// Whether the last commands of the job are queued.
-    wound_up: bool,
+    is_terminating: bool,
     /// By edge: its groups, if it is blocking and its consumer is initialized.
     pub(super) groups: Vec<Option<Box<EdgeGroups>>>,
     /// Only a dynamic graph has one.
@@ -48,10 +48,10 @@ impl Scheduler {
         graph.is_scheduled = true;
         graph.partitions = vec![Vec::new(); graph.job.edges().len()];
         if let SlotLimit::Strict(slots) = options.slots {
-            let neediest = graph
+            let largest = graph
                 .stages()
                 .max_by_key(|stage| (stage.min_slots_bound(), std::cmp::Reverse(stage.id())));
-            neediest.map_or(Ok(()), |stage| NotEnoughSlots::check(stage, Some(slots)))?;
+            largest.map_or(Ok(()), |stage| NotEnoughSlots::check(stage, Some(slots)))?;
         }
         let job = graph.job.clone();
         let sources = job
@@ -73,7 +73,7 @@ impl Scheduler {
             error: None,
             used_slots: 0,
             finished_regions: 0,
-            wound_up: false,
+            is_terminating: false,
             graph,
             options,
         };
@@ -131,7 +131,7 @@ impl Scheduler {
                     return Some(command);
                 }
             }
-            if !self.wind_up() {
+            if !self.terminate() {
                 return None;
             }
         }
@@ -226,20 +226,20 @@ impl Scheduler {
     }
 
     /// Takes the next step towards a terminal status, and says whether there was one to take.
-    fn wind_up(&mut self) -> bool {
+    fn terminate(&mut self) -> bool {
         let all_finished = self.finished_regions == self.active.len() && self.graph.is_complete();
-        let ending = match self.status {
+        let final_status = match self.status {
             JobStatus::Running if all_finished => JobStatus::Finished,
             JobStatus::Failing if self.used_slots == 0 => JobStatus::Failed,
             JobStatus::Cancelling if self.used_slots == 0 => JobStatus::Cancelled,
             _ => return false,
         };
-        if std::mem::replace(&mut self.wound_up, true) {
-            self.status = ending;
+        if std::mem::replace(&mut self.is_terminating, true) {
+            self.status = final_status;
             return false;
         }
-        self.release_the_rest();
-        if ending == JobStatus::Finished {
+        self.release_remaining();
+        if final_status == JobStatus::Finished {
             self.commands.extend(
                 self.graph
                     .job

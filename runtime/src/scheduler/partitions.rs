@@ -33,7 +33,7 @@ impl Scheduler {
         let graph = &mut self.graph;
         let state = match change {
             Change::Written => PartitionState::Finished,
-            Change::TakenBack => PartitionState::Pending,
+            Change::Invalidated => PartitionState::Pending,
         };
         for edge in &graph.structure.blocking_outputs[run.vertex.index()] {
             fill(
@@ -93,7 +93,7 @@ impl Scheduler {
             .is_none_or(|groups| groups.has_readers(producer))
     }
 
-    pub(super) fn release_the_rest(&mut self) {
+    pub(super) fn release_remaining(&mut self) {
         let edges = (0..)
             .map(JobEdgeId)
             .zip(&mut self.graph.partitions)

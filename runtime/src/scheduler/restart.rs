@@ -62,9 +62,11 @@ impl Scheduler {
         };
         regions.sort_unstable();
 
-        regions.iter().for_each(|&region| self.take_back(region));
+        regions.iter().for_each(|&region| self.invalidate(region));
 
-        regions.iter().for_each(|&region| self.settle(region));
+        regions
+            .iter()
+            .for_each(|&region| self.restart_if_ended(region));
         let is_full = self.options.failover == FailoverStrategy::Full
             || regions.len() == self.graph.regions().len();
         Restart { regions, is_full }
@@ -93,7 +95,7 @@ impl Scheduler {
     }
 
     /// Gives a restarting region its next attempt, if the old one has ended.
-    pub(super) fn settle(&mut self, region: RegionId) {
+    pub(super) fn restart_if_ended(&mut self, region: RegionId) {
         let graph = &mut self.graph;
         if graph.region_states[region.index()] != RegionState::Restarting
             || self.active[region.index()] > 0
@@ -106,9 +108,9 @@ impl Scheduler {
             .resize(graph.states.len(), Default::default());
         for &run in &graph.runs[region.index()] {
             for position in graph.positions(run) {
-                let ending =
+                let end_state =
                     std::mem::replace(&mut graph.states[position], ExecutionState::Created);
-                graph.histories[position].push(ending);
+                graph.histories[position].push(end_state);
             }
         }
         self.commands.push_back(Command::Discard {
@@ -122,7 +124,7 @@ impl Scheduler {
     }
 
     /// Undoes what a started region has achieved, and tells the rest of it to stop.
-    fn take_back(&mut self, region: RegionId) {
+    fn invalidate(&mut self, region: RegionId) {
         let state = std::mem::replace(
             &mut self.graph.region_states[region.index()],
             RegionState::Restarting,
@@ -132,7 +134,7 @@ impl Scheduler {
             self.unread_inputs(region);
         }
         for run in self.finished_runs(region) {
-            self.change_outputs(run, Change::TakenBack);
+            self.change_outputs(run, Change::Invalidated);
         }
         self.cancel_subtasks(region);
     }

@@ -13,7 +13,7 @@ pub const BUTTON_GAP: i32 = 3;
 /// A cell or a band of regions.
 #[derive(Default)]
 pub struct Button {
-    face: String,
+    caption: String,
     name: String,
     facts: Vec<String>,
     classes: Vec<&'static str>,
@@ -26,7 +26,7 @@ impl Button {
     pub fn for_band(plan: &ExecutionGraph, band: &Band, restarts: &mut Restarts<'_>) -> Self {
         let first = band.first(plan);
         let mut button = Button {
-            face: format!("R{}", words::range(&band.regions)),
+            caption: format!("R{}", words::range(&band.regions)),
             name: words::numbered("Region", &band.regions),
             facts: vec![format!("Needs {}", words::slots(band.regions(plan)))],
             ..Button::shaded("region", Some(band))
@@ -49,7 +49,7 @@ impl Button {
         restarts: &mut Restarts<'_>,
     ) -> Self {
         let mut button = Button {
-            face: cell.text(),
+            caption: cell.text(),
             name: cell.name(vertex),
             ..Button::shaded("cell", cell.band.as_ref())
         };
@@ -73,7 +73,7 @@ impl Button {
 
     pub fn add_attempts(&mut self, attempts: Attempts<'_>) {
         self.facts.extend(attempts.facts());
-        if attempts.had_trouble() {
+        if attempts.failed_or_restarted() {
             self.classes.push("retried");
         }
     }
@@ -105,7 +105,7 @@ impl Button {
     }
 
     fn width(&self) -> i32 {
-        (text_width(&self.face, 6.7) + 10).max(22)
+        (text_width(&self.caption, 6.7) + 10).max(22)
     }
 }
 
@@ -121,7 +121,7 @@ impl Display for Button {
         if let Some(hue) = self.hue {
             write!(out, ";--hue:{hue}")?;
         }
-        write!(out, r#"">{}</button>"#, self.face)
+        write!(out, r#"">{}</button>"#, self.caption)
     }
 }
 

@@ -118,7 +118,7 @@ impl<'a> Run<'a> {
 }
 
 impl<'a> Attempts<'a> {
-    pub fn had_trouble(self) -> bool {
+    pub fn failed_or_restarted(self) -> bool {
         self.0
             .iter()
             .any(|attempt| attempt.number > 0 || attempt.failure.is_some())

@@ -36,17 +36,17 @@ pub(super) fn arrange(
 
     let mut boxes = vec![Rect::default(); sizes.len()];
     let mut routes = vec![Vec::new(); ports.len()];
-    let mut extent = Size::default();
+    let mut size = Size::default();
     let mut top = 0;
     for (depth, (row, segments)) in layers.rows.iter().zip(layers.segments()).enumerate() {
-        extent.height = top;
+        size.height = top;
         for &node in row {
             let placed = Rect {
                 origin: Point::new(lefts[node], top),
                 size: sizes.get(node).copied().unwrap_or_default(),
             };
-            extent.width = extent.width.max(placed.right());
-            extent.height = extent.height.max(placed.bottom());
+            size.width = size.width.max(placed.right());
+            size.height = size.height.max(placed.bottom());
             if let Some(slot) = boxes.get_mut(node) {
                 *slot = placed;
             }
@@ -56,19 +56,19 @@ pub(super) fn arrange(
             .iter()
             .map(|&(link, step)| (x_of(link, step) - x_of(link, step + 1)).abs());
         let slant_room = (slants.max().unwrap_or(0) / 7).min(MAX_SLANT_ROOM);
-        top = extent.height + gap_below(depth) + slant_room;
+        top = size.height + gap_below(depth) + slant_room;
         for (link, step) in segments {
             let route = &mut routes[link];
             if step == 0 {
                 let bottom = boxes[layers.routes[link][0]].bottom();
                 route.push(Point::new(x_of(link, 0), bottom));
             }
-            extend_route(route, Point::new(x_of(link, step), extent.height));
+            extend_route(route, Point::new(x_of(link, step), size.height));
             extend_route(route, Point::new(x_of(link, step + 1), top));
         }
     }
     Arrangement {
-        size: extent,
+        size,
         boxes,
         routes,
     }

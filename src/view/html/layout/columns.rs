@@ -7,7 +7,7 @@ const SWEEPS: usize = 6;
 /// The least room between two neighbours in a row.
 const GAP: i32 = 22;
 /// A segment between two waypoints pulls harder, which keeps a long link in one line.
-const WAYPOINT_PULL: i64 = 8;
+const WAYPOINT_WEIGHT: i64 = 8;
 
 /// Where a link leaves its first node and enters its last, from their left sides.
 #[derive(Clone, Copy, Default)]
@@ -48,12 +48,12 @@ struct Columns<'a> {
 
 /// A weighted mean of the places where one node, or several that touch, would like to be.
 #[derive(Clone, Copy, Default)]
-struct Wish {
+struct Target {
     sum: i64,
     weight: i64,
 }
 
-impl Wish {
+impl Target {
     fn add(&mut self, place: i32, weight: i64) {
         self.sum += i64::from(place) * weight;
         self.weight += weight;
@@ -68,55 +68,55 @@ impl Columns<'_> {
     /// Puts a row as near as its order allows to where the given segments would be vertical.
     fn align(&mut self, depth: usize, above: &[(usize, usize)], below: &[(usize, usize)]) {
         let row = &self.layers.rows[depth];
-        let mut wishes = vec![Wish::default(); row.len()];
+        let mut targets = vec![Target::default(); row.len()];
         for &segment in above {
             let (upper, lower) = self.layers.ends(segment);
-            let (shift, weight) = self.pull(segment);
-            wishes[self.layers.rank[lower]].add(self.lefts[upper] + shift, weight);
+            let (shift, weight) = self.shift_and_weight(segment);
+            targets[self.layers.rank[lower]].add(self.lefts[upper] + shift, weight);
         }
         for &segment in below {
             let (upper, lower) = self.layers.ends(segment);
-            let (shift, weight) = self.pull(segment);
-            wishes[self.layers.rank[upper]].add(self.lefts[lower] - shift, weight);
+            let (shift, weight) = self.shift_and_weight(segment);
+            targets[self.layers.rank[upper]].add(self.lefts[lower] - shift, weight);
         }
 
         // With the room that earlier nodes take subtracted, the places only have to ascend, and
         // pooling neighbours that would descend gives the least squared error.
         let mut offsets = Vec::with_capacity(row.len());
-        let mut pools: Vec<(usize, Wish)> = Vec::new();
+        let mut pools: Vec<(usize, Target)> = Vec::new();
         let mut taken = 0;
-        for (&node, mut wish) in row.iter().zip(wishes) {
-            if wish.weight == 0 {
-                wish.add(self.lefts[node], 1);
+        for (&node, mut target) in row.iter().zip(targets) {
+            if target.weight == 0 {
+                target.add(self.lefts[node], 1);
             }
-            wish.sum -= i64::from(taken) * wish.weight;
+            target.sum -= i64::from(taken) * target.weight;
             let mut members = 1;
-            while let Some((count, left)) = pools.pop_if(|(_, left)| left.mean() > wish.mean()) {
+            while let Some((count, left)) = pools.pop_if(|(_, left)| left.mean() > target.mean()) {
                 members += count;
-                wish.sum += left.sum;
-                wish.weight += left.weight;
+                target.sum += left.sum;
+                target.weight += left.weight;
             }
-            pools.push((members, wish));
+            pools.push((members, target));
             offsets.push(taken);
             taken += self.widths.get(node).unwrap_or(&0) + GAP;
         }
         let places = pools
             .iter()
-            .flat_map(|&(members, wish)| std::iter::repeat_n(wish.mean(), members));
+            .flat_map(|&(members, target)| std::iter::repeat_n(target.mean(), members));
         for ((&node, offset), place) in row.iter().zip(offsets).zip(places) {
             self.lefts[node] = place + offset;
         }
     }
 
     /// How far right of its upper node a segment wants its lower node, and how much it cares.
-    fn pull(&self, (link, step): (usize, usize)) -> (i32, i64) {
+    fn shift_and_weight(&self, (link, step): (usize, usize)) -> (i32, i64) {
         let Ports { exit, entry } = self.ports[link];
         let is_last = step + 2 == self.layers.routes[link].len();
         match (step == 0, is_last) {
             (true, true) => (exit - entry, 2),
             (true, false) => (exit, 2),
             (false, true) => (-entry, 2),
-            (false, false) => (0, 2 * WAYPOINT_PULL),
+            (false, false) => (0, 2 * WAYPOINT_WEIGHT),
         }
     }
 }

@@ -26,8 +26,8 @@ pub(super) fn place(routes: &[Vec<Point>], mut taken: Vec<Rect>) -> Vec<Option<P
 /// Points on a route, the best first: on its first pieces, where the reader looks for them.
 fn spots(route: &[Point]) -> impl Iterator<Item = Point> {
     let pieces = route.array_windows().take(6);
-    let roomy = pieces.filter(|[from, to]| to.y - from.y > LABEL.height + ARROW_LENGTH);
-    roomy.flat_map(|&[from, to]| {
+    let long_enough = pieces.filter(|[from, to]| to.y - from.y > LABEL.height + ARROW_LENGTH);
+    long_enough.flat_map(|&[from, to]| {
         let (width, height) = (to.x - from.x, to.y - from.y);
         // Where the curve is at one half, one quarter and three quarters of its way, in 64ths.
         let on_curve = [(32, 32), (10, 19), (54, 45)];

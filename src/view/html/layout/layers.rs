@@ -38,17 +38,17 @@ impl Layers {
     }
 
     /// Reorders every row by where its nodes' neighbours are.
-    pub fn untangle(&mut self) {
-        self.untangle_rows(0..self.rows.len());
+    pub fn reduce_crossings(&mut self) {
+        self.sort_rows(0..self.rows.len());
     }
 
     /// Reorders the inner rows to suit the first and the last, and only then those two. What
     /// crossings remain are so pushed out of the graph, past its ends.
-    pub fn untangle_from_ends(&mut self) {
+    pub fn reduce_crossings_from_ends(&mut self) {
         let last = self.rows.len() - 1;
-        self.untangle_rows(1..last);
-        self.untangle_rows(0..1);
-        self.untangle_rows(last..last + 1);
+        self.sort_rows(1..last);
+        self.sort_rows(0..1);
+        self.sort_rows(last..last + 1);
     }
 
     /// The segments that leave each row, as the link and how many steps along it they start.
@@ -105,15 +105,15 @@ impl Layers {
         node
     }
 
-    fn untangle_rows(&mut self, movable: std::ops::Range<usize>) {
+    fn sort_rows(&mut self, movable: std::ops::Range<usize>) {
         let segments = self.segments();
         for _ in 0..SWEEPS {
             for depth in movable.clone().filter(|&depth| depth > 0) {
                 let above = segments[depth - 1]
                     .iter()
                     .map(|&segment| self.ends(segment));
-                let pulls = above.map(|(upper, lower)| (lower, upper)).collect();
-                self.sort_row(depth, pulls);
+                let neighbours = above.map(|(upper, lower)| (lower, upper)).collect();
+                self.sort_row(depth, neighbours);
             }
             for depth in movable.clone().rev() {
                 let below = segments[depth].iter().map(|&segment| self.ends(segment));
