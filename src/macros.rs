@@ -87,7 +87,7 @@ macro_rules! include_job_graph {
     note = "`{{ expr }}` in a setting takes any integer type"
 )]
 pub trait Integer {
-    /// The value, which the graph's checks then judge.
+    /// The value. The graph's checks test its range.
     fn number(self) -> Number;
 }
 

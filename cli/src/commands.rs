@@ -58,7 +58,7 @@ fn check(args: &CheckArgs, console: &mut Console) -> Result<(), Failure> {
             written = json::diagnostics(&mut console.out, &diagnostics).and(console.out.flush());
         }
     }
-    // The verdict stands even if nobody reads the output.
+    // Errors fail the command even if the output could not be written.
     if diagnostics.iter().any(Diagnostic::is_error) {
         return Err(Failure::Input(Vec::new()));
     }
@@ -169,7 +169,7 @@ fn show(
     Ok(writeln!(console.out, "{}", document.trim_end())?)
 }
 
-/// The page is read away from the terminal, so it repeats what was said there.
+/// Repeats the diagnostics on the page, whose reader may not have seen the terminal.
 fn html(page: Page<'_>, diagnostics: &[Diagnostic]) -> Result<String, Failure> {
     let page = diagnostics
         .iter()

@@ -20,7 +20,7 @@ fn main() -> ExitCode {
     let mut console = Console::new(cli.color);
     match commands::run(&cli.command, &mut console) {
         Ok(()) => return ExitCode::SUCCESS,
-        // The reader has all that it wants, as after `| head`.
+        // The reader closed the pipe, as `head` does.
         Err(Failure::Output(error)) if error.kind() == ErrorKind::BrokenPipe => {
             return ExitCode::SUCCESS;
         }

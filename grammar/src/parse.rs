@@ -34,7 +34,7 @@ pub fn parse(text: &str) -> Result<JobGraph, ParseError> {
 pub struct Parsed {
     /// The graph. Every number in it is known.
     pub graph: JobGraph,
-    /// The warnings that it does not allow.
+    /// The warnings that `allow` does not silence.
     pub warnings: Vec<Diagnostic>,
 }
 
@@ -83,7 +83,7 @@ impl Source {
         lower::analyze(self.text(), span, dialect, options)
     }
 
-    /// Where the graphs are that `options` pick. There is at least one.
+    /// The spans of the graphs that `options` pick. There is at least one.
     fn graphs(&self, options: &Options) -> Result<Vec<Span>, Diagnostic> {
         if let Some(input_error) = self.input_error() {
             return Err(input_error);

@@ -74,7 +74,7 @@ fn vertices(graph: &JobGraph, names: &[String]) -> String {
 }
 
 fn doc_comment(label: &str) -> String {
-    // The parser takes a zero byte for a sign of another encoding.
+    // The parser refuses a zero byte as a sign of a wrong encoding.
     let label = label.replace("\r\n", "\n").replace('\0', "\u{fffd}");
     let comment = |line| format!("/// {line}").trim_end().to_owned() + "\n";
     label.split(['\n', '\r']).map(comment).collect()

@@ -13,7 +13,7 @@ pub const MAX_SOURCE_BYTES: usize = 64 << 20;
 /// Text to parse, with the file name that diagnostics show. Clones share the text.
 ///
 /// If the name ends in `.rs`, the text is Rust, and its graphs are its `job_graph!` invocations.
-/// So it is if the name has no extension, as for standard input, and the text has an invocation.
+/// The same holds for a name with no extension, such as standard input, if the text has one.
 ///
 /// ```
 /// # use jobgraph_grammar::{Options, Source};
@@ -56,7 +56,7 @@ impl Position {
 }
 
 impl Source {
-    /// Takes text as an editor saved it, with any line ends and perhaps a byte order mark.
+    /// Takes text with any line endings and an optional byte order mark.
     pub fn new(name: impl Into<String>, text: impl Into<String>) -> Self {
         let mut text = text.into();
         if text.starts_with('\u{feff}') {
@@ -118,7 +118,7 @@ impl Source {
         }
     }
 
-    /// Why the text is not worth parsing, if it is not.
+    /// An error if the text is too long or has zero bytes.
     pub(crate) fn input_error(&self) -> Option<Diagnostic> {
         if self.text().len() > MAX_SOURCE_BYTES {
             return Some(too_large());

@@ -1,4 +1,4 @@
-//! The calls to the engine that make a job of a graph with bodies.
+//! Emits the engine calls that build a job from a graph with bodies.
 //!
 //! rustc checks the types. Each call that can fail gets the span of the user's token that asked
 //! for it, so that the error lands there.
@@ -57,7 +57,7 @@ fn body(vertex: JobVertex, model: &Model, printed: &Printed) -> TokenStream {
 
     let place = printed.first(written.name.span);
     let body = Ident::new("__body", place);
-    // With the user's own `;` after it, half-typed code gives the error that it would anywhere.
+    // Reuse the span of the user's `;`, so that incomplete code gets rustc's usual error.
     let code = written.body.map(|code| {
         let tokens = printed.tokens(code);
         quote_spanned!(printed.next(code)=> #tokens;)
@@ -66,7 +66,8 @@ fn body(vertex: JobVertex, model: &Model, printed: &Printed) -> TokenStream {
     let value = value_of(vertex);
     quote_spanned! {Span::mixed_site()=>
         let #value = {
-            // A function hides a unit struct or a constant of its name, which `let` would match.
+            // Shadow any unit struct or constant of the same name, which `let` would treat as a
+            // pattern.
             #(fn #shadows() {})*
             #(#bindings)*
             let #body = #code
@@ -75,7 +76,7 @@ fn body(vertex: JobVertex, model: &Model, printed: &Printed) -> TokenStream {
     }
 }
 
-/// The grammar reports a stream that a body never mentions. rustc finds one that is only hidden.
+/// Binds a stream. The grammar reports one that is never named; rustc, one that is shadowed.
 fn binding(name: &Ident, stream: &Ident) -> TokenStream {
     let text = name.to_string();
     let is_snake_case = !text.contains(char::is_uppercase) && !text.contains("__");
@@ -88,12 +89,12 @@ fn binding(name: &Ident, stream: &Ident) -> TokenStream {
 
 /// Makes the stream of each edge out of a vertex.
 ///
-/// The last edge that takes all records takes the output itself, so only the others need `Clone`.
+/// The last edge without `select` takes the output by value, so only the others need `Clone`.
 fn outputs(vertex: JobVertex, model: &Model, printed: &Printed) -> TokenStream {
     let written = |edge: JobEdge| &model.edges[edge.id().index()];
     let mut edges: Vec<_> = vertex.outputs().collect();
     edges.sort_by_key(|&edge| written(edge).settings.select().is_none());
-    // A fault of the records is blamed on their vertex. rustc then prints it once for all edges.
+    // Errors about the record type point at the producer, so rustc prints one for all its edges.
     let producer = printed.first(model.vertices[vertex.id().index()].name.span);
     let streams = edges.iter().enumerate().map(|(position, &edge)| {
         let settings = &written(edge).settings;
@@ -135,7 +136,7 @@ fn outputs(vertex: JobVertex, model: &Model, printed: &Printed) -> TokenStream {
     streams.collect()
 }
 
-/// `receiver.method(arguments)`, where rustc blames `place` for the receiver and for the call.
+/// `receiver.method(arguments)`, with errors in the receiver or the call reported at `place`.
 fn call(
     receiver: &TokenStream,
     method: &str,
@@ -166,7 +167,7 @@ fn is_sink(vertex: JobVertex) -> bool {
     vertex.outputs().len() == 0
 }
 
-/// The user's name, marked as the macro's, so that lints about unused or badly cased names pass it.
+/// The user's name with macro hygiene, so that lints on unused or badly cased names skip it.
 fn generated(mut name: Ident) -> Ident {
     name.set_span(Span::mixed_site().located_at(name.span()));
     name

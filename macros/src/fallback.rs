@@ -67,7 +67,7 @@ fn fragments(model: &Model) -> Vec<TextSpan> {
     fragments
 }
 
-/// Whether it is no keyword.
+/// Whether it is not a keyword.
 fn can_bind(ident: &Ident) -> bool {
     syn::parse2::<Ident>(quote::quote!(#ident)).is_ok()
 }

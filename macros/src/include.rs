@@ -35,7 +35,7 @@ pub fn expand(root: &impl ToTokens, tokens: TokenStream) -> TokenStream {
     let graph = graph(root, &path, bytes, place);
     quote_spanned! {Span::mixed_site()=>
         {
-            // Has Cargo rebuild the crate when the file changes.
+            // Makes Cargo rebuild the crate when the file changes.
             const _: &[::core::primitive::u8] = ::core::include_bytes!(#absolute);
             #graph
         }
@@ -84,7 +84,7 @@ fn describe(diagnostic: &Diagnostic) -> String {
     )
 }
 
-/// The absolute path of a file, and as much of it as shows whether it is too long.
+/// The absolute path of a file, and its contents up to one byte past the size limit.
 fn read(path: &Path) -> io::Result<(String, Vec<u8>)> {
     let mut bytes = Vec::new();
     fs::File::open(path)?

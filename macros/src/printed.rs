@@ -1,4 +1,4 @@
-//! Tokens as text for the grammar, with the way back from that text to the tokens.
+//! Prints tokens as text for the grammar, and maps spans of that text back to tokens.
 
 use jobgraph_grammar::lower::Span as TextSpan;
 use proc_macro2::{Delimiter, Group, Ident, Spacing, Span, TokenStream, TokenTree};
@@ -15,7 +15,7 @@ pub struct Printed {
     text: String,
     /// Each token with its text, in order. A group comes before what it holds.
     trees: Vec<(TextSpan, TokenTree)>,
-    /// The same without nesting: a group's delimiters stand for it.
+    /// The same, flattened: a group appears as its two delimiters.
     leaves: Vec<(TextSpan, Span)>,
 }
 
@@ -82,7 +82,7 @@ impl Printed {
             .map_or(self.ends(span).1, |&(_, next)| next)
     }
 
-    /// The first and the last token of `span`. If it is empty, both are the edge of a token.
+    /// The first and the last token of `span`. For an empty span, both are a token boundary.
     pub fn ends(&self, span: TextSpan) -> (Span, Span) {
         let first = self
             .leaves

@@ -1,11 +1,11 @@
-//! Errors and warnings, with the means that a macro has on stable Rust.
+//! Emits diagnostics as compiler errors and warnings on stable Rust.
 
 use crate::printed::Printed;
 use jobgraph_grammar::Diagnostic;
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::quote_spanned;
 
-/// The most other places that an error lists. A cycle has more, and names them in its message.
+/// An error with more secondary labels lists none. That is a cycle, whose message names them.
 const MOST_SECONDARY_LABELS: usize = 2;
 
 pub fn error_at_tokens(diagnostic: &Diagnostic, printed: &Printed) -> TokenStream {
@@ -23,7 +23,7 @@ pub fn error(message: &str, (first, last): (Span, Span)) -> TokenStream {
     quote_spanned!(first=> ::core::compile_error! #arguments)
 }
 
-/// A statement that warns. The only warning with a text of our choice is that of a deprecation.
+/// A statement that warns. On stable Rust, only a deprecation warning can have custom text.
 pub fn warning(name: &str, message: &str, (first, _): (Span, Span)) -> TokenStream {
     let message =
         format!("{message}\nhelp: `allow({name})` among the settings silences this warning");
@@ -38,7 +38,7 @@ pub fn warning(name: &str, message: &str, (first, _): (Span, Span)) -> TokenStre
     }
 }
 
-/// A second span would take a second error, so the other places are named by their lines.
+/// `compile_error!` has only one span, so secondary labels become notes with line numbers.
 fn describe(diagnostic: &Diagnostic, printed: &Printed) -> String {
     let mut lines = vec![diagnostic.message().to_owned()];
     let others = diagnostic.labels().get(1..).unwrap_or_default();

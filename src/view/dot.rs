@@ -1,4 +1,4 @@
-//! Spells a drawing in Graphviz's DOT language.
+//! Writes a drawing in Graphviz's DOT language.
 
 use super::drawing::{Drawing, Kind, Level};
 use crate::plan::ExecutionGraph;
@@ -31,7 +31,7 @@ fn write_graph(out: &mut fmt::Formatter<'_>, drawing: &Drawing) -> fmt::Result {
         let style = if link.is_dashed { "dashed" } else { "solid" };
         write!(out, "  n{} -> n{} [style={style}", link.from, link.to)?;
         if let Some(label) = &link.label {
-            // Graphviz sets a label hard against its line.
+            // Pad the label, which Graphviz would place right against its line.
             write!(out, ", label={}", quoted(&format!(" {label} ")))?;
         } else if link.is_dashed {
             // Without a label to stretch it, a line between two boxes is too short to show dashes.

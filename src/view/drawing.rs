@@ -1,4 +1,4 @@
-//! Boxes and arrows with plain text on them, which DOT and Mermaid then only have to spell.
+//! Nodes, clusters and links with plain text, shared by the DOT and Mermaid writers.
 
 use super::fold::{Band, Cell, Fold};
 use super::words;
@@ -28,7 +28,7 @@ pub struct Drawing {
     /// A node's id is its position.
     pub nodes: Vec<Node>,
     pub clusters: Vec<Cluster>,
-    /// The nodes that are in no box.
+    /// The nodes that are in no cluster.
     pub unclustered: Vec<usize>,
     pub links: Vec<Link>,
 }
@@ -58,7 +58,7 @@ pub struct Link {
     pub is_dashed: bool,
 }
 
-/// A vertex's cells, each with its node and its box.
+/// A vertex's cells, each with its node and its cluster.
 type Placed = Vec<(Cell, usize, usize)>;
 
 impl Drawing {

@@ -8,7 +8,7 @@ use std::ops::Range;
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Band {
     pub regions: Range<u32>,
-    /// One more than that of the band before it in its stage.
+    /// A number that is consecutive within the stage, and picks the band's colour.
     pub ordinal: u32,
 }
 

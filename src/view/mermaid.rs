@@ -1,4 +1,4 @@
-//! Spells a drawing as a Mermaid flowchart.
+//! Writes a drawing as a Mermaid flowchart.
 
 use super::drawing::{Drawing, Kind, Level};
 use crate::plan::ExecutionGraph;

@@ -31,7 +31,7 @@ pub fn load(source: &Source, selection: &Selection) -> Result<Loaded, Vec<Diagno
 }
 
 fn apply(selection: &Selection, plan: &mut JobPlan) -> Result<JobGraph, Box<Diagnostic>> {
-    // The plan rescales as Flink does, where a graph would refuse to split a forward group.
+    // Set parallelism on the plan: like Flink, it allows unequal ends on a forward edge.
     let mut others = selection.overrides.clone();
     others.retain(|change| {
         change

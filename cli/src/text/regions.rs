@@ -16,7 +16,7 @@ const MOST_RESTART_SETS: usize = 100;
 /// How many subtasks of each vertex a region or a wave has.
 pub(super) type Composition = Vec<(JobVertexId, u32)>;
 
-/// Regions of one makeup.
+/// Regions with the same composition.
 struct Kind<'a> {
     first: SchedulingRegion<'a>,
     count: usize,
@@ -47,7 +47,7 @@ impl Screen<'_> {
     }
 }
 
-/// Fills a buffer, since there can be millions of regions.
+/// Computes the composition of `runs` into a reused buffer, since there can be millions.
 pub(super) fn describe(runs: &[SubtaskRun], composition: &mut Composition) {
     composition.clear();
     for runs in runs.chunk_by(|a, b| a.vertex() == b.vertex()) {

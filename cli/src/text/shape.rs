@@ -29,7 +29,7 @@ impl Screen<'_> {
         })
     }
 
-    /// Like the vertices, they follow the flow of the records.
+    /// Lists the edges in topological order, like the vertices.
     pub(super) fn edges(&mut self, plan: &ExecutionGraph) -> io::Result<()> {
         let edges: Vec<_> = plan
             .job_graph()
@@ -56,7 +56,7 @@ impl Screen<'_> {
         })
     }
 
-    /// The summary says all there is to say about a single group.
+    /// Skipped for a single slot group, which the summary covers.
     pub(super) fn slot_groups(&mut self, plan: &ExecutionGraph) -> io::Result<()> {
         let (groups, all) = (plan.slot_groups(), self.all);
         if groups.len() == 1 {

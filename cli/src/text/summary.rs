@@ -1,4 +1,4 @@
-//! The first lines of a plan, which answer a person's first questions.
+//! The summary at the top of a plan.
 
 use std::io;
 

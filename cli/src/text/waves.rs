@@ -10,7 +10,7 @@ use super::Screen;
 use super::regions::{Composition, describe};
 use super::words::{counted, listed, number, runs};
 
-/// Fewer like waves than this are clearer one by one.
+/// Shorter streaks of similar waves are shown one wave per row.
 const SHORTEST_STREAK: usize = 4;
 
 /// Consecutive waves, and the number of the first.
@@ -89,7 +89,7 @@ fn fold<'a>(waves: &'a [Wave<'a>], all: bool) -> Vec<Streak<'a>> {
     .collect()
 }
 
-/// A region counts at its first subtask, and so only once.
+/// The slots that a wave uses. Each region is counted once, at its first subtask.
 fn slots(wave: &Wave<'_>, plan: &ExecutionGraph) -> u32 {
     let subtasks = wave
         .started

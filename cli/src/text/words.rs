@@ -42,8 +42,8 @@ pub fn runs(runs: &[SubtaskRun], graph: &JobGraph, all: bool) -> String {
     listed(runs.iter().map(|run| run.display(graph)), all)
 }
 
-/// A label on one line. If that is too long, what is in parentheses goes first: in the labels of
-/// SQL jobs it would crowd out the names of the operators.
+/// A label on one line. If it is too long, text in parentheses is dropped first: in SQL jobs it
+/// would crowd out the operator names.
 pub fn short_label(label: &str, all: bool) -> String {
     let lines = label.lines().map(str::trim);
     let whole = printable(&lines.clone().collect::<Vec<_>>().join(" "));

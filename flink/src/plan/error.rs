@@ -1,4 +1,4 @@
-//! Why a document gives no graph, and what a graph leaves out.
+//! Errors and notes from reading a Flink plan.
 
 use std::fmt;
 

@@ -111,7 +111,7 @@ fn add_edge(
 ) -> Result<(), PlanError> {
     let from = || plan.vertices[source].name.clone();
     let to = || plan.vertices[target].name.clone();
-    // A variant follows the kind: `pipelined_bounded`, `blocking_persistent`, `hybrid_full`.
+    // Ignore the suffix of `pipelined_bounded`, `blocking_persistent` or `hybrid_full`.
     let exchange = match input.exchange.to_ascii_lowercase().split('_').next() {
         Some("pipelined") => Exchange::Pipelined,
         Some("blocking") => Exchange::Blocking,
@@ -180,7 +180,7 @@ fn partial_note(reply: &Reply, vertices: &[PlanVertex]) -> Option<PlanNote> {
         .job_type
         .as_ref()
         .filter(|job_type| job_type.eq_ignore_ascii_case("batch"))?;
-    // Only DataStream and SQL jobs grow as they run, and only their descriptions end in a break.
+    // Only DataStream and SQL jobs grow as they run, and only their descriptions end in `<br/>`.
     let (_, unread) = reply
         .plan
         .nodes
@@ -237,7 +237,7 @@ impl PlanVertex {
         if let Some(group) = &self.slot_group {
             vertex = vertex.slot_group(group);
         }
-        // In Flink, a source that is chained to its sink is no oversight.
+        // A source chained to its sink has no edges, which is normal in Flink.
         if !self.has_inputs && !self.has_outputs {
             vertex = vertex.allow(Warning::IsolatedVertex);
         }

@@ -64,7 +64,7 @@ pub(super) fn identifier(text: &str) -> Option<String> {
     if !name.starts_with(|c| c == '_' || is_xid_start(c)) {
         name.insert(0, '_');
     }
-    // Not even `r#` makes an identifier of `self`.
+    // Names such as `self` are invalid even with `r#`.
     if !is_valid_name(&name) {
         name.push('_');
     }
@@ -84,7 +84,7 @@ fn first_operator(label: &str) -> (Option<u64>, &str) {
     }
 }
 
-/// The part of an operator's description that tells it from others.
+/// The distinctive part of an operator's description: its name, or the table that it scans.
 fn subject(operator: &str) -> &str {
     let operator = operator.strip_prefix("Source: ").unwrap_or(operator);
     if let Some(path) = operator.strip_prefix("TableSourceScan(table=[[") {

@@ -45,7 +45,7 @@ pub(super) fn refuse_functions(
     }
 }
 
-/// One error for all that are missing: to remove the other bodies would also fix it.
+/// Reports all missing bodies as one error, since removing the other bodies also fixes it.
 fn check_all_present(model: &Model, diagnostics: &mut Diagnostics) {
     let is_missing = |vertex: &&Vertex| vertex.body.is_none() && !vertex.has_errors;
     let missing: Vec<_> = model.vertices.iter().filter(is_missing).collect();

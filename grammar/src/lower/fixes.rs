@@ -8,10 +8,10 @@ use std::collections::BTreeMap;
 /// The most edits that are offered as one fix.
 const LIMIT: usize = 64;
 
-/// A setting with its new value, or without one if it is to go.
+/// A setting with its new value, or `None` to remove it.
 type Change<'a> = (Setting, Option<&'a str>);
 
-/// Nothing, if one of the edits cannot be made in this text.
+/// Returns `None` if any edit cannot be made in this text.
 pub(super) fn replacements(
     text: &str,
     model: &Model,

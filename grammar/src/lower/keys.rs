@@ -1,4 +1,4 @@
-//! The words that start a setting, and who takes each.
+//! The keys of settings, and which of them a job, a vertex or an edge accepts.
 
 use super::Name;
 use crate::report::{Check, Diagnostic};
@@ -26,7 +26,7 @@ pub(super) enum Key {
     As,
 }
 
-/// Words from Flink and its relatives, which are too far from ours to count as misspellings.
+/// Terms from Flink and similar systems, with our word for each. `nearest` would miss them.
 const SYNONYMS: [(&str, &str); 9] = [
     ("batch", "blocking"),
     ("co_location_group", "colocate"),

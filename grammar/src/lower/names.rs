@@ -28,7 +28,7 @@ pub(super) fn resolve<'a>(
     for job in tree.jobs {
         add_job(text, job, &mut model, diagnostics);
     }
-    // A word in text that made no sense may have been meant to declare or connect a vertex.
+    // A word in skipped text may have been meant to declare or connect a vertex.
     let skipped: HashSet<_> = tree
         .skipped
         .iter()
@@ -102,7 +102,7 @@ pub(super) fn resolve<'a>(
     model
 }
 
-/// The wrong uses of each name. They are one mistake, however many there are.
+/// The invalid uses of each name, which are reported as one error.
 #[derive(Default)]
 struct Uses<'a> {
     groups: Vec<Vec<Name<'a>>>,
@@ -116,7 +116,7 @@ impl<'a> Uses<'a> {
             self.groups.len() - 1
         });
         let uses = &mut self.groups[index];
-        // The middle of a chain is an end of two edges.
+        // In `A -> B -> C`, two edges share the same `B`.
         if uses.len() < FIXED_USES && uses.last().is_none_or(|last| last.span != name.span) {
             uses.push(name);
         }

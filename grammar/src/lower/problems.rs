@@ -1,4 +1,4 @@
-//! Gives the runtime's problems spans.
+//! Turns the runtime's problems into diagnostics with spans.
 
 use super::{Analysis, Diagnostic, Model, Span, fixes};
 use crate::Options;
@@ -6,7 +6,7 @@ use crate::report::Diagnostics;
 use crate::spelling::listed;
 use jobgraph_runtime::graph::{Check, Item, Label, Place, Problem, Setting};
 
-/// Passes over the problems that may be gone once the mistakes in the text are corrected.
+/// Reports the problems, except those that an earlier error in the text may have caused.
 pub(super) fn report(
     text: &str,
     problems: &[Problem],
@@ -16,7 +16,7 @@ pub(super) fn report(
 ) {
     let model = &analysis.model;
 
-    // A warning beside an error is often its echo.
+    // Errors often cause spurious warnings, so only a valid graph gets warnings.
     let is_valid = diagnostics.is_empty() && !problems.iter().any(Problem::is_error);
     let edges_are_valid = model.edges.iter().all(|edge| !edge.settings.has_errors);
     let (has_bodies, is_well_formed) = (model.has_bodies(), diagnostics.is_empty());
@@ -51,14 +51,14 @@ pub(super) fn report(
     }
 }
 
-/// Whether every setting was understood of the items that a problem points at.
+/// Whether the items that a problem points at have no invalid settings.
 fn has_valid_settings(problem: &Problem, model: &Model) -> bool {
     items(problem)
         .filter_map(|item| model.settings(item))
         .all(|settings| !settings.has_errors)
 }
 
-/// Whether all that decides an item's parallelism was understood.
+/// Whether the settings and edges that determine an item's parallelism have no errors.
 fn is_parallelism_valid(item: Item, Analysis { model, graph, .. }: &Analysis) -> bool {
     let vertex = match item {
         Item::Job => return true,

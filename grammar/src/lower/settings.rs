@@ -21,7 +21,7 @@ pub(super) fn resolve<'a>(
     };
     let mut previous_end = 0;
     for setting in &list.settings {
-        // With the comma before it.
+        // The span to remove includes the preceding comma.
         let removal = Span::new(previous_end, setting.span.end);
         previous_end = setting.span.end;
         if diagnostics.is_full() {

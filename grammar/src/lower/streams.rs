@@ -1,7 +1,6 @@
 //! Checks that each body reads the streams that its edges bring.
 //!
-//! Bodies are not parsed, so these checks go by the words in them. What words cannot settle is
-//! left to rustc.
+//! Bodies are not parsed, so these checks only look for names in them. rustc checks the rest.
 
 use super::{Diagnostic, Edge, Model, Span, Vertex};
 use crate::report::{Check, Diagnostics};

@@ -69,7 +69,7 @@ fn literal(setting: Setting, text: &str) -> Option<Amount> {
         .then(|| scaled(setting, digits, unit.trim_start()))?
 }
 
-/// A number too large to hold stays too large, and the runtime names the limit.
+/// Applies the unit. Overflow saturates, so that the runtime reports its own limit.
 fn scaled(setting: Setting, digits: &str, unit: &str) -> Option<Amount> {
     let factor = match setting {
         _ if unit.is_empty() => 1,
@@ -102,7 +102,7 @@ fn invalid(text: &str, setting: Setting, span: Span) -> Diagnostic {
     .label(span, format!("expected {expected}"))
 }
 
-/// Tokens and text space an expression differently, so only what they agree on is quoted.
+/// Describes a value. Expressions are not quoted, since macros and files space them differently.
 fn found(written: &str) -> String {
     let is_plain = written
         .chars()

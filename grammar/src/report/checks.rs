@@ -51,7 +51,7 @@ checks! {
         AmbiguousJob => "ambiguous_job",
         TooManyDiagnostics => "too_many_diagnostics",
     }
-    // Faults that the runtime knows too, in forms that cannot reach its builder.
+    // Checks shared with the runtime, for errors that are found before its builder is called.
     shared {
         ContradictoryEdge,
         DuplicateStream,

@@ -66,7 +66,7 @@ pub struct Edit {
     replacement: String,
 }
 
-/// The mistakes that keep a source from giving a graph.
+/// The errors that prevent a source from being parsed into a graph.
 ///
 /// Both `Display` and `Debug` render them with their source lines, so that `?` in `main` and
 /// `unwrap` show something readable.
@@ -132,8 +132,8 @@ impl Diagnostic {
         &self.help
     }
 
-    /// The edits that together do what [`help`](Self::help) says, in the order of the text.
-    /// Empty if that takes a person.
+    /// The edits that carry out [`help`](Self::help), in source order. Empty if there is no
+    /// automatic fix.
     pub fn fix(&self) -> &[Edit] {
         &self.fix
     }

@@ -5,7 +5,7 @@ use super::{Check, Diagnostic};
 /// The most diagnostics that are reported for one graph.
 const LIMIT: usize = 100;
 
-/// A capped list, so that input with very many errors is rejected quickly.
+/// A capped list, so that input with very many errors is refused quickly.
 #[derive(Debug, Default)]
 pub(crate) struct Diagnostics(Vec<Diagnostic>);
 

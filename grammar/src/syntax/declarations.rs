@@ -119,7 +119,7 @@ impl<'a> Reader<'a> {
             .push(error.edit(name.span().before(), "vertex "));
     }
 
-    /// Reports two words of which the first is no keyword, and returns the keyword that was meant.
+    /// Reports `WORD NAME` where `WORD` is not a keyword. Returns the likely keyword.
     fn unknown_keyword(
         &mut self,
         word: &Node,

@@ -74,8 +74,8 @@ impl<'a> Reader<'a> {
         points_forward.then_some(list)
     }
 
-    /// Checks one stroke of an arrow, which belongs in `gap` if it is missing.
-    /// Returns whether the arrow may point forward.
+    /// Checks the `-` or `->` of an arrow. If it is missing, the fix inserts it at `gap`. Returns
+    /// `false` if the arrow points backward.
     fn expect_part(&mut self, part: Option<&Node>, gap: Span, expected: &str) -> bool {
         let (span, message) = match part {
             Some(part) if part.text() == expected => return true,

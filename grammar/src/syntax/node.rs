@@ -69,7 +69,7 @@ impl<'a> Node<'a> {
         ) {
             return full_span;
         }
-        // A bracket that is never closed and holds nothing is no child, but is a token.
+        // An unclosed, empty bracket has no child node, but still belongs to the span.
         let opener = usize::from(matches!(self.rule(), settings | arguments));
         let first = Span::new(full_span.start, full_span.start + opener);
         let mut spans = self.children().rev().map(|child| child.span());

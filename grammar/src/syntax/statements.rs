@@ -16,9 +16,9 @@ pub(super) struct Statement {
 
 /// How far a statement was understood.
 pub(super) enum Outcome {
-    /// Up to here, and something else should come next.
+    /// It is valid so far, and this is what should come next.
     Expects(&'static str),
-    /// Not to its end. That has been reported.
+    /// It has an error, which has been reported.
     Reported,
 }
 
@@ -93,7 +93,7 @@ impl<'a> Reader<'a> {
     }
 }
 
-/// The mistake that made `node` run on to the end of the text, if one did.
+/// The unclosed bracket, string or comment that made `node` reach the end of the text, if any.
 pub(super) fn unclosed_delimiter(node: &Node) -> Option<Diagnostic> {
     let start = |node: &Node, length| Span::new(node.span().start, node.span().start + length);
     let unclosed = |span, what: &str, help: &str| {

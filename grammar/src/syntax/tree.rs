@@ -7,7 +7,7 @@ pub(crate) struct Tree<'a> {
     pub jobs: Vec<Declaration<'a>>,
     pub vertices: Vec<Declaration<'a>>,
     pub edges: Vec<Edge<'a>>,
-    /// Text that made no sense, and may have been meant to declare or connect a vertex.
+    /// Text that did not parse, and may have been meant to declare or connect a vertex.
     pub skipped: Vec<Span>,
     /// Whether parsing stopped before the end.
     pub aborted: bool,
@@ -26,7 +26,7 @@ pub struct Name<'a> {
 #[derive(Debug)]
 pub(crate) struct Declaration<'a> {
     pub statement: Span,
-    /// Only a job gets into the tree without its name.
+    /// `None` only for a `job` statement that lacks its name.
     pub name: Option<Name<'a>>,
     pub label: Option<String>,
     pub list: List<'a>,

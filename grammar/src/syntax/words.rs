@@ -1,4 +1,4 @@
-//! Names, and how messages speak of the text that was found.
+//! Names, keywords, and errors about unexpected tokens.
 
 use super::node::Node;
 use super::{Name, Reader};
@@ -57,7 +57,7 @@ impl<'a> Name<'a> {
         }
     }
 
-    /// The mistake in using this word as a name, if there is one.
+    /// An error if this name is a Rust keyword.
     pub(crate) fn keyword_error(self) -> Option<Diagnostic> {
         let text = self.text;
         let is_raw = self.span.range().len() > text.len();

@@ -29,7 +29,7 @@ pub(crate) fn strong_components(successors: &Lists<u32>) -> (Vec<u32>, usize) {
             if let Some((&next, rest)) = unexplored.split_first() {
                 let next = next as usize;
                 if low[next] == NONE {
-                    // The edge stays unexplored, to take over `low[next]` on the way back.
+                    // Keep the edge unexplored, so that `low[next]` is read after `next` is done.
                     entering = Some(next);
                     continue;
                 }

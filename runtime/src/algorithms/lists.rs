@@ -17,7 +17,8 @@ impl<T: Copy> Lists<T> {
             Some((_, filler)) => vec![filler; starts[count + 1] as usize],
             None => Vec::new(),
         };
-        // Each cursor starts at its list's start and so ends at the next list's start.
+        // `starts[list + 1]` is the write cursor of `list`, so it ends as the start of the next
+        // list.
         pairs.for_each(|(list, item)| {
             items[starts[list + 1] as usize] = item;
             starts[list + 1] += 1;
@@ -45,8 +46,7 @@ impl<T: Copy> Lists<T> {
         self.starts.push(self.items.len() as u32);
     }
 
-    /// Adds the lists of `template` again and again. `variants` gives, for one of its items, the
-    /// item of each copy.
+    /// Appends `copies` copies of `template`. `variants(item)(copy)` is an item's value in a copy.
     pub fn push_copies<U: Copy, V: Fn(u32) -> T>(
         &mut self,
         template: &Lists<U>,

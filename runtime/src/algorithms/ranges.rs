@@ -1,6 +1,6 @@
-//! Cuts a row of sizes into consecutive ranges. A cut lists where each range starts, and then the end.
+//! Splits a list of sizes into consecutive ranges, given as their starts and then the last end.
 
-/// Counts the ranges if each takes sizes while it stays within `capacity`, and at least one.
+/// Counts the ranges of a greedy packing into `capacity`. Each range takes at least one size.
 pub(crate) fn pack(sizes: &[u64], capacity: u128) -> usize {
     let (mut ranges, mut load) = (0, 0);
     for &size in sizes {
@@ -42,7 +42,7 @@ fn least_capacity(sizes: &[u64], count: usize) -> u128 {
     let total: u128 = sizes.iter().copied().map(u128::from).sum();
     let largest = u128::from(sizes.iter().copied().max().unwrap_or(0));
     let average = total.div_ceil(count as u128);
-    // With room for the average and one more size, every range but the last is above the average.
+    // `average + largest` always suffices: every range but the last then exceeds the average.
     let (mut low, mut high) = (average.max(largest), total.min(average + largest));
     while low < high {
         let middle = low.midpoint(high);

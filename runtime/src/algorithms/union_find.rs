@@ -1,4 +1,4 @@
-/// Disjoint sets. A node's parent is never above it, so the root of a set is its least node.
+/// Disjoint sets. A parent's index never exceeds its child's, so a set's root is its least node.
 pub(crate) struct UnionFind {
     parents: Vec<u32>,
 }

@@ -100,7 +100,7 @@ fn duplicate_vertex(first: JobVertex, second: JobVertex) -> Problem {
     .advise("rename or remove one of them", [])
 }
 
-/// Edges without `as` may share a name: a shape has no body that would have to tell them apart.
+/// Edges without `as` may share a name, since only a body has to tell its inputs apart.
 fn check_streams(vertex: JobVertex, problems: &mut Vec<Problem>) {
     if vertex.inputs().all(|edge| edge.name().is_none()) {
         return;

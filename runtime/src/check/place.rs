@@ -57,7 +57,7 @@ impl Setting {
     }
 }
 
-/// An item, or one of its settings. If that setting is not stated, the item stands for it.
+/// An item, or one of its settings. A setting that is not stated refers to the item itself.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct Place {

@@ -49,7 +49,7 @@ impl Problem {
         &self.help
     }
 
-    /// The edits that together do what [`help`](Self::help) says. Empty if that takes a person.
+    /// The edits that carry out [`help`](Self::help). Empty if there is no automatic fix.
     pub fn fix(&self) -> &[Edit] {
         &self.fix
     }
@@ -107,7 +107,7 @@ pub struct InvalidGraph {
     pub(super) errors: Vec<Problem>,
 }
 
-/// `unwrap` and a `main` that returns an error print this, so it is the text for people.
+/// Same as `Display`, because `unwrap` and a failing `main` print this.
 impl fmt::Debug for InvalidGraph {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         fmt::Display::fmt(self, f)

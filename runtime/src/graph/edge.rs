@@ -142,7 +142,8 @@ impl Edge {
         self
     }
 
-    /// Whether it makes a forward group. One that contradicts itself does not, to be one error.
+    /// Whether it joins a forward group. `forward` with `all_to_all` does not, to avoid more
+    /// errors.
     pub(super) fn is_valid_forward(&self) -> bool {
         self.routing == Some(Routing::Forward) && self.pattern != Some(Pattern::AllToAll)
     }

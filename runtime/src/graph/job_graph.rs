@@ -23,7 +23,7 @@ pub struct JobGraph {
 
 pub(crate) struct Data {
     pub stated: JobGraphBuilder,
-    /// Stands in for the vertices of another graph that edges name, so that every view works.
+    /// Replaces edge ends that are not in this graph, so that accessors do not panic on them.
     pub placeholder: Option<JobVertexId>,
     pub inputs: Lists<JobEdgeId>,
     pub outputs: Lists<JobEdgeId>,

@@ -25,7 +25,7 @@ pub enum ParallelismSource {
 pub(crate) enum Width {
     Fixed(u32),
     Auto,
-    /// Not known yet, or invalid. Either way no check builds on it.
+    /// Not known yet, or invalid. Checks that need it are skipped.
     Unknown,
 }
 

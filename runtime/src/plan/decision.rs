@@ -10,7 +10,7 @@ pub struct Decision {
     pub parallelism: u32,
     /// What the decision was made from.
     pub basis: Basis,
-    /// What kept the parallelism from being what the basis asks for.
+    /// The limit that changed the parallelism from what the basis asks for, if any.
     pub limit: Option<Limit>,
 }
 

@@ -19,7 +19,7 @@ pub struct RestartSummary {
 }
 
 impl ExecutionGraph {
-    /// Sizes up the restart sets in about linear time. It is `None` if there is no subtask yet.
+    /// Summarizes the restart sets in about linear time. It is `None` if there is no subtask yet.
     pub fn restart_summary(&self) -> Option<RestartSummary> {
         let mut sampler = Sampler {
             graph: self,
@@ -85,7 +85,7 @@ struct Sampler<'a> {
 }
 
 impl Sampler<'_> {
-    /// Sizes the restart sets of `at_least` some regions, and of more while the budget lasts.
+    /// Measures the restart sets of `at_least` regions, and of more while the budget lasts.
     fn sample(
         &mut self,
         regions: impl Iterator<Item = RegionId>,
@@ -109,7 +109,7 @@ impl Sampler<'_> {
     }
 }
 
-/// Numbers below `count`, which cover the range evenly wherever they are cut off.
+/// Indices below `count` in bit-reversed order, so that every prefix covers the range evenly.
 fn spread_indices(count: usize) -> impl Iterator<Item = usize> {
     (1..=count as u32)
         .map(move |turn| ((u64::from(turn.reverse_bits()) * count as u64) >> 32) as usize)

@@ -2,7 +2,7 @@ use super::{StageId, StageShape};
 use crate::algorithms::Lists;
 use crate::graph::{JobEdge, JobEdgeId, JobGraph, JobVertexId};
 
-/// What follows from a graph's edges alone, whatever the parallelisms.
+/// The stages and logical regions, which depend on the edges and not on parallelism.
 #[derive(Debug)]
 pub(crate) struct Structure {
     pub stages: Vec<StageShape>,

@@ -102,7 +102,7 @@ impl<R: Into<SubtaskRun>> FromIterator<R> for SubtaskSet {
 /// Gathers runs and joins neighbours as they come, so that few are left to sort.
 pub(crate) struct RunMerger {
     runs: Vec<SubtaskRun>,
-    /// For each vertex, where in `runs` its latest run was put. It may since have been cleared.
+    /// For each vertex, the index in `runs` of its latest run. It may be stale after a drain.
     latest: Vec<u32>,
 }
 
@@ -126,7 +126,7 @@ impl RunMerger {
         }
     }
 
-    /// Takes out what was added, as the fewest runs and in order.
+    /// Removes the runs and returns them, merged and sorted.
     pub fn drain(&mut self) -> std::vec::Drain<'_, SubtaskRun> {
         normalize(&mut self.runs);
         self.runs.drain(..)

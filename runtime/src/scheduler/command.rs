@@ -6,8 +6,8 @@ use std::ops::Range;
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Command {
-    /// Run the vertex's hook for before the job. These come first, once per vertex, in topological
-    /// order. If one fails, call [`fail_job`](super::Scheduler::fail_job).
+    /// Run the vertex's setup hook. These come first, once per vertex, in topological order. If one
+    /// fails, call [`fail_job`](super::Scheduler::fail_job).
     Initialize(JobVertexId),
     /// Count the input splits of this `auto` source, and answer with
     /// [`splits_counted`](super::Scheduler::splits_counted).
@@ -33,8 +33,8 @@ pub enum Command {
     },
     /// Drop some blocking partitions. However the job ends, all are released by then.
     Release(Release),
-    /// Run the vertex's hook for after the job. These come last, once per vertex, in topological
-    /// order, and only if every subtask has finished. If one fails, call
+    /// Run the vertex's finalize hook. These come last, once per vertex, in topological order, and
+    /// only if every subtask has finished. If one fails, call
     /// [`fail_job`](super::Scheduler::fail_job).
     Finalize(JobVertexId),
 }
@@ -59,7 +59,7 @@ impl Release {
     }
 }
 
-/// Where a job stands. It becomes terminal when its last command has been taken and
+/// The status of a job. It becomes terminal when its last command has been taken and
 /// [`next_command`](super::Scheduler::next_command) returns `None`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]

@@ -13,13 +13,13 @@ pub(super) struct Decider {
     vertices: Vec<Progress>,
     /// By edge: the bytes that count as spread evenly over the consumer's subpartitions.
     spread: Vec<u64>,
-    /// The leaders that have all they need.
+    /// The leaders whose input sizes or splits are all known.
     decidable: VecDeque<JobVertexId>,
 }
 
 #[derive(Clone, Debug, Default)]
 struct Progress {
-    /// By subtask: whether it has ever finished. A restart takes no sizes back.
+    /// By subtask: whether it has ever finished. Its sizes still count after a restart.
     has_finished: Vec<bool>,
     finished: usize,
     /// For a leader: its unfinished inputs, or 1 while a source waits for its splits.
@@ -79,7 +79,7 @@ impl Decider {
         *spread = spread.saturating_add(bytes);
     }
 
-    /// Says whether `source` was waiting for this.
+    /// Records the split count. Returns whether `source` was waiting for it.
     pub fn set_splits(&mut self, source: JobVertexId, splits: u64) -> bool {
         let waiting = self
             .vertices
@@ -135,7 +135,8 @@ impl Decider {
                 total(sizes.iter().copied()),
                 pack(&sizes, job.bytes_per_task().into()) as u32,
             );
-            // With a range for each subpartition and still too much in them, it is the bound that decides.
+            // If the ranges are too large even at one subpartition each, report `max_parallelism`
+            // as the limit.
             let exceeds_max = ranges == leader.max_parallelism()
                 && total.div_ceil(job.bytes_per_task()) > ranges.into();
             (
@@ -162,7 +163,7 @@ impl Decider {
         })
     }
 
-    /// Shares out the subpartitions of an `auto` vertex, if it has inputs to cut.
+    /// Assigns subpartition ranges to the subtasks of an `auto` vertex. Empty if no input is cut.
     pub fn cut(&mut self, vertex: JobVertex, parallelism: u32) -> Box<[u32]> {
         let mut inputs = vertex.inputs().filter(|&edge| is_cut(edge)).peekable();
         let cuts = if inputs.peek().is_none() {
@@ -197,7 +198,7 @@ impl Decider {
     }
 }
 
-/// Only a decision tells subpartitions apart, so any other list is just added up.
+/// Only an `auto` consumer needs one size per subpartition. Other lists are just summed.
 pub(super) fn check_size_count(
     result: IntermediateResult,
     sizes: &[u64],

@@ -4,7 +4,7 @@ use super::{EventError, JobStatus, Restart, Scheduler};
 use crate::graph::{JobEdge, JobEdgeId, JobVertexId};
 use crate::plan::{ExecutionAttemptId, ExecutionState, PartitionState, RegionState};
 
-/// What became of an event.
+/// Whether an event was accepted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Outcome {
     /// It counts.
@@ -32,7 +32,7 @@ impl Scheduler {
         Ok(outcome)
     }
 
-    /// Reports that an attempt has succeeded, without sizes. For `auto` consumers it wrote nothing.
+    /// Reports that an attempt has succeeded, without sizes. `auto` consumers count it as 0 bytes.
     ///
     /// # Errors
     /// If the attempt was not deployed, or has ended before.
@@ -151,7 +151,7 @@ impl Scheduler {
         self.stop(JobStatus::Failing);
     }
 
-    /// Where a live attempt's subtask is in the arrays. Nearly every event takes this path.
+    /// The position of a live attempt's subtask in the per-subtask arrays. This is the hot path.
     #[inline(always)]
     fn live_position(&self, execution: ExecutionAttemptId) -> Option<usize> {
         let (graph, subtask) = (&self.graph, execution.subtask);
@@ -211,7 +211,7 @@ impl Scheduler {
             .ok_or(EventError::WrongEdge(edge))
     }
 
-    /// Takes an ending that does not count. It is news only of an attempt that was told to stop.
+    /// Handles the end of an attempt that is not live. Only a cancelling attempt changes state.
     #[cold]
     fn end_stale(
         &mut self,

@@ -3,7 +3,7 @@
 use crate::graph::JobVertex;
 use crate::plan::{Decision, ExecutionGraph, Layout, Limit, StageShape};
 
-/// Returns the decision as it is if it fits, and also if no parallelism is found that does.
+/// Returns the decision unchanged if it fits, or if no fitting parallelism is found.
 pub(super) fn fit(graph: &ExecutionGraph, decision: Decision, slots: u32) -> Decision {
     let leader = graph.job.vertex(decision.leader);
     let mut stages: Vec<_> = leader
@@ -25,8 +25,8 @@ pub(super) fn fit(graph: &ExecutionGraph, decision: Decision, slots: u32) -> Dec
         return decision;
     }
 
-    // Fewer subtasks mostly need fewer slots. Beside a wider vertex on a pointwise edge they need
-    // more, and then it is that vertex's parallelism that fits best.
+    // Fewer subtasks usually need fewer slots. But next to a wider vertex on a pointwise edge they
+    // need more, and that vertex's parallelism fits best.
     let (least, most) = leader.parallelism_range().into_inner();
     let neighbours = shapes()
         .flat_map(|shape| shape.vertices(&graph.job))
@@ -57,7 +57,7 @@ pub(super) fn fit(graph: &ExecutionGraph, decision: Decision, slots: u32) -> Dec
     }
 }
 
-/// Takes other undecided vertices at their lower bounds, which leaves their decisions room.
+/// The slots needed at `parallelism`, with other undecided vertices at their lower bounds.
 fn slots_at(
     graph: &ExecutionGraph,
     shape: &StageShape,

@@ -23,8 +23,8 @@ struct Group {
     readers: u32,
 }
 
-/// The one region that may both write and read a group. It waits only for the other producers.
-/// Two such regions would be on a cycle, and so be one.
+/// The region that may both write and read a group. It waits only for producers outside it. There
+/// is at most one, since two would form a cycle and be merged.
 #[derive(Clone, Copy, Debug)]
 struct LocalRegion {
     region: RegionId,
@@ -38,8 +38,8 @@ pub(super) enum Change {
 }
 
 impl EdgeGroups {
-    /// Counts what is written so far, and holds back the readers of the rest. The consumer has just
-    /// been initialized, so nothing is written within its stage.
+    /// Counts the unwritten partitions and puts a hold on their readers. The consumer has just been
+    /// initialized, so nothing is written within its stage.
     pub fn new(graph: &mut ExecutionGraph, id: JobEdgeId, queue: &mut RegionQueue) -> Self {
         let edge = graph.job.edge(id);
         let (source, target) = edge.ends();
@@ -94,7 +94,7 @@ impl EdgeGroups {
         self.groups[self.wiring.group_of_producer(producer) as usize].readers > 0
     }
 
-    /// Applies a change in the partitions of some producers to the holds on their readers.
+    /// Records a change in the partitions of `producers`, and updates the holds on their readers.
     #[inline(always)]
     pub fn change(
         &mut self,
@@ -141,7 +141,7 @@ impl EdgeGroups {
         }
     }
 
-    /// Notes that some consumers are done, and reports the partitions that nobody is left to read.
+    /// Marks `consumers` as finished, and passes groups with no reader left to `unneeded`.
     #[inline(always)]
     pub fn read(&mut self, consumers: Range<u32>, mut unneeded: impl FnMut(Range<u32>)) {
         for (group, consumers) in self.by_consumer_group(consumers) {
@@ -153,7 +153,7 @@ impl EdgeGroups {
         }
     }
 
-    /// Notes that some consumers that were done will read again.
+    /// Marks finished `consumers` as readers again, for a restart.
     pub fn unread(&mut self, consumers: Range<u32>) {
         for (group, consumers) in self.by_consumer_group(consumers) {
             self.groups[group as usize].readers += consumers.end - consumers.start;
@@ -192,7 +192,7 @@ impl LocalRegion {
 }
 
 impl Change {
-    /// Changes a count of what is missing, and says whether it reached or left zero.
+    /// Updates a count of unwritten partitions. Returns whether it reached or left zero.
     #[inline]
     fn apply(self, missing: &mut u32, amount: u32) -> bool {
         let before = *missing;
@@ -205,7 +205,7 @@ impl Change {
     }
 }
 
-/// Cuts a range of subtasks, which starts in `group`, where each further group starts.
+/// Splits a range of subtasks at group boundaries. The range starts in `group`.
 #[inline(always)]
 fn by_group(
     mut rest: Range<u32>,
@@ -231,7 +231,7 @@ fn count_outside(regions: &[RegionId], inside: RegionId) -> u32 {
     }
 }
 
-/// Where some indices are in an array, if index 0 is at `first`.
+/// Offsets `indices` by `first`.
 #[inline]
 pub(super) fn span(indices: &Range<u32>, first: usize) -> Range<usize> {
     first + indices.start as usize..first + indices.end as usize

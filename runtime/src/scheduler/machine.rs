@@ -1,4 +1,4 @@
-//! The life of a job that does not fail: queue, deploy, finish, release.
+//! The scheduler's path without failures: queue, deploy, finish, release.
 
 use super::decider::Decider;
 use super::groups::{Change, EdgeGroups};
@@ -93,12 +93,12 @@ impl Scheduler {
         &self.graph
     }
 
-    /// Gives up the graph, as it stands.
+    /// Consumes the scheduler and returns its graph in the current state.
     pub fn into_graph(self) -> ExecutionGraph {
         self.graph
     }
 
-    /// Where the job stands.
+    /// The job's status.
     pub fn status(&self) -> JobStatus {
         self.status
     }
@@ -137,7 +137,7 @@ impl Scheduler {
         }
     }
 
-    /// Takes on the regions of the next stage, in the order in which stages were initialized.
+    /// Starts tracking a stage's regions. Call it in the order in which stages were initialized.
     pub(super) fn track(&mut self, stage: StageId) {
         let structure = self.graph.structure.clone();
         let members = &structure.stages[stage.index()].members;
@@ -160,8 +160,8 @@ impl Scheduler {
         }
     }
 
-    /// Finishes live subtasks, which are at `positions`. The steps that not every subtask takes are
-    /// out of line, so that this one is small enough to inline into each event.
+    /// Finishes the live subtasks at `positions`. Rare steps are out of line, so that this is small
+    /// enough to inline.
     #[inline(always)]
     pub(super) fn finish(&mut self, run: SubtaskRun, positions: Range<usize>) {
         let stores_output = self.graph.vertices[run.vertex.index()].stores_output;
@@ -195,7 +195,7 @@ impl Scheduler {
         self.read_inputs(region);
     }
 
-    /// Counts a subtask that has ended. If it was the last, frees the region's slots and says so.
+    /// Counts an ended subtask. If it was the region's last, frees the slots and returns `true`.
     #[inline]
     pub(super) fn end_subtask(&mut self, region: RegionId) -> bool {
         self.active[region.index()] -= 1;
@@ -225,7 +225,7 @@ impl Scheduler {
         })
     }
 
-    /// Takes the next step towards a terminal status, and says whether there was one to take.
+    /// Advances towards a terminal status. Returns whether it may have queued commands.
     fn terminate(&mut self) -> bool {
         let all_finished = self.finished_regions == self.active.len() && self.graph.is_complete();
         let final_status = match self.status {

@@ -1,7 +1,7 @@
 //! Follows blocking partitions from being written to being released.
 //!
-//! A lost or released partition still counts as written. Whoever needs it again restarts its
-//! producer in the same step, and that takes it back.
+//! A lost or released partition still counts as written. A restart that needs it also restarts its
+//! producer, which resets it to pending.
 
 use super::groups::{Change, EdgeGroups, span};
 use super::{Command, Release, ReleaseStrategy, Scheduler};
@@ -27,7 +27,7 @@ impl Scheduler {
         }
     }
 
-    /// Notes that some subtasks have finished, or will run again after finishing.
+    /// Marks the blocking outputs of `run` as written, or as pending again after a restart.
     #[inline(always)]
     pub(super) fn change_outputs(&mut self, run: SubtaskRun, change: Change) {
         let graph = &mut self.graph;
@@ -52,7 +52,7 @@ impl Scheduler {
         }
     }
 
-    /// Notes that a region has finished, and releases each group that nobody is left to read.
+    /// Marks a finished region's inputs as read, and releases the groups with no reader left.
     #[inline]
     pub(super) fn read_inputs(&mut self, region: RegionId) {
         let graph = &mut self.graph;
@@ -75,7 +75,7 @@ impl Scheduler {
         }
     }
 
-    /// Notes that a finished region will run again.
+    /// Marks a finished region's inputs as unread, for a restart.
     pub(super) fn unread_inputs(&mut self, region: RegionId) {
         for run in &self.graph.runs[region.index()] {
             for edge in &self.graph.structure.blocking_inputs[run.vertex.index()] {
@@ -86,7 +86,7 @@ impl Scheduler {
         }
     }
 
-    /// Whether a region that reads this partition has yet to finish, or even to exist.
+    /// Whether a reader of this partition is unfinished or not yet initialized.
     pub(super) fn is_needed(&self, edge: JobEdgeId, producer: u32) -> bool {
         self.groups[edge.index()]
             .as_ref()

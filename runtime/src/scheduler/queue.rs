@@ -1,14 +1,14 @@
 use crate::plan::{RegionId, RegionState};
 use std::collections::VecDeque;
 
-/// Holds regions back until their input is written, and then lines them up for slots.
+/// Holds regions until their input is written, and then queues them for slots.
 ///
 /// It moves regions between the two waiting states, in the `states` that its methods take.
 #[derive(Clone, Debug, Default)]
 pub(super) struct RegionQueue {
-    /// By region: how many pairs of a subtask and an unwritten group hold it back.
+    /// By region: one hold for each subtask and each unwritten group that the subtask waits for.
     holds: Vec<u32>,
-    /// The regions that wait for slots, and some that have stopped doing so.
+    /// The regions that wait for slots. `pop_if` skips entries that no longer do.
     ready: VecDeque<RegionId>,
 }
 
@@ -32,7 +32,7 @@ impl RegionQueue {
         self.offer(region, states);
     }
 
-    /// Lines up a region that has not started, if nothing holds it back.
+    /// Queues a region that is waiting for input, if it has no holds.
     #[inline]
     pub fn offer(&mut self, region: RegionId, states: &mut [RegionState]) {
         if self.holds[region.index()] == 0 && states[region.index()] == RegionState::WaitingForInput
@@ -42,7 +42,7 @@ impl RegionQueue {
         }
     }
 
-    /// Takes the first region in line, if it `fits`. None overtakes it, so none can starve.
+    /// Pops the first region if it `fits`. The order is strictly FIFO, so no region starves.
     #[inline]
     pub fn pop_if(
         &mut self,

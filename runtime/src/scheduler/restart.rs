@@ -29,7 +29,7 @@ impl Restart {
 impl Scheduler {
     pub(super) fn restart_from(&mut self, failed: RegionId) -> Restart {
         let graph = &self.graph;
-        // A region that is restarting already counts as not started: its next attempt is not.
+        // A restarting region counts as not started, since its next attempt has not started.
         let started = |region: RegionId| {
             matches!(
                 graph.region_states[region.index()],
@@ -123,7 +123,7 @@ impl Scheduler {
         self.queue.offer(region, &mut graph.region_states);
     }
 
-    /// Undoes what a started region has achieved, and tells the rest of it to stop.
+    /// Marks a started region as restarting, invalidates its output and cancels its live subtasks.
     fn invalidate(&mut self, region: RegionId) {
         let state = std::mem::replace(
             &mut self.graph.region_states[region.index()],

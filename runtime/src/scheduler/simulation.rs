@@ -80,7 +80,7 @@ pub fn simulate(
     })
 }
 
-/// Sizes are looked at only once their producers have finished, so they can all go in at the start.
+/// Loads all sizes up front. The decider reads them only after their producers have finished.
 fn load(scheduler: &mut Scheduler, sizes: &Sizes) -> Result<(), SimulationError> {
     for (&id, bytes) in &sizes.edges {
         if id.index() >= scheduler.graph.results().len() {
@@ -114,7 +114,7 @@ impl Simulation {
         &self.graph
     }
 
-    /// Gives up the complete graph.
+    /// Consumes the simulation and returns the complete graph.
     pub fn into_graph(self) -> ExecutionGraph {
         self.graph
     }

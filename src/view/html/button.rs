@@ -18,7 +18,7 @@ pub struct Button {
     facts: Vec<String>,
     classes: Vec<&'static str>,
     hue: Option<u32>,
-    /// What the script needs to know.
+    /// The `data-` attributes that the script reads.
     data: Vec<(&'static str, String)>,
 }
 

@@ -6,11 +6,11 @@ use crate::plan::{ExecutionGraph, ExecutionVertexId, RegionId, SubtaskSet};
 use crate::scheduler::{Simulation, Wave};
 use std::collections::HashMap;
 
-/// More waves than this, and than the graph has vertices, are shown several at a time.
+/// Waves are merged into at most this many steps, or one step per vertex if that is more.
 const MAX_STEPS: usize = 100;
 
-/// A range of vertices, then the range of subtasks that each of them has. Merging neighbours like
-/// this keeps the restart sets of a long chain from growing with the square of its length.
+/// `[first vertex, end vertex, first subtask, end subtask]`. Merging vertices with equal subtask
+/// ranges keeps the restart sets of a long chain from growing quadratically.
 type Block = [u32; 4];
 
 /// The restart sets of the regions that the page can select.
@@ -45,7 +45,7 @@ impl<'a> Restarts<'a> {
     }
 }
 
-/// The stops of the wave control, each as JSON.
+/// The steps of the wave slider, each as JSON.
 pub fn steps(simulation: &Simulation) -> Vec<String> {
     let limit = MAX_STEPS.max(simulation.graph().vertices().len());
     let mut waves = simulation.waves();

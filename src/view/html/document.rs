@@ -1,4 +1,4 @@
-//! The skeleton of the page, in which all other parts have their place.
+//! The HTML document that holds the other parts of the page.
 
 use super::data::Restarts;
 use super::graph::Picture;

@@ -31,7 +31,7 @@ pub struct Picture<'a> {
     cards: Vec<Card>,
 }
 
-/// What stands at the left side of a stage's box.
+/// The caption at the left side of a stage's box.
 struct Caption {
     title: String,
     slots: String,

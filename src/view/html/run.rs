@@ -16,7 +16,7 @@ const TIMELINE_LEGEND: &str = r#"<p class="key"><span class="bar finished"></spa
 <span class="bar failed"></span>Failed <span class="bar cancelled"></span>Cancelled
 <span class="bar running"></span>Running</p>"#;
 
-/// A report, with its vertices at hand by id.
+/// A report, with its vertices indexed by id.
 #[derive(Clone, Debug)]
 pub struct Run<'a> {
     report: &'a Report,

@@ -6,7 +6,7 @@ use super::layers::Layers;
 const SWEEPS: usize = 6;
 /// The least room between two neighbours in a row.
 const GAP: i32 = 22;
-/// A segment between two waypoints pulls harder, which keeps a long link in one line.
+/// Segments between two waypoints weigh more, which keeps long links straight.
 const WAYPOINT_WEIGHT: i64 = 8;
 
 /// Where a link leaves its first node and enters its last, from their left sides.
@@ -46,7 +46,7 @@ struct Columns<'a> {
     lefts: Vec<i32>,
 }
 
-/// A weighted mean of the places where one node, or several that touch, would like to be.
+/// The weighted mean of the preferred positions of one node, or of several adjacent ones.
 #[derive(Clone, Copy, Default)]
 struct Target {
     sum: i64,
@@ -80,8 +80,8 @@ impl Columns<'_> {
             targets[self.layers.rank[upper]].add(self.lefts[lower] - shift, weight);
         }
 
-        // With the room that earlier nodes take subtracted, the places only have to ascend, and
-        // pooling neighbours that would descend gives the least squared error.
+        // Isotonic regression: after subtracting the width of earlier nodes, positions only have to
+        // ascend, and pooling neighbours that would descend minimizes the squared error.
         let mut offsets = Vec::with_capacity(row.len());
         let mut pools: Vec<(usize, Target)> = Vec::new();
         let mut taken = 0;
@@ -108,7 +108,7 @@ impl Columns<'_> {
         }
     }
 
-    /// How far right of its upper node a segment wants its lower node, and how much it cares.
+    /// The x offset from upper to lower node that makes a segment vertical, and its weight.
     fn shift_and_weight(&self, (link, step): (usize, usize)) -> (i32, i64) {
         let Ports { exit, entry } = self.ports[link];
         let is_last = step + 2 == self.layers.routes[link].len();

@@ -42,8 +42,8 @@ impl Layers {
         self.sort_rows(0..self.rows.len());
     }
 
-    /// Reorders the inner rows to suit the first and the last, and only then those two. What
-    /// crossings remain are so pushed out of the graph, past its ends.
+    /// Reorders the inner rows to suit the first and the last, and then those two. This moves the
+    /// remaining crossings outside the graph.
     pub fn reduce_crossings_from_ends(&mut self) {
         let last = self.rows.len() - 1;
         self.sort_rows(1..last);
@@ -51,7 +51,7 @@ impl Layers {
         self.sort_rows(last..last + 1);
     }
 
-    /// The segments that leave each row, as the link and how many steps along it they start.
+    /// The segments that leave each row, as `(link, index of the segment in its route)`.
     pub fn segments(&self) -> Vec<Vec<(usize, usize)>> {
         let mut depths = vec![0; self.rank.len()];
         for (depth, row) in self.rows.iter().enumerate() {
@@ -166,7 +166,7 @@ pub(super) fn depths(node_count: usize, links: &[(usize, usize)]) -> Vec<usize> 
         }
     }
 
-    // A source that joins late sinks to just above its reader, and its own chain with it.
+    // Move a source and its chain down to just above their first reader.
     for &node in order.iter().rev() {
         let nearest = successors[node].iter().map(|&to| depths[to]).min();
         if let Some(nearest) = nearest.filter(|_| successors[node].len() >= inputs[node]) {
