@@ -110,12 +110,8 @@ impl Override {
     /// # Errors
     /// If the graph has nothing by that name.
     pub fn apply(&self, graph: &JobGraph) -> Result<JobGraph, InvalidOverride> {
-        let invalid = |error: Diagnostic| format!("{}: {}", error.message(), error.help());
-        let (graph, _) = self
-            .change(graph)
-            .map_err(invalid)
-            .map_err(InvalidOverride)?;
-        Ok(graph)
+        let changed = self.change(graph).map(|(graph, _)| graph);
+        changed.map_err(|error| InvalidOverride(format!("{}: {}", error.message(), error.help())))
     }
 
     /// The changed graph, and what was changed in it.

@@ -89,9 +89,8 @@ impl<'a> Reader<'a> {
             whole_number(value).ok_or_else(|| {
                 let text =
                     format!("the size of `{key}` must be a whole number, but it is `{value}`");
-                Box::new(
-                    invalid(text).advise("write a number from 0 up, with no quotes and no unit"),
-                )
+                let help = "write a number from 0 up, with no quotes and no unit";
+                Box::new(invalid(text).advise(help))
             })
         };
         let sizes = std::mem::take(&mut self.sizes);
@@ -135,11 +134,8 @@ impl<'a> Reader<'a> {
             .graph
             .edges()
             .map(|edge| edge.to_string().replace(" -> ", "->"));
-        Box::new(failure::suggest(
-            invalid(format!("unknown edge `{key}`")),
-            key,
-            keys,
-        ))
+        let error = invalid(format!("unknown edge `{key}`"));
+        Box::new(failure::suggest(error, key, keys))
     }
 }
 
