@@ -3,7 +3,7 @@
 mod args;
 mod commands;
 mod console;
-mod diagnostic;
+mod failure;
 mod input;
 mod json;
 mod text;
@@ -13,20 +13,20 @@ use std::process::ExitCode;
 
 use args::Cli;
 use console::Console;
-use diagnostic::{Failure, Message};
+use failure::Failure;
 
 fn main() -> ExitCode {
     let cli = Cli::from_arguments();
     let mut console = Console::new(cli.color);
     match commands::run(&cli.command, &mut console) {
         Ok(()) => return ExitCode::SUCCESS,
-        // The reader has all that it wants, as after `| head`.
+        // The reader closed the pipe, as `head` does.
         Err(Failure::Output(error)) if error.kind() == ErrorKind::BrokenPipe => {
             return ExitCode::SUCCESS;
         }
         Err(Failure::Output(error)) => {
             let message = format!("cannot write the output: {error}");
-            console.report(&[Message::error("unwritable_output", message).into()]);
+            console.report(&[failure::error("unwritable_output", message)]);
         }
         Err(Failure::Input(diagnostics)) => console.report(&diagnostics),
     }

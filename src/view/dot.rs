@@ -1,4 +1,4 @@
-//! Spells a drawing in Graphviz's DOT language.
+//! Writes a drawing in Graphviz's DOT language.
 
 use super::drawing::{Drawing, Kind, Level};
 use crate::plan::ExecutionGraph;
@@ -20,18 +20,18 @@ pub fn dot(plan: &ExecutionGraph, level: Level) -> String {
 
 fn write_graph(out: &mut fmt::Formatter<'_>, drawing: &Drawing) -> fmt::Result {
     writeln!(out, "digraph plan {{\n{STYLE}")?;
-    for (id, cluster) in drawing.boxes.iter().enumerate() {
+    for (id, cluster) in drawing.clusters.iter().enumerate() {
         writeln!(out, "  subgraph cluster_{id} {{")?;
         writeln!(out, "    label={}", quoted(&cluster.title))?;
         write_nodes(out, "    ", drawing, &cluster.nodes)?;
         writeln!(out, "  }}")?;
     }
-    write_nodes(out, "  ", drawing, &drawing.loose)?;
+    write_nodes(out, "  ", drawing, &drawing.unclustered)?;
     for link in &drawing.links {
         let style = if link.is_dashed { "dashed" } else { "solid" };
         write!(out, "  n{} -> n{} [style={style}", link.from, link.to)?;
         if let Some(label) = &link.label {
-            // Graphviz sets a label hard against its line.
+            // Pad the label, which Graphviz would place right against its line.
             write!(out, ", label={}", quoted(&format!(" {label} ")))?;
         } else if link.is_dashed {
             // Without a label to stretch it, a line between two boxes is too short to show dashes.

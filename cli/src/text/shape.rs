@@ -3,10 +3,10 @@
 use std::io;
 
 use jobgraph::plan::{ExecutionGraph, ExecutionJobVertex};
+use jobgraph_runtime::wording::Column::{Left, Right};
 
 use super::Screen;
-use super::table::Column::{Left, Right};
-use super::words::{headline, listed, number, size};
+use super::words::{listed, number, short_label, size};
 
 impl Screen<'_> {
     pub(super) fn vertices(&mut self, plan: &ExecutionGraph) -> io::Result<()> {
@@ -24,12 +24,12 @@ impl Screen<'_> {
                 parallelism(plan.vertex(vertex.id())),
                 number(vertex.max_parallelism()),
                 vertex.colocation_group().unwrap_or_default().to_owned(),
-                headline(vertex.label().unwrap_or_default(), all),
+                short_label(vertex.label().unwrap_or_default(), all),
             ]
         })
     }
 
-    /// Like the vertices, they follow the flow of the records.
+    /// Lists the edges in topological order, like the vertices.
     pub(super) fn edges(&mut self, plan: &ExecutionGraph) -> io::Result<()> {
         let edges: Vec<_> = plan
             .job_graph()
@@ -56,7 +56,7 @@ impl Screen<'_> {
         })
     }
 
-    /// The summary says all there is to say about a single group.
+    /// Skipped for a single slot group, which the summary covers.
     pub(super) fn slot_groups(&mut self, plan: &ExecutionGraph) -> io::Result<()> {
         let (groups, all) = (plan.slot_groups(), self.all);
         if groups.len() == 1 {

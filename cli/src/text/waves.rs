@@ -4,13 +4,13 @@ use std::io;
 
 use jobgraph::plan::{ExecutionGraph, SubtaskSet};
 use jobgraph::scheduler::{Release, Simulation, Wave};
+use jobgraph_runtime::wording::Column::{Left, Right};
 
 use super::Screen;
-use super::regions::{Makeup, describe};
-use super::table::Column::{Left, Right};
+use super::regions::{Composition, describe};
 use super::words::{counted, listed, number, runs};
 
-/// Fewer like waves than this are clearer one by one.
+/// Shorter streaks of similar waves are shown one wave per row.
 const SHORTEST_STREAK: usize = 4;
 
 /// Consecutive waves, and the number of the first.
@@ -70,7 +70,7 @@ pub(super) fn count(simulation: &Simulation) -> String {
 }
 
 fn fold<'a>(waves: &'a [Wave<'a>], all: bool) -> Vec<Streak<'a>> {
-    let (mut left, mut right) = (Makeup::new(), Makeup::new());
+    let (mut left, mut right) = (Composition::new(), Composition::new());
     let alike = |a: &Wave<'_>, b: &Wave<'_>| {
         describe(a.started, &mut left);
         describe(b.started, &mut right);
@@ -89,7 +89,7 @@ fn fold<'a>(waves: &'a [Wave<'a>], all: bool) -> Vec<Streak<'a>> {
     .collect()
 }
 
-/// A region counts at its first subtask, and so only once.
+/// The slots that a wave uses. Each region is counted once, at its first subtask.
 fn slots(wave: &Wave<'_>, plan: &ExecutionGraph) -> u32 {
     let subtasks = wave
         .started

@@ -4,7 +4,7 @@ use std::fmt::Display;
 
 use jobgraph::JobGraph;
 use jobgraph::plan::SubtaskRun;
-pub use jobgraph_runtime::wording::{counted, number, size};
+pub use jobgraph_runtime::wording::{counted, number, printable, size};
 
 /// A list in a table stops once it is about this wide.
 const LIST_WIDTH: usize = 48;
@@ -42,14 +42,9 @@ pub fn runs(runs: &[SubtaskRun], graph: &JobGraph, all: bool) -> String {
     listed(runs.iter().map(|run| run.display(graph)), all)
 }
 
-/// Text from a file, without the control characters that a terminal would obey.
-pub fn printable(text: &str) -> String {
-    text.replace(char::is_control, " ")
-}
-
-/// A label on one line. If that is too long, what is in parentheses goes first: in the labels of
-/// SQL jobs it would crowd out the names of the operators.
-pub fn headline(label: &str, all: bool) -> String {
+/// A label on one line. If it is too long, text in parentheses is dropped first: in SQL jobs it
+/// would crowd out the operator names.
+pub fn short_label(label: &str, all: bool) -> String {
     let lines = label.lines().map(str::trim);
     let whole = printable(&lines.clone().collect::<Vec<_>>().join(" "));
     if all || whole.chars().count() <= LABEL_WIDTH {

@@ -12,22 +12,22 @@ const LONGEST_NAME: usize = 24;
 
 /// A name for each node. The names do not depend on the order of the nodes.
 pub(super) fn vertex_names(nodes: &[Node]) -> Vec<String> {
-    let mut namesakes = BTreeMap::<String, Vec<_>>::new();
+    let mut by_stem = BTreeMap::<String, Vec<_>>::new();
     for (index, node) in nodes.iter().enumerate() {
         let label = node.label();
         let (number, operator) = first_operator(&label);
         let stated = node.operator.as_deref().and_then(identifier);
         let stem = stated.or_else(|| identifier(subject(operator)));
         let stem = stem.unwrap_or_else(|| "Vertex".to_owned());
-        namesakes
+        by_stem
             .entry(stem)
             .or_default()
             .push((number, &node.id, index));
     }
 
     let mut names = vec![String::new(); nodes.len()];
-    let mut taken: HashSet<String> = namesakes.keys().cloned().collect();
-    for (stem, mut members) in namesakes {
+    let mut taken: HashSet<String> = by_stem.keys().cloned().collect();
+    for (stem, mut members) in by_stem {
         if let [(_, _, index)] = members[..] {
             names[index] = stem;
             continue;
@@ -64,7 +64,7 @@ pub(super) fn identifier(text: &str) -> Option<String> {
     if !name.starts_with(|c| c == '_' || is_xid_start(c)) {
         name.insert(0, '_');
     }
-    // Not even `r#` makes an identifier of `self`.
+    // Names such as `self` are invalid even with `r#`.
     if !is_valid_name(&name) {
         name.push('_');
     }
@@ -84,7 +84,7 @@ fn first_operator(label: &str) -> (Option<u64>, &str) {
     }
 }
 
-/// The part of an operator's description that tells it from others.
+/// The distinctive part of an operator's description: its name, or the table that it scans.
 fn subject(operator: &str) -> &str {
     let operator = operator.strip_prefix("Source: ").unwrap_or(operator);
     if let Some(path) = operator.strip_prefix("TableSourceScan(table=[[") {

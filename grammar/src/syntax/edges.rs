@@ -3,7 +3,7 @@
 use super::node::{Node, Rule};
 use super::statements::{Outcome, Statement};
 use super::{Edge, List, Name, Reader};
-use crate::report::{Check, Finding};
+use crate::report::{Check, Diagnostic};
 use crate::span::Span;
 use crate::spelling::quoted;
 
@@ -25,7 +25,7 @@ impl<'a> Reader<'a> {
                 self.missing_target(arrow.span(), next);
                 return Outcome::Reported;
             };
-            list.damaged |= is_cut_short;
+            list.has_errors |= is_cut_short;
             self.tree.edges.push(Edge {
                 statement: statement.span,
                 source,
@@ -46,79 +46,78 @@ impl<'a> Reader<'a> {
         let after = parts.next();
         let Some(brackets) = list.span else {
             return self
-                .expect_stroke(before.as_ref(), arrow.span(), "->")
+                .expect_part(before.as_ref(), arrow.span(), "->")
                 .then_some(list);
         };
         if !self.text[brackets].ends_with(']') {
             return None;
         }
-        let is =
-            |stroke: &Option<Node>, text| stroke.as_ref().is_some_and(|node| node.text() == text);
+        let is = |part: &Option<Node>, text| part.as_ref().is_some_and(|node| node.text() == text);
         let points_forward = match (is(&before, "-"), is(&after, "->")) {
-            (true, _) => self.expect_stroke(after.as_ref(), brackets.after(), "->"),
-            (false, true) => self.expect_stroke(before.as_ref(), brackets.before(), "-"),
+            (true, _) => self.expect_part(after.as_ref(), brackets.after(), "->"),
+            (false, true) => self.expect_part(before.as_ref(), brackets.before(), "-"),
             (false, false) => {
                 let whole = arrow.span();
-                let finding = Finding::new(
+                let error = Diagnostic::new(
                     Check::InvalidArrow,
                     "expected `-[` and `]->` around an edge's settings",
                 )
                 .label(whole, "not an arrow")
-                .help("write `-[settings]->`")
-                .fix(whole, format!("-{}->", &self.text[brackets]));
+                .advise("write `-[settings]->`")
+                .edit(whole, format!("-{}->", &self.text[brackets]));
                 let backward = [before, after].into_iter().flatten().find(points_backward);
-                self.findings
-                    .push(backward.as_ref().map_or(finding, backward_arrow));
+                self.diagnostics
+                    .push(backward.as_ref().map_or(error, backward_arrow));
                 backward.is_none()
             }
         };
         points_forward.then_some(list)
     }
 
-    /// Checks one stroke of an arrow, which belongs in `gap` if it is missing.
-    /// Returns whether the arrow may point forward.
-    fn expect_stroke(&mut self, stroke: Option<&Node>, gap: Span, expected: &str) -> bool {
-        let (span, message) = match stroke {
-            Some(stroke) if stroke.text() == expected => return true,
-            Some(stroke) if points_backward(stroke) => {
-                self.findings.push(backward_arrow(stroke));
+    /// Checks the `-` or `->` of an arrow. If it is missing, the fix inserts it at `gap`. Returns
+    /// `false` if the arrow points backward.
+    fn expect_part(&mut self, part: Option<&Node>, gap: Span, expected: &str) -> bool {
+        let (span, message) = match part {
+            Some(part) if part.text() == expected => return true,
+            Some(part) if points_backward(part) => {
+                self.diagnostics.push(backward_arrow(part));
                 return false;
             }
-            Some(stroke) => (
-                stroke.span(),
-                format!("expected `{expected}`, found {}", quoted(stroke.text())),
+            Some(part) => (
+                part.span(),
+                format!("expected `{expected}`, found {}", quoted(part.text())),
             ),
             None if expected == "-" => (gap, "expected `-` before `[`".to_owned()),
             None => (gap, "expected `->` after `]`".to_owned()),
         };
-        let finding = Finding::new(Check::InvalidArrow, message)
+        let error = Diagnostic::new(Check::InvalidArrow, message)
             .label(span, format!("expected `{expected}`"))
-            .help("an edge is `A -> B`, or `A -[settings]-> B`");
-        self.findings.push(finding.fix(span, expected));
+            .advise("an edge is `A -> B`, or `A -[settings]-> B`");
+        self.diagnostics.push(error.edit(span, expected));
         true
     }
 
     fn missing_target(&mut self, arrow: Span, found: Option<Span>) {
         let expected = "a vertex after the arrow";
-        let finding = match found {
+        let error = match found {
             Some(found) => self.unexpected(Check::MissingName, expected, found),
-            None => Finding::new(Check::MissingName, format!("expected {expected}"))
+            None => Diagnostic::new(Check::MissingName, format!("expected {expected}"))
                 .label(arrow, "leads nowhere"),
         };
-        self.findings
-            .push(finding.help("an arrow leads to one vertex, as in `A -> B`"));
+        self.diagnostics
+            .push(error.advise("an arrow leads to one vertex, as in `A -> B`"));
     }
 }
 
-fn points_backward(stroke: &Node) -> bool {
-    stroke.text().starts_with('<')
+fn points_backward(part: &Node) -> bool {
+    part.text().starts_with('<')
 }
 
-fn backward_arrow(stroke: &Node) -> Finding {
-    Finding::new(
+fn backward_arrow(part: &Node) -> Diagnostic {
+    Diagnostic::new(
         Check::InvalidArrow,
-        format!("expected `->`, found {}", quoted(stroke.text())),
+        format!("expected `->`, found {}", quoted(part.text())),
     )
-    .label(stroke.span(), "points backward")
-    .help("records flow from left to right: write `A -> B`, not `B <- A`")
+    .label(part.span(), "points backward")
+    .advise("records flow from left to right: write `A -> B`, not `B <- A`")
 }

@@ -7,10 +7,10 @@ pub(crate) struct Tree<'a> {
     pub jobs: Vec<Declaration<'a>>,
     pub vertices: Vec<Declaration<'a>>,
     pub edges: Vec<Edge<'a>>,
-    /// Text that made no sense, and may have been meant to declare or connect a vertex.
+    /// Text that did not parse, and may have been meant to declare or connect a vertex.
     pub skipped: Vec<Span>,
     /// Whether parsing stopped before the end.
-    pub abandoned: bool,
+    pub aborted: bool,
 }
 
 /// An identifier.
@@ -26,14 +26,14 @@ pub struct Name<'a> {
 #[derive(Debug)]
 pub(crate) struct Declaration<'a> {
     pub statement: Span,
-    /// Only a job gets into the tree without its name.
+    /// `None` only for a `job` statement that lacks its name.
     pub name: Option<Name<'a>>,
     pub label: Option<String>,
     pub list: List<'a>,
     /// The Rust code after `=`.
     pub body: Option<Span>,
     /// Whether some of the statement was not understood.
-    pub damaged: bool,
+    pub has_errors: bool,
 }
 
 /// One arrow, with the names on both sides.
@@ -52,7 +52,7 @@ pub(crate) struct List<'a> {
     pub span: Option<Span>,
     pub settings: Vec<Setting<'a>>,
     /// Whether a setting may be missing from `settings`.
-    pub damaged: bool,
+    pub has_errors: bool,
 }
 
 #[derive(Debug)]

@@ -13,7 +13,7 @@ pub(super) struct EdgeGroups {
     first_consumer: usize,
     groups: Vec<Group>,
     /// By group, if the edge is within a stage.
-    insiders: Vec<Insider>,
+    local_regions: Vec<LocalRegion>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -23,10 +23,10 @@ struct Group {
     readers: u32,
 }
 
-/// The one region that may both write and read a group. It waits only for the other producers.
-/// Two such regions would be on a cycle, and so be one.
+/// The region that may both write and read a group. It waits only for producers outside it. There
+/// is at most one, since two would form a cycle and be merged.
 #[derive(Clone, Copy, Debug)]
-struct Insider {
+struct LocalRegion {
     region: RegionId,
     unwritten_elsewhere: u32,
 }
@@ -34,12 +34,12 @@ struct Insider {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Change {
     Written,
-    TakenBack,
+    Invalidated,
 }
 
 impl EdgeGroups {
-    /// Counts what is written so far, and holds back the readers of the rest. The consumer has just
-    /// been initialized, so nothing is written within its stage.
+    /// Counts the unwritten partitions and puts a hold on their readers. The consumer has just been
+    /// initialized, so nothing is written within its stage.
     pub fn new(graph: &mut ExecutionGraph, id: JobEdgeId, queue: &mut RegionQueue) -> Self {
         let edge = graph.job.edge(id);
         let (source, target) = edge.ends();
@@ -50,7 +50,7 @@ impl EdgeGroups {
             [source, target].map(|end| graph.vertices[end].subtasks.start as usize);
         let is_within_stage = graph.structure.is_within_stage(edge);
         let mut groups = Vec::with_capacity(wiring.group_count() as usize);
-        let mut insiders = Vec::with_capacity(if is_within_stage {
+        let mut local_regions = Vec::with_capacity(if is_within_stage {
             groups.capacity()
         } else {
             0
@@ -66,11 +66,12 @@ impl EdgeGroups {
                 .filter(|&&state| state == PartitionState::Pending)
                 .count() as u32;
             let readers = &graph.region_of[span(&consumers, first_consumer)];
-            let insider = is_within_stage
-                .then(|| Insider::new(&graph.region_of[span(&producers, first_producer)], readers));
+            let local = is_within_stage.then(|| {
+                LocalRegion::new(&graph.region_of[span(&producers, first_producer)], readers)
+            });
             for &region in readers {
-                let insider = insider.filter(|insider| insider.region == region);
-                if insider.map_or(unwritten, |insider| insider.unwritten_elsewhere) > 0 {
+                let local = local.filter(|local| local.region == region);
+                if local.map_or(unwritten, |local| local.unwritten_elsewhere) > 0 {
                     queue.hold(region, &mut graph.region_states);
                 }
             }
@@ -78,14 +79,14 @@ impl EdgeGroups {
                 unwritten,
                 readers: readers.len() as u32,
             });
-            insiders.extend(insider);
+            local_regions.extend(local);
         }
         Self {
             wiring,
             first_producer,
             first_consumer,
             groups,
-            insiders,
+            local_regions,
         }
     }
 
@@ -93,7 +94,7 @@ impl EdgeGroups {
         self.groups[self.wiring.group_of_producer(producer) as usize].readers > 0
     }
 
-    /// Applies a change in the partitions of some producers to the holds on their readers.
+    /// Records a change in the partitions of `producers`, and updates the holds on their readers.
     #[inline(always)]
     pub fn change(
         &mut self,
@@ -113,34 +114,34 @@ impl EdgeGroups {
                 &mut self.groups[group as usize].unwritten,
                 producers.end - producers.start,
             );
-            let insider = self.insiders.get_mut(group as usize).map(|insider| {
+            let local = self.local_regions.get_mut(group as usize).map(|local| {
                 let elsewhere = count_outside(
                     &region_of[span(&producers, self.first_producer)],
-                    insider.region,
+                    local.region,
                 );
                 (
-                    insider.region,
-                    change.apply(&mut insider.unwritten_elsewhere, elsewhere),
+                    local.region,
+                    change.apply(&mut local.unwritten_elsewhere, elsewhere),
                 )
             });
-            if !for_others && !insider.is_some_and(|(_, is_affected)| is_affected) {
+            if !for_others && !local.is_some_and(|(_, is_affected)| is_affected) {
                 continue;
             }
             for &region in &region_of[span(&wiring.consumers_in(group), self.first_consumer)] {
-                let insider = insider.filter(|&(inside, _)| inside == region);
+                let local = local.filter(|&(inside, _)| inside == region);
                 match (
-                    insider.map_or(for_others, |(_, is_affected)| is_affected),
+                    local.map_or(for_others, |(_, is_affected)| is_affected),
                     change,
                 ) {
                     (true, Change::Written) => queue.lift_hold(region, states),
-                    (true, Change::TakenBack) => queue.hold(region, states),
+                    (true, Change::Invalidated) => queue.hold(region, states),
                     (false, _) => {}
                 }
             }
         }
     }
 
-    /// Notes that some consumers are done, and reports the partitions that nobody is left to read.
+    /// Marks `consumers` as finished, and passes groups with no reader left to `unneeded`.
     #[inline(always)]
     pub fn read(&mut self, consumers: Range<u32>, mut unneeded: impl FnMut(Range<u32>)) {
         for (group, consumers) in self.by_consumer_group(consumers) {
@@ -152,7 +153,7 @@ impl EdgeGroups {
         }
     }
 
-    /// Notes that some consumers that were done will read again.
+    /// Marks finished `consumers` as readers again, for a restart.
     pub fn unread(&mut self, consumers: Range<u32>) {
         for (group, consumers) in self.by_consumer_group(consumers) {
             self.groups[group as usize].readers += consumers.end - consumers.start;
@@ -173,7 +174,7 @@ impl EdgeGroups {
     }
 }
 
-impl Insider {
+impl LocalRegion {
     /// One side of a pointwise group is a single subtask, and a stage with an all-to-all edge in it
     /// is a single region.
     #[inline]
@@ -191,7 +192,7 @@ impl Insider {
 }
 
 impl Change {
-    /// Changes a count of what is missing, and says whether it reached or left zero.
+    /// Updates a count of unwritten partitions. Returns whether it reached or left zero.
     #[inline]
     fn apply(self, missing: &mut u32, amount: u32) -> bool {
         let before = *missing;
@@ -204,7 +205,7 @@ impl Change {
     }
 }
 
-/// Cuts a range of subtasks, which starts in `group`, where each further group starts.
+/// Splits a range of subtasks at group boundaries. The range starts in `group`.
 #[inline(always)]
 fn by_group(
     mut rest: Range<u32>,
@@ -230,7 +231,7 @@ fn count_outside(regions: &[RegionId], inside: RegionId) -> u32 {
     }
 }
 
-/// Where some indices are in an array, if index 0 is at `first`.
+/// Offsets `indices` by `first`.
 #[inline]
 pub(super) fn span(indices: &Range<u32>, first: usize) -> Range<usize> {
     first + indices.start as usize..first + indices.end as usize

@@ -1,4 +1,4 @@
-//! The life of a job that does not fail: queue, deploy, finish, release.
+//! The scheduler's path without failures: queue, deploy, finish, release.
 
 use super::decider::Decider;
 use super::groups::{Change, EdgeGroups};
@@ -25,7 +25,7 @@ pub struct Scheduler {
     used_slots: u32,
     pub(super) finished_regions: usize,
     /// Whether the last commands of the job are queued.
-    wound_up: bool,
+    is_terminating: bool,
     /// By edge: its groups, if it is blocking and its consumer is initialized.
     pub(super) groups: Vec<Option<Box<EdgeGroups>>>,
     /// Only a dynamic graph has one.
@@ -48,10 +48,10 @@ impl Scheduler {
         graph.is_scheduled = true;
         graph.partitions = vec![Vec::new(); graph.job.edges().len()];
         if let SlotLimit::Strict(slots) = options.slots {
-            let neediest = graph
+            let largest = graph
                 .stages()
                 .max_by_key(|stage| (stage.min_slots_bound(), std::cmp::Reverse(stage.id())));
-            neediest.map_or(Ok(()), |stage| NotEnoughSlots::check(stage, Some(slots)))?;
+            largest.map_or(Ok(()), |stage| NotEnoughSlots::check(stage, Some(slots)))?;
         }
         let job = graph.job.clone();
         let sources = job
@@ -73,7 +73,7 @@ impl Scheduler {
             error: None,
             used_slots: 0,
             finished_regions: 0,
-            wound_up: false,
+            is_terminating: false,
             graph,
             options,
         };
@@ -93,12 +93,12 @@ impl Scheduler {
         &self.graph
     }
 
-    /// Gives up the graph, as it stands.
+    /// Consumes the scheduler and returns its graph in the current state.
     pub fn into_graph(self) -> ExecutionGraph {
         self.graph
     }
 
-    /// Where the job stands.
+    /// The job's status.
     pub fn status(&self) -> JobStatus {
         self.status
     }
@@ -131,13 +131,13 @@ impl Scheduler {
                     return Some(command);
                 }
             }
-            if !self.wind_up() {
+            if !self.terminate() {
                 return None;
             }
         }
     }
 
-    /// Takes on the regions of the next stage, in the order in which stages were initialized.
+    /// Starts tracking a stage's regions. Call it in the order in which stages were initialized.
     pub(super) fn track(&mut self, stage: StageId) {
         let structure = self.graph.structure.clone();
         let members = &structure.stages[stage.index()].members;
@@ -160,8 +160,8 @@ impl Scheduler {
         }
     }
 
-    /// Finishes live subtasks, which are at `positions`. The steps that not every subtask takes are
-    /// out of line, so that this one is small enough to inline into each event.
+    /// Finishes the live subtasks at `positions`. Rare steps are out of line, so that this is small
+    /// enough to inline.
     #[inline(always)]
     pub(super) fn finish(&mut self, run: SubtaskRun, positions: Range<usize>) {
         let stores_output = self.graph.vertices[run.vertex.index()].stores_output;
@@ -195,7 +195,7 @@ impl Scheduler {
         self.read_inputs(region);
     }
 
-    /// Counts a subtask that has ended. If it was the last, frees the region's slots and says so.
+    /// Counts an ended subtask. If it was the region's last, frees the slots and returns `true`.
     #[inline]
     pub(super) fn end_subtask(&mut self, region: RegionId) -> bool {
         self.active[region.index()] -= 1;
@@ -225,21 +225,21 @@ impl Scheduler {
         })
     }
 
-    /// Takes the next step towards a terminal status, and says whether there was one to take.
-    fn wind_up(&mut self) -> bool {
+    /// Advances towards a terminal status. Returns whether it may have queued commands.
+    fn terminate(&mut self) -> bool {
         let all_finished = self.finished_regions == self.active.len() && self.graph.is_complete();
-        let ending = match self.status {
+        let final_status = match self.status {
             JobStatus::Running if all_finished => JobStatus::Finished,
             JobStatus::Failing if self.used_slots == 0 => JobStatus::Failed,
             JobStatus::Cancelling if self.used_slots == 0 => JobStatus::Cancelled,
             _ => return false,
         };
-        if std::mem::replace(&mut self.wound_up, true) {
-            self.status = ending;
+        if std::mem::replace(&mut self.is_terminating, true) {
+            self.status = final_status;
             return false;
         }
-        self.release_the_rest();
-        if ending == JobStatus::Finished {
+        self.release_remaining();
+        if final_status == JobStatus::Finished {
             self.commands.extend(
                 self.graph
                     .job

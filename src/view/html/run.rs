@@ -16,7 +16,7 @@ const TIMELINE_LEGEND: &str = r#"<p class="key"><span class="bar finished"></spa
 <span class="bar failed"></span>Failed <span class="bar cancelled"></span>Cancelled
 <span class="bar running"></span>Running</p>"#;
 
-/// A report, with its vertices at hand by id.
+/// A report, with its vertices indexed by id.
 #[derive(Clone, Debug)]
 pub struct Run<'a> {
     report: &'a Report,
@@ -118,7 +118,7 @@ impl<'a> Run<'a> {
 }
 
 impl<'a> Attempts<'a> {
-    pub fn had_trouble(self) -> bool {
+    pub fn failed_or_restarted(self) -> bool {
         self.0
             .iter()
             .any(|attempt| attempt.number > 0 || attempt.failure.is_some())
