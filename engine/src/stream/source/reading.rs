@@ -70,7 +70,8 @@ impl<S: Source> Chain for Reading<S> {
         if S::IS_REPLAYABLE
             && let Some(section) = task.take_section()
         {
-            waiting = section.list()?;
+            // The stored positions replace the listed splits.
+            (splits, waiting) = (Box::new(std::iter::empty()), section.list()?);
         } else if task.env.mode.assigns_splits_in_advance {
             splits.try_for_each(|block| block.decode_into(&mut waiting))?;
         }
