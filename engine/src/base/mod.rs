@@ -24,7 +24,7 @@ pub(crate) use record::{
     BUNDLE_RECORDS, Block, BlockWriter, footprint, heap_bytes, is_small, subpartition_of,
 };
 pub use record::{Key, Record};
-pub(crate) use stop::{Cancellation, Reason, Stop, catch_panic};
+pub(crate) use stop::{Cancellation, Stop, catch_panic};
 pub use subtask::Subtask;
 
 /// Ignores poisoning: a panic in a subtask is an ordinary failure, and no user code runs while the
@@ -32,3 +32,15 @@ pub use subtask::Subtask;
 pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
+
+/// Implements `Debug` for a type that holds closures, and so can show only its name.
+macro_rules! opaque_debug {
+    ($name:ident<$($lifetime:lifetime,)? $($parameter:ident),*>) => {
+        impl<$($parameter),*> std::fmt::Debug for $name<$($lifetime,)? $($parameter),*> {
+            fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                formatter.debug_struct(stringify!($name)).finish_non_exhaustive()
+            }
+        }
+    };
+}
+pub(crate) use opaque_debug;

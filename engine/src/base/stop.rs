@@ -5,7 +5,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
-use jobgraph_runtime::graph::JobEdgeId;
+use jobgraph_runtime::plan::PartitionId;
 
 use super::{BoxError, Cause, Error};
 
@@ -14,15 +14,11 @@ use super::{BoxError, Cause, Error};
 pub struct Stop(Box<Reason>);
 
 #[derive(Debug)]
-pub(crate) enum Reason {
+enum Reason {
     Cancelled,
     Failed(Cause),
     /// A blocking partition could not be read, so its producer must run again.
-    PartitionLost {
-        edge: JobEdgeId,
-        producer: usize,
-        cause: Cause,
-    },
+    PartitionLost(PartitionId, Cause),
 }
 
 impl Stop {
@@ -36,22 +32,26 @@ impl Stop {
         Cause::Error(error.into()).into()
     }
 
-    pub(crate) fn partition_lost(edge: JobEdgeId, producer: usize, cause: Cause) -> Self {
-        Stop(Box::new(Reason::PartitionLost {
-            edge,
-            producer,
-            cause,
-        }))
+    pub(crate) fn partition_lost(partition: PartitionId, cause: Cause) -> Self {
+        Stop(Box::new(Reason::PartitionLost(partition, cause)))
     }
 
-    pub(crate) fn reason(&self) -> &Reason {
-        &self.0
+    pub(crate) fn lost_partition(&self) -> Option<PartitionId> {
+        match *self.0 {
+            Reason::PartitionLost(partition, _) => Some(partition),
+            _ => None,
+        }
+    }
+
+    #[cfg(feature = "remote")]
+    pub(crate) fn is_cancellation(&self) -> bool {
+        matches!(*self.0, Reason::Cancelled)
     }
 
     pub(crate) fn into_cause(self) -> Cause {
         match *self.0 {
             Reason::Cancelled => Cause::Error(Error::Cancelled.into()),
-            Reason::Failed(cause) | Reason::PartitionLost { cause, .. } => cause,
+            Reason::Failed(cause) | Reason::PartitionLost(_, cause) => cause,
         }
     }
 }

@@ -38,10 +38,8 @@ impl StateAssigner<'_> {
                 if !self.may_lose_state.contains(&vertex.name) {
                     return Err(loss);
                 }
-                notes.push(format!(
-                    "dropped stored state of `{}`, as allowed",
-                    vertex.name
-                ));
+                let name = &vertex.name;
+                notes.push(format!("dropped stored state of `{name}`, as allowed"));
             }
         }
         let without_state = self.graph.vertices().filter(|vertex| {
@@ -62,11 +60,8 @@ impl StateAssigner<'_> {
         assigned: &mut AssignedState,
     ) -> Vec<CheckpointError> {
         let (pending, mut losses) = (stored.pending(), Vec::new());
-        let Some(id) = self
-            .graph
-            .vertex_named(&stored.name)
-            .map(|vertex| vertex.id())
-        else {
+        let vertex = self.graph.vertex_named(&stored.name);
+        let Some(id) = vertex.map(|vertex| vertex.id()) else {
             let is_lost = stored.has_entries() || !pending.is_empty();
             losses.extend(is_lost.then(|| CheckpointError::UnclaimedState {
                 path: self.path.to_owned(),

@@ -57,14 +57,12 @@ impl CheckpointStore {
         savepoint: Option<&Path>,
         notes: &mut Vec<String>,
     ) -> Result<Option<(Checkpoint, PathBuf)>, CheckpointError> {
-        let newest = self
-            .folder
-            .as_mut()
-            .map_or(Ok(None), |folder| folder.newest(notes));
+        let folder = self.folder.as_mut();
+        let newest = folder.map_or(Ok(None), |folder| folder.newest(notes));
         let Some(path) = savepoint else {
             return newest;
         };
-        let (savepoint, fingerprint) = Checkpoint::read(path)?;
+        let (mut savepoint, fingerprint) = Checkpoint::read(path)?;
         let origin = Some(fingerprint);
         match newest {
             Ok(Some(later)) if later.0.origin == origin => {
@@ -74,13 +72,10 @@ impl CheckpointStore {
                 ));
                 Ok(Some(later))
             }
-            Ok(_) | Err(CheckpointError::NoneIntact { .. }) => Ok(Some((
-                Checkpoint {
-                    origin,
-                    ..savepoint
-                },
-                path.to_owned(),
-            ))),
+            Ok(_) | Err(CheckpointError::NoneIntact { .. }) => {
+                savepoint.origin = origin;
+                Ok(Some((savepoint, path.to_owned())))
+            }
             Err(error) => Err(error),
         }
     }
@@ -103,13 +98,9 @@ impl CheckpointStore {
 
     /// The last section of each subtask of a vertex, which is where a `collect` keeps its records.
     pub(crate) fn last_sections(&self, vertex: JobVertexId) -> impl Iterator<Item = &Block> {
-        let snapshots = self
-            .state_of(vertex)
-            .into_iter()
-            .flat_map(|state| &*state.snapshots);
-        snapshots
-            .flat_map(|snapshot| snapshot.sections.last())
-            .flatten()
+        let snapshots = self.state_of(vertex).map(|state| &*state.snapshots);
+        let snapshots = snapshots.unwrap_or_default().iter();
+        snapshots.flat_map(|each| each.sections.last()).flatten()
     }
 
     /// The restored output that a sink must commit again.
@@ -141,9 +132,7 @@ impl CheckpointStore {
             };
             self.latest.states.insert(vertex.id(), restored);
         }
-        self.folder
-            .as_mut()
-            .map(|folder| folder.store(checkpoint))
-            .transpose()
+        let folder = self.folder.as_mut();
+        folder.map(|folder| folder.store(checkpoint)).transpose()
     }
 }

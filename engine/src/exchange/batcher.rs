@@ -70,13 +70,11 @@ impl<'t, T: Record> Batcher<'t, T> {
         Ok(())
     }
 
-    /// Sends the part-filled batches, if a consumer could be waiting for them.
-    pub(crate) fn flush(&mut self) -> Result<(), Stop> {
-        let is_pipelined = self.writer.borrow().is_pipelined();
-        if is_pipelined { self.finish() } else { Ok(()) }
-    }
-
-    pub(crate) fn finish(&mut self) -> Result<(), Stop> {
+    /// Sends the part-filled batches at the end, or if a consumer could be waiting for them.
+    pub(crate) fn flush(&mut self, is_end: bool) -> Result<(), Stop> {
+        if !is_end && !self.writer.borrow().is_pipelined() {
+            return Ok(());
+        }
         for subpartition in 0..self.batches.len() {
             if !self.batches[subpartition].records.is_empty() {
                 self.send(subpartition)?;

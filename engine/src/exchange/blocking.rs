@@ -6,7 +6,7 @@ use std::ops::Range;
 use std::sync::{Arc, Mutex};
 use std::task::Waker;
 
-use jobgraph_runtime::graph::JobEdgeId;
+use jobgraph_runtime::plan::{InputGate, PartitionId};
 
 use super::{Batch, Buffer, Gate, Received, ResultWriter};
 use crate::base::{Barrier, Block, Cause, Stop, lock};
@@ -14,7 +14,6 @@ use crate::memory::{Environment, Memory, Reservation, SpillFile, SpilledBlock};
 
 /// The finished partitions of one edge.
 pub(crate) struct BlockingResult {
-    edge: JobEdgeId,
     file: SpillFile,
     published: Mutex<Published>,
 }
@@ -27,15 +26,15 @@ struct Published {
 }
 
 impl BlockingResult {
-    pub(crate) fn new(edge: JobEdgeId, memory: &Memory) -> Arc<Self> {
+    pub(crate) fn new(memory: &Memory) -> Arc<Self> {
         Arc::new(BlockingResult {
-            edge,
             file: memory.spill_file(),
             published: Mutex::default(),
         })
     }
 
-    pub(crate) fn publish(&self, producer: usize, partition: Partition) {
+    pub(crate) fn publish(&self, producer: u32, partition: Partition) {
+        let producer = producer as usize;
         let mut published = lock(&self.published);
         if published.partitions.len() <= producer {
             published.partitions.resize(producer + 1, None);
@@ -44,15 +43,19 @@ impl BlockingResult {
         published.waiting.drain(..).for_each(Waker::wake);
     }
 
-    pub(crate) fn release(&self, producers: Range<usize>) {
-        let mut published = lock(&self.published);
-        let end = producers.end.min(published.partitions.len());
-        published.partitions[producers.start.min(end)..end].fill(None);
+    pub(crate) fn release(&self, producers: Range<u32>) {
+        let slots = &mut lock(&self.published).partitions;
+        let end = slots.len().min(producers.end as usize);
+        slots[end.min(producers.start as usize)..end].fill(None);
     }
 
-    fn partition(&self, producer: usize, waker: &Waker) -> Option<Arc<Partition>> {
+    fn partition(&self, producer: u32, waker: &Waker) -> Option<Arc<Partition>> {
         let mut published = lock(&self.published);
-        let partition = published.partitions.get(producer).cloned().flatten();
+        let partition = published
+            .partitions
+            .get(producer as usize)
+            .cloned()
+            .flatten();
         if partition.is_none() && !published.waiting.iter().any(|other| other.will_wake(waker)) {
             published.waiting.push(waker.clone());
         }
@@ -78,10 +81,10 @@ enum Stored {
 }
 
 impl Partition {
-    fn blocks_of(&self, subpartitions: &Range<usize>) -> Range<usize> {
+    fn blocks_of(&self, subpartitions: &Range<u32>) -> Range<usize> {
         let first_of = |wanted| {
             self.blocks
-                .partition_point(|&(subpartition, _)| subpartition < wanted)
+                .partition_point(|block| block.0 < wanted as usize)
         };
         first_of(subpartitions.start)..first_of(subpartitions.end)
     }
@@ -144,9 +147,7 @@ impl ResultWriter for BlockingWriter {
     }
 
     fn close(&mut self, _: &Environment) -> Result<Option<Partition>, Stop> {
-        self.partition
-            .blocks
-            .sort_by_key(|&(subpartition, _)| subpartition);
+        self.partition.blocks.sort_by_key(|block| block.0);
         Ok(Some(std::mem::take(&mut self.partition)))
     }
 }
@@ -154,10 +155,8 @@ impl ResultWriter for BlockingWriter {
 /// Reads some subpartitions of some producers, one producer after another.
 pub(crate) struct BlockingGate {
     result: Arc<BlockingResult>,
-    producers: Range<usize>,
-    subpartitions: Range<usize>,
-    /// This consumer's place among those that share the same records, and their number.
-    turn: (usize, usize),
+    /// Its `producers` are those that are left to read.
+    gate: InputGate,
     cursor: Option<Cursor>,
     waker: Waker,
 }
@@ -171,25 +170,25 @@ struct Cursor {
 }
 
 impl BlockingGate {
-    pub(crate) fn new(
-        result: Arc<BlockingResult>,
-        producers: Range<usize>,
-        subpartitions: Range<usize>,
-        turn: (usize, usize),
-        waker: Waker,
-    ) -> Self {
+    pub(crate) fn new(result: Arc<BlockingResult>, gate: InputGate, waker: Waker) -> Self {
         BlockingGate {
             result,
-            producers,
-            subpartitions,
-            turn,
+            gate,
             cursor: None,
             waker,
         }
     }
 
+    /// This consumer's place among those that share the same records, and their number.
+    fn turn(&self) -> (usize, usize) {
+        match self.gate.shared {
+            true => (self.gate.position as usize, self.gate.group_size as usize),
+            false => (0, 1),
+        }
+    }
+
     fn next_block(&mut self) -> Result<Option<Received>, Cause> {
-        let (place, step) = self.turn;
+        let (place, step) = self.turn();
         let Some(cursor) = &mut self.cursor else {
             return Ok(None);
         };
@@ -213,14 +212,15 @@ impl BlockingGate {
 
 impl Gate for BlockingGate {
     fn receive(&mut self, _: Option<Buffer>) -> Result<Received, Stop> {
-        while !self.producers.is_empty() {
-            let producer = self.producers.start;
+        while !self.gate.producers.is_empty() {
+            let producer = self.gate.producers.start;
             if self.cursor.is_none() {
                 let Some(partition) = self.result.partition(producer, &self.waker) else {
                     return Ok(Received::Nothing);
                 };
-                let blocks = partition.blocks_of(&self.subpartitions);
-                let shares_whole_blocks = self.turn.1 == 1 || blocks.len() >= 16 * self.turn.1;
+                let blocks = partition.blocks_of(&self.gate.subpartitions);
+                let (_, readers) = self.turn();
+                let shares_whole_blocks = readers == 1 || blocks.len() >= 16 * readers;
                 self.cursor = Some(Cursor {
                     partition,
                     blocks,
@@ -230,14 +230,17 @@ impl Gate for BlockingGate {
             }
             match self.next_block() {
                 Ok(Some(received)) => return Ok(received),
-                Ok(None) => (self.cursor, self.producers.start) = (None, producer + 1),
-                Err(cause) => return Err(Stop::partition_lost(self.result.edge, producer, cause)),
+                Ok(None) => (self.cursor, self.gate.producers.start) = (None, producer + 1),
+                Err(cause) => {
+                    let partition = PartitionId::new(self.gate.edge, producer);
+                    return Err(Stop::partition_lost(partition, cause));
+                }
             }
         }
         Ok(Received::End)
     }
 
     fn is_caught_up(&self) -> bool {
-        self.producers.is_empty()
+        self.gate.producers.is_empty()
     }
 }

@@ -34,20 +34,6 @@ impl PipelinedWriter {
         let edge = self.consumers.edge;
         move || env.meter.wait(Wait::Output(edge))
     }
-
-    fn deliver(
-        &self,
-        env: &Environment,
-        mailbox: &Mailbox,
-        batch: Batch,
-    ) -> Result<Option<Buffer>, Stop> {
-        mailbox.send(
-            self.consumers.queue,
-            self.last_checkpoint,
-            batch,
-            self.back_pressure(env),
-        )
-    }
 }
 
 impl ResultWriter for PipelinedWriter {
@@ -65,19 +51,17 @@ impl ResultWriter for PipelinedWriter {
         subpartition: usize,
         mut records: Buffer,
     ) -> Result<Option<Buffer>, Stop> {
-        let ConsumerGroup {
-            mailboxes, readers, ..
-        } = &*self.consumers;
-        if let Some(readers) = readers {
-            return self.deliver(
-                env,
-                &mailboxes[readers[subpartition]],
-                Batch::Records(records),
-            );
+        let (consumers, after) = (&*self.consumers, self.last_checkpoint);
+        let deliver = |mailbox: &Mailbox, batch| {
+            mailbox.send(consumers.queue, after, batch, self.back_pressure(env))
+        };
+        if let Some(readers) = &consumers.readers {
+            let reader = &consumers.mailboxes[readers[subpartition]];
+            return deliver(reader, Batch::Records(records));
         }
         let block = Arc::new(records.drain_to_block()?);
-        for mailbox in mailboxes {
-            self.deliver(env, mailbox, Batch::Encoded(block.clone()))?;
+        for mailbox in &consumers.mailboxes {
+            deliver(mailbox, Batch::Encoded(block.clone()))?;
         }
         Ok(Some(records))
     }
@@ -91,12 +75,9 @@ impl ResultWriter for PipelinedWriter {
     }
 
     fn close(&mut self, env: &Environment) -> Result<Option<Partition>, Stop> {
+        let (queue, after) = (self.consumers.queue, self.last_checkpoint);
         for mailbox in &self.consumers.mailboxes {
-            mailbox.send_end(
-                self.consumers.queue,
-                self.last_checkpoint,
-                self.back_pressure(env),
-            )?;
+            mailbox.send_end(queue, after, self.back_pressure(env))?;
         }
         Ok(None)
     }

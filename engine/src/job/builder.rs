@@ -1,11 +1,14 @@
 //! Gives a shape its bodies.
 
+use std::collections::BTreeMap;
+
 use jobgraph_runtime::graph::{JobGraph, JobVertexId};
+use jobgraph_runtime::plan::ExecutionVertexId;
 
 use super::fanout::Fanout;
 use super::program::vertex_error;
 use super::{Job, Output, Program};
-use crate::base::Error;
+use crate::base::{Error, opaque_debug};
 use crate::exchange::Batch;
 use crate::stream::sink::IsSink;
 use crate::stream::{Extent, Fused, IsStream};
@@ -65,10 +68,9 @@ impl<'a> JobBuilder<'a> {
         self.program.bodies.push((vertex, ending.body));
         let (graph, output) = (self.program.graph.clone(), ending.output);
         SinkResult(Box::new(move |collected| {
-            let batches = collected
-                .get_mut(vertex.index())
-                .map(std::mem::take)
-                .unwrap_or_default();
+            let subtask = |index| ExecutionVertexId::new(vertex, index);
+            let own = collected.extract_if(subtask(0)..=subtask(u32::MAX), |_, _| true);
+            let batches = own.map(|(_, batch)| batch).collect();
             output(batches).map_err(|stop| vertex_error(&graph, vertex, stop))
         }))
     }
@@ -88,8 +90,8 @@ impl std::fmt::Debug for JobBuilder<'_> {
     }
 }
 
-/// What the subtasks of each vertex collected, by vertex id and then in subtask order.
-pub(crate) type Collected = Vec<Vec<Batch>>;
+/// What each subtask of a `collect` has gathered.
+pub(crate) type Collected = BTreeMap<ExecutionVertexId, Batch>;
 
 type Assemble<'a, O> = dyn FnOnce(&mut Collected) -> Result<O, Error> + Send + 'a;
 
@@ -115,16 +117,10 @@ impl<'a, O: 'a> FromIterator<SinkResult<'a, O>> for SinkResult<'a, Vec<O>> {
     fn from_iter<I: IntoIterator<Item = SinkResult<'a, O>>>(results: I) -> Self {
         let results: Vec<_> = results.into_iter().collect();
         SinkResult(Box::new(|collected| {
-            results
-                .into_iter()
-                .map(|result| (result.0)(collected))
-                .collect()
+            let results = results.into_iter();
+            results.map(|result| (result.0)(collected)).collect()
         }))
     }
 }
 
-impl<O> std::fmt::Debug for SinkResult<'_, O> {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        formatter.debug_struct("SinkResult").finish_non_exhaustive()
-    }
-}
+opaque_debug!(SinkResult<'_, O>);

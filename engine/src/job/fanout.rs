@@ -21,10 +21,8 @@ struct Node<'a, T> {
 
 impl<'a, T: 'a> Fanout<'a, T> {
     pub(super) fn new() -> Self {
-        Fanout(Arc::new(Mutex::new(Node {
-            branches: Vec::new(),
-            edge: None,
-        })))
+        let (branches, edge) = (Vec::new(), None);
+        Fanout(Arc::new(Mutex::new(Node { branches, edge })))
     }
 
     pub(super) fn share(&self) -> Self {
@@ -36,9 +34,8 @@ impl<'a, T: 'a> Fanout<'a, T> {
         select: impl Fn(&T) -> Option<U> + Send + Sync + 'a,
     ) -> Fanout<'a, U> {
         let branch = Fanout::new();
-        lock(&self.0)
-            .branches
-            .push(Box::new(Select(Arc::new(select), branch.share())));
+        let select = Select(Arc::new(select), branch.share());
+        lock(&self.0).branches.push(Box::new(select));
         branch
     }
 
@@ -105,14 +102,9 @@ impl<T> OpenDestination<T> for Bundler<'_, T> {
         Ok(())
     }
 
-    fn flush(&mut self) -> Result<(), Stop> {
+    fn flush(&mut self, is_end: bool) -> Result<(), Stop> {
         self.node.write_all(&mut self.bundle)?;
-        self.node.flush()
-    }
-
-    fn finish(&mut self) -> Result<(), Stop> {
-        self.node.write_all(&mut self.bundle)?;
-        self.node.finish()
+        self.node.flush(is_end)
     }
 }
 
@@ -155,12 +147,8 @@ impl<T, U: Record, F: FnMut(T, usize) -> Result<(usize, U), Stop>> OpenDestinati
         self.batcher.push(subpartition, record)
     }
 
-    fn flush(&mut self) -> Result<(), Stop> {
-        self.batcher.flush()
-    }
-
-    fn finish(&mut self) -> Result<(), Stop> {
-        self.batcher.finish()
+    fn flush(&mut self, is_end: bool) -> Result<(), Stop> {
+        self.batcher.flush(is_end)
     }
 }
 
@@ -175,8 +163,7 @@ trait Branch<'a, T>: Send {
 /// An open branch.
 trait OpenBranch<T> {
     fn write(&mut self, record: &T) -> Result<(), Stop>;
-    fn flush(&mut self) -> Result<(), Stop>;
-    fn finish(&mut self) -> Result<(), Stop>;
+    fn flush(&mut self, is_end: bool) -> Result<(), Stop>;
 }
 
 struct Select<F, N>(Arc<F>, N);
@@ -201,12 +188,8 @@ impl<T, U, F: Fn(&T) -> Option<U>> OpenBranch<T> for Select<F, Box<dyn OpenDesti
         (self.0)(record).map_or(Ok(()), |selected| self.1.write(selected))
     }
 
-    fn flush(&mut self) -> Result<(), Stop> {
-        self.1.flush()
-    }
-
-    fn finish(&mut self) -> Result<(), Stop> {
-        self.1.finish()
+    fn flush(&mut self, is_end: bool) -> Result<(), Stop> {
+        self.1.flush(is_end)
     }
 }
 
@@ -217,23 +200,16 @@ struct OpenNode<'t, T> {
 
 impl<T> OpenDestination<T> for OpenNode<'_, T> {
     fn write(&mut self, record: T) -> Result<(), Stop> {
-        self.branches
-            .iter_mut()
-            .try_for_each(|branch| branch.write(&record))?;
+        for branch in &mut self.branches {
+            branch.write(&record)?;
+        }
         self.edge.as_mut().map_or(Ok(()), |edge| edge.write(record))
     }
 
-    fn flush(&mut self) -> Result<(), Stop> {
-        self.branches
-            .iter_mut()
-            .try_for_each(|branch| branch.flush())?;
-        self.edge.as_mut().map_or(Ok(()), |edge| edge.flush())
-    }
-
-    fn finish(&mut self) -> Result<(), Stop> {
-        self.branches
-            .iter_mut()
-            .try_for_each(|branch| branch.finish())?;
-        self.edge.as_mut().map_or(Ok(()), |edge| edge.finish())
+    fn flush(&mut self, is_end: bool) -> Result<(), Stop> {
+        for branch in &mut self.branches {
+            branch.flush(is_end)?;
+        }
+        self.edge.as_mut().map_or(Ok(()), |edge| edge.flush(is_end))
     }
 }

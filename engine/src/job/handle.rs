@@ -12,7 +12,7 @@ use super::SavepointRequest;
 use crate::base::{Barrier, CheckpointError, Error, Stop, lock};
 use crate::report::{CompletedCheckpoint, Diagnosis, Report};
 use crate::state::Snapshot;
-use crate::task::Finished;
+use crate::task::TaskOutput;
 
 const SAMPLE_TIME: Duration = Duration::from_millis(100);
 
@@ -49,7 +49,7 @@ pub(crate) enum Message {
     /// A subtask has become able to take part in checkpoints.
     CaughtUp,
     Acknowledged(ExecutionAttemptId, Barrier, Snapshot),
-    Ended(ExecutionAttemptId, Result<Finished, Stop>),
+    Ended(ExecutionAttemptId, Result<TaskOutput, Stop>),
 }
 
 /// An executor's live view of its job.
@@ -125,14 +125,8 @@ impl JobHandle {
     }
 
     pub(super) fn new() -> (Self, Receiver<Message>) {
-        let (messages, receiver) = channel();
-        (
-            JobHandle {
-                messages,
-                view: Arc::default(),
-            },
-            receiver,
-        )
+        let ((messages, receiver), view) = (channel(), Arc::default());
+        (JobHandle { messages, view }, receiver)
     }
 
     /// A message to a job that has ended is dropped.

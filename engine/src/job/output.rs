@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use jobgraph_runtime::graph::{JobEdgeId, Routing};
 
 use super::fanout::Fanout;
-use crate::base::{Key, Record, Stop, subpartition_of};
+use crate::base::{Key, Record, Stop, opaque_debug, subpartition_of};
 use crate::stream::{
     Bounded, Broadcast, Connection, Duplicate, Ends, Extent, Input, IsKey, IsRecord, Keyed, Pair,
     Stream, Unkeyed,
@@ -111,17 +111,13 @@ impl<'a, T: 'a, E: Extent> Output<'a, T, E> {
     where
         T: IsRecord<R>,
     {
-        self.route(
-            edge,
-            "custom",
-            &[Routing::Custom],
-            move |record, _, count| match pick(&record, count) {
-                picked if picked < count => Ok((picked, record.into_record())),
-                picked => Err(Stop::user(format!(
-                    "the function of a `custom` edge returned {picked}, which is not in 0..{count}"
-                ))),
-            },
-        )
+        let route = move |record: T, _: &mut usize, count| match pick(&record, count) {
+            picked if picked < count => Ok((picked, record.into_record())),
+            picked => Err(Stop::user(format!(
+                "the function of a `custom` edge returned {picked}, which is not in 0..{count}"
+            ))),
+        };
+        self.route(edge, "custom", &[Routing::Custom], route)
     }
 
     fn keyed<K: Key, V: Record>(
@@ -143,21 +139,15 @@ impl<'a, T: 'a, E: Extent> Output<'a, T, E> {
         routings: &'static [Routing],
         route: impl Fn(T, &mut usize, usize) -> Result<(usize, U), Stop> + Send + Sync + 'a,
     ) -> Stream<Input<U>, D, E> {
-        self.fanout.connect(
-            Connection {
-                edge,
-                method,
-                routings,
-                is_bounded: E::IS_BOUNDED,
-            },
-            route,
-        );
+        let connection = Connection {
+            edge,
+            method,
+            routings,
+            is_bounded: E::IS_BOUNDED,
+        };
+        self.fanout.connect(connection, route);
         Stream::new(Input::new(edge))
     }
 }
 
-impl<T, E> std::fmt::Debug for Output<'_, T, E> {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        formatter.debug_struct("Output").finish_non_exhaustive()
-    }
-}
+opaque_debug!(Output<'_, T, E>);

@@ -92,18 +92,12 @@ impl Restarts {
                 first_delay,
                 max_delay,
             } => {
-                if self
-                    .last_restart
-                    .is_some_and(|last| now - last >= RESET_AFTER)
-                {
+                let quiet = self.last_restart.map(|last| now - last);
+                if quiet >= Some(RESET_AFTER) {
                     self.used = 0;
                 }
-                (
-                    restarts,
-                    first_delay
-                        .saturating_mul(2_u32.saturating_pow(self.used))
-                        .min(max_delay),
-                )
+                let delay = first_delay.saturating_mul(2_u32.saturating_pow(self.used));
+                (restarts, delay.min(max_delay))
             }
         };
         if self.used >= allowed {

@@ -87,7 +87,7 @@ struct Counts {
 
 impl Counts {
     /// Counts a word, and says whether the tables may have grown.
-    #[inline]
+    #[inline(always)]
     fn add(&mut self, word: &str) -> Result<bool, Stop> {
         let Some(short) = ShortWord::new(word) else {
             return Ok(self.add_long(word));

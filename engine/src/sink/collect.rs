@@ -95,13 +95,10 @@ struct Collect;
 
 impl<T: Record> Destination<T> for Collect {
     fn open<'t>(&'t self, task: &'t Task) -> Result<impl OpenDestination<T> + 't, Stop> {
-        let restored = task
-            .take_section()
-            .map(|section| section.list())
-            .transpose()?;
+        let restored = task.take_section().map(|section| section.list());
         Ok(OpenCollect {
             counter: task.env.meter.output_counter(),
-            records: restored.unwrap_or_default(),
+            records: restored.transpose()?.unwrap_or_default(),
         })
     }
 
@@ -124,7 +121,7 @@ impl<T: Record> OpenDestination<T> for OpenCollect<'_, T> {
         Ok(())
     }
 
-    fn flush(&mut self) -> Result<(), Stop> {
+    fn flush(&mut self, _: bool) -> Result<(), Stop> {
         self.counter.publish();
         Ok(())
     }
@@ -161,7 +158,7 @@ impl<T, F: Fn(T) -> Result<(), Stop>> OpenDestination<T> for OpenForEach<'_, F> 
         (self.f)(record)
     }
 
-    fn flush(&mut self) -> Result<(), Stop> {
+    fn flush(&mut self, _: bool) -> Result<(), Stop> {
         self.counter.publish();
         Ok(())
     }

@@ -21,13 +21,8 @@ pub(crate) trait OpenDestination<T> {
         records.drain(..).try_for_each(|record| self.write(record))
     }
 
-    /// Passes on the buffered records that a consumer could be waiting for.
-    fn flush(&mut self) -> Result<(), Stop>;
-
-    /// Passes on everything.
-    fn finish(&mut self) -> Result<(), Stop> {
-        Ok(())
-    }
+    /// Passes on the buffered records that a consumer could be waiting for or, at the end, all.
+    fn flush(&mut self, is_end: bool) -> Result<(), Stop>;
 
     /// Adds pending output.
     fn prepare(&mut self, _: &mut Snapshot) -> Result<(), Stop> {
@@ -82,7 +77,7 @@ impl<R: OpenChain, W: OpenDestination<R::Item>> OpenBody for OpenFused<R, W> {
     fn flush(&mut self, flush: Flush) -> Result<(), Stop> {
         let mut write = |record| self.destination.write(record);
         self.chain.flush(flush, &mut write)?;
-        self.destination.flush()
+        self.destination.flush(false)
     }
 
     fn snapshot(&mut self, snapshot: &mut Snapshot) -> Result<(), Stop> {
@@ -92,7 +87,7 @@ impl<R: OpenChain, W: OpenDestination<R::Item>> OpenBody for OpenFused<R, W> {
     }
 
     fn finish(&mut self, snapshot: &mut Snapshot) -> Result<Option<Batch>, Stop> {
-        self.destination.finish()?;
+        self.destination.flush(true)?;
         if self.keeps_last_state {
             self.snapshot(snapshot)?;
         } else {

@@ -1,6 +1,6 @@
 //! How user code passes on any number of records.
 
-use crate::base::{BoxError, Emit, Stop};
+use crate::base::{BoxError, Emit, Stop, opaque_debug};
 
 /// Takes the output of an operator or a source.
 ///
@@ -77,8 +77,4 @@ impl<T> Extend<T> for Emitter<'_, T> {
     }
 }
 
-impl<T> std::fmt::Debug for Emitter<'_, T> {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        formatter.debug_struct("Emitter").finish_non_exhaustive()
-    }
-}
+opaque_debug!(Emitter<'_, T>);

@@ -3,7 +3,7 @@
 use std::marker::PhantomData;
 
 use super::{Bounded, Chain, OpenStep, Step, Stream, Unkeyed};
-use crate::base::{BoxError, Emit, Stop};
+use crate::base::{BoxError, Emit, Stop, opaque_debug};
 use crate::task::Task;
 
 /// A stream whose records are borrowed, and valid only while an operator looks at them.
@@ -203,11 +203,7 @@ impl<L: Lend, E> Lent<L, E> {
     }
 }
 
-impl<L, E> std::fmt::Debug for Lent<L, E> {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        formatter.debug_struct("Lent").finish_non_exhaustive()
-    }
-}
+opaque_debug!(Lent<L, E>);
 
 struct Split<F, U: ?Sized>(F, PhantomData<fn(&U)>);
 

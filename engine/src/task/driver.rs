@@ -10,7 +10,7 @@ use crate::exchange::{Batch, Partition};
 use crate::state::Snapshot;
 
 /// What an attempt leaves behind.
-pub(crate) struct Finished {
+pub(crate) struct TaskOutput {
     /// Its output on each blocking edge.
     pub(crate) partitions: Vec<(JobEdgeId, Partition)>,
     /// Its last pending sink output and, if it takes snapshots, the state that it ended with.
@@ -21,7 +21,7 @@ pub(crate) struct Finished {
 
 impl Task {
     /// Runs the attempt on this thread, once `delay` has passed.
-    pub(crate) fn run(self, body: &dyn Body, delay: Duration) -> Result<Finished, Stop> {
+    pub(crate) fn run(self, body: &dyn Body, delay: Duration) -> Result<TaskOutput, Stop> {
         self.env.meter.start();
         let outcome = catch_panic(|| {
             self.pause(delay)?;
@@ -57,7 +57,7 @@ struct Driver<'t> {
 }
 
 impl Driver<'_> {
-    fn run(mut self) -> Result<Finished, Stop> {
+    fn run(mut self) -> Result<TaskOutput, Stop> {
         loop {
             self.task.env.cancellation.check()?;
             let Polled { progress, deferral } = self.body.poll()?;
@@ -154,7 +154,7 @@ impl Driver<'_> {
         Ok(())
     }
 
-    fn finish(mut self) -> Result<Finished, Stop> {
+    fn finish(mut self) -> Result<TaskOutput, Stop> {
         let mut snapshot = Snapshot::default();
         let collected = self.body.finish(&mut snapshot)?;
         let mut partitions = Vec::new();
@@ -162,7 +162,7 @@ impl Driver<'_> {
             let partition = writer.borrow_mut().close(&self.task.env)?;
             partitions.extend(partition.map(|partition| (*edge, partition)));
         }
-        Ok(Finished {
+        Ok(TaskOutput {
             partitions,
             snapshot,
             collected,

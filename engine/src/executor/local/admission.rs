@@ -18,9 +18,7 @@ pub(super) fn admit(job: &CheckedJob<'_>) -> Result<Scheduler, Error> {
         None if mode.runs_all_regions_at_once => SlotLimit::Unlimited,
         None => SlotLimit::Soft(cores().try_into().unwrap_or(u32::MAX)),
     };
-    if mode.runs_all_regions_at_once {
-        check_all_at_once(&plan, options)?;
-    }
+    check_all_at_once(&plan, job)?;
     if let Some(obstacle) = dynamic_obstacle(job.graph).filter(|_| options.state.are_in_use()) {
         let reason = format!("cannot take or restore checkpoints: {obstacle}");
         return Err(Error::Refused(reason));
@@ -60,10 +58,8 @@ pub(super) fn too_few_slots(error: impl std::fmt::Display) -> Error {
 /// Before a stage is initialized, its slots are a lower bound of its threads.
 pub(super) fn check_threads(stage: Stage<'_>, options: &RunOptions) -> Result<(), Error> {
     let largest = stage.regions().map(|region| region.subtask_count()).max();
-    let (threads, limit) = (
-        largest.unwrap_or(stage.min_slots_bound()),
-        options.max_threads,
-    );
+    let threads = largest.unwrap_or(stage.min_slots_bound());
+    let limit = options.max_threads;
     if threads <= limit {
         return Ok(());
     }
@@ -75,15 +71,15 @@ pub(super) fn check_threads(stage: Stage<'_>, options: &RunOptions) -> Result<()
 }
 
 /// A region that never ends never frees its slots, so one that queued would wait forever.
-pub(super) fn check_all_at_once(plan: &ExecutionGraph, options: &RunOptions) -> Result<(), Error> {
+pub(super) fn check_all_at_once(plan: &ExecutionGraph, job: &CheckedJob<'_>) -> Result<(), Error> {
+    if !job.mode.runs_all_regions_at_once {
+        return Ok(());
+    }
     let slots: u32 = plan.regions().map(|region| region.slots()).sum();
+    let (threads, max_threads) = (plan.subtask_count(), job.options.max_threads);
     let needs = [
-        ("slots", slots, options.slots),
-        (
-            "max_threads",
-            plan.subtask_count(),
-            Some(options.max_threads),
-        ),
+        ("slots", slots, job.options.slots),
+        ("max_threads", threads, Some(max_threads)),
     ];
     for (option, needed, limit) in needs {
         if let Some(limit) = limit.filter(|&limit| limit < needed) {

@@ -8,7 +8,7 @@ use jobgraph_runtime::plan::{ExecutionGraph, ExecutionVertexId};
 
 use super::checkpoint_timer::CheckpointTimer;
 use super::job_state::JobState;
-use super::pending_checkpoints::{PendingCheckpoint, PendingCheckpoints};
+use super::pending_checkpoints::PendingCheckpoints;
 use crate::base::{Barrier, CheckpointError, Error, lock};
 use crate::checkpoint::{Checkpoint, CheckpointStore, Checkpoints};
 use crate::exchange::Mailbox;
@@ -73,11 +73,7 @@ impl<'p> CheckpointCoordinator<'p> {
             // One at a time, so that messages are read in between however short the interval.
             return Ok(Some(now));
         }
-        let in_flight = self
-            .pending
-            .in_flight()
-            .iter()
-            .map(|checkpoint| checkpoint.deadline);
+        let in_flight = self.pending.in_flight().iter().map(|each| each.deadline);
         let waiting = self.requests.iter().map(|request| request.deadline);
         let next = self.next_due().filter(|&due| due > now);
         Ok(in_flight.chain(waiting).flatten().chain(next).min())
@@ -116,11 +112,7 @@ impl CheckpointCoordinator<'_> {
     /// Starts a checkpoint if one is due and can start, and says whether it did.
     fn trigger(&mut self, now: Instant, running: &Mailboxes) -> bool {
         let is_due = !self.requests.is_empty() || self.next_due().is_some_and(|due| due <= now);
-        let is_stopping = self
-            .pending
-            .in_flight()
-            .iter()
-            .any(PendingCheckpoint::stops_job);
+        let is_stopping = self.pending.in_flight().iter().any(|each| each.stops_job());
         let mut state = lock(&self.state);
         state.checkpoints.obstacle = is_due.then(|| state.obstacle_to_checkpoints()).flatten();
         if !is_due || is_stopping || state.checkpoints.obstacle.is_some() {
@@ -148,12 +140,8 @@ impl CheckpointCoordinator<'_> {
         let has_passed =
             |deadline: Option<Instant>| deadline.is_some_and(|deadline| deadline <= now);
         let mut reason = None;
-        let expired = self
-            .pending
-            .in_flight()
-            .iter()
-            .rfind(|checkpoint| has_passed(checkpoint.deadline));
-        if let Some(checkpoint) = expired {
+        let mut in_flight = self.pending.in_flight().iter();
+        if let Some(checkpoint) = in_flight.rfind(|each| has_passed(each.deadline)) {
             let late = self.plan.vertices().flat_map(|vertex| vertex.subtasks());
             let mut late = late.filter(|subtask| !checkpoint.has(subtask.id()));
             reason = late.next().map(|first| match late.count() {
@@ -163,10 +151,8 @@ impl CheckpointCoordinator<'_> {
             tracing::warn!(checkpoint = checkpoint.id, reason, "a checkpoint timed out");
             self.abort(checkpoint.id, running);
         }
-        while let Some(index) = self
-            .requests
-            .iter()
-            .position(|request| has_passed(request.deadline))
+        let is_late = |request: &SavepointRequest| has_passed(request.deadline);
+        while let Some(index) = self.requests.iter().position(is_late)
             && let Some(request) = self.requests.remove(index)
         {
             let reason = reason
@@ -211,12 +197,7 @@ impl CheckpointCoordinator<'_> {
         lifecycle: &mut Lifecycle<'_>,
     ) -> Result<(), Error> {
         while let Some((pending, snapshots)) = self.pending.take_complete(&self.plan, lifecycle) {
-            let PendingCheckpoint {
-                id,
-                started,
-                request,
-                ..
-            } = pending;
+            let (id, started, request) = (pending.id, pending.started, pending.request);
             let checkpoint = self.store.assemble(id, snapshots);
             let saved = request
                 .as_ref()

@@ -21,23 +21,20 @@ impl<'p> CheckpointTimer<'p> {
 
     /// `None` if it must wait for one of those in flight, or for ever.
     pub(super) fn due(&self, in_flight: usize) -> Option<Instant> {
-        let Checkpoints {
-            interval,
-            min_pause,
-            max_in_flight,
-            ..
-        } = *self.options;
-        let limit = if min_pause.is_zero() {
-            max_in_flight
-        } else {
-            1
-        };
-        if in_flight >= limit as usize {
+        let options = self.options;
+        let may_overlap = options.min_pause.is_zero();
+        if in_flight
+            >= if may_overlap {
+                options.max_in_flight as usize
+            } else {
+                1
+            }
+        {
             return None;
         }
-        let due = self.last_start.checked_add(interval)?;
+        let due = self.last_start.checked_add(options.interval)?;
         match self.last_end {
-            Some(end) => Some(due.max(end.checked_add(min_pause)?)),
+            Some(end) => Some(due.max(end.checked_add(options.min_pause)?)),
             None => Some(due),
         }
     }

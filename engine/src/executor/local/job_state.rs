@@ -68,13 +68,10 @@ impl JobState {
         state: ExecutionState,
         failure: Option<String>,
     ) {
-        if let Some((attempt, _)) = self
-            .attempts
-            .get_mut(&id.subtask)
-            .and_then(VecDeque::back_mut)
-        {
-            (attempt.state, attempt.failure, attempt.ended) =
-                (state, failure, Some(self.started.elapsed()));
+        let latest = self.attempts.get_mut(&id.subtask);
+        if let Some((attempt, _)) = latest.and_then(VecDeque::back_mut) {
+            attempt.ended = Some(self.started.elapsed());
+            (attempt.state, attempt.failure) = (state, failure);
         }
     }
 
@@ -87,11 +84,8 @@ impl JobState {
     /// A checkpoint stores no records in transit, so each subtask must have finished or have read all
     /// its stored input.
     pub(super) fn obstacle_to_checkpoints(&self) -> Option<String> {
-        let mut subtasks = self
-            .scheduler
-            .graph()
-            .regions()
-            .flat_map(|region| region.subtasks());
+        let regions = self.scheduler.graph().regions();
+        let mut subtasks = regions.flat_map(|region| region.subtasks());
         subtasks.find_map(|subtask| {
             let latest = self.attempts.get(&subtask.id()).and_then(VecDeque::back);
             let obstacle = match (subtask.region().state(), subtask.state(), latest) {

@@ -11,7 +11,8 @@ use jobgraph_runtime::plan::{
     SchedulingRegion,
 };
 
-use crate::base::{Barrier, Mode, Stop, Subtask};
+use super::cores;
+use crate::base::{Barrier, Stop, Subtask};
 use crate::exchange::{
     BlockingGate, BlockingResult, BlockingWriter, ConsumerGroup, Gate, Mailbox, PipelinedGate,
     PipelinedWriter, ResultWriter,
@@ -22,65 +23,45 @@ use crate::state::Snapshot;
 use crate::task::{CheckpointResponder, Start, Task};
 
 /// What all regions of a job share.
-pub(super) struct Network {
+pub(super) struct Network<'p> {
+    job: &'p CheckedJob<'p>,
     memory: Arc<Memory>,
-    mode: Mode,
-    results: HashMap<JobEdgeId, Arc<BlockingResult>>,
+    pub(super) results: HashMap<JobEdgeId, Arc<BlockingResult>>,
 }
 
-impl Network {
-    pub(super) fn new(job: &CheckedJob<'_>) -> Self {
-        let (memory, mode) = (job.memory(), job.mode);
+impl<'p> Network<'p> {
+    pub(super) fn new(job: &'p CheckedJob<'p>) -> Self {
+        let memory = job.memory();
         let blocking = job.graph.edges().filter(|edge| edge.is_blocking());
-        let results = blocking
-            .map(|edge| (edge.id(), BlockingResult::new(edge.id(), &memory)))
-            .collect();
+        let results = blocking.map(|edge| (edge.id(), BlockingResult::new(&memory)));
         Network {
+            job,
+            results: results.collect(),
             memory,
-            mode,
-            results,
         }
     }
 
-    pub(super) fn result(&self, edge: JobEdgeId) -> &Arc<BlockingResult> {
-        &self.results[&edge]
+    pub(super) fn release(&self, edge: JobEdgeId, partitions: Range<u32>) {
+        self.results[&edge].release(partitions);
     }
 
-    /// Prepares a region's subtasks. About `concurrent` regions of its size share the buffer budget.
-    pub(super) fn region<'n>(
-        &'n self,
-        plan: &'n ExecutionGraph,
-        region: SchedulingRegion<'n>,
-        concurrent: usize,
-    ) -> Wiring<'n> {
-        let ends = |subtask: ExecutionVertex<'_>| {
-            subtask.vertex().inputs().len() + subtask.vertex().outputs().len()
+    /// The buffer budget is shared by as many regions like this one as may run at once.
+    fn buffer_bytes(&self, region: SchedulingRegion<'_>, regions: usize) -> usize {
+        let CheckedJob { options, mode, .. } = self.job;
+        let slots = options.slots.map_or(cores(), |slots| slots as usize);
+        let concurrent = match mode.runs_all_regions_at_once {
+            true => regions,
+            false => regions.min(slots.div_ceil(region.slots() as usize)),
         };
-        let buffer_bytes = self
-            .memory
-            .buffer_bytes(region.subtasks().map(ends).sum::<usize>() * concurrent);
-        let mailbox = |subtask: ExecutionVertex<'_>| {
-            let pipelined = subtask
-                .input_gates()
-                .filter(|gate| !self.results.contains_key(&gate.edge));
-            (
-                subtask.id(),
-                Mailbox::new(pipelined.map(|gate| gate.producers.len()), buffer_bytes),
-            )
-        };
-        let mailboxes = region.subtasks().map(mailbox).collect();
-        Wiring {
-            network: self,
-            plan,
-            buffer_bytes,
-            mailboxes,
-            groups: HashMap::new(),
-        }
+        let vertices = region.subtasks().map(|subtask| subtask.vertex());
+        let ends = vertices.map(|vertex| vertex.inputs().len() + vertex.outputs().len());
+        self.memory.buffer_bytes(ends.sum::<usize>() * concurrent)
     }
 }
 
+/// Makes the tasks of one region.
 pub(super) struct Wiring<'n> {
-    network: &'n Network,
+    network: &'n Network<'n>,
     plan: &'n ExecutionGraph,
     buffer_bytes: usize,
     mailboxes: HashMap<ExecutionVertexId, Arc<Mailbox>>,
@@ -88,30 +69,45 @@ pub(super) struct Wiring<'n> {
     groups: HashMap<(JobEdgeId, u32), Arc<ConsumerGroup>>,
 }
 
-impl Wiring<'_> {
+impl<'n> Wiring<'n> {
+    pub(super) fn new(
+        network: &'n Network<'n>,
+        plan: &'n ExecutionGraph,
+        region: SchedulingRegion<'n>,
+    ) -> Self {
+        let buffer_bytes = network.buffer_bytes(region, plan.regions().len());
+        let mailbox = |subtask: ExecutionVertex<'_>| {
+            let gates = subtask.input_gates();
+            let pipelined = gates.filter(|gate| !network.results.contains_key(&gate.edge));
+            let channels = pipelined.map(|gate| gate.producers.len());
+            (subtask.id(), Mailbox::new(channels, buffer_bytes))
+        };
+        Wiring {
+            network,
+            plan,
+            buffer_bytes,
+            mailboxes: region.subtasks().map(mailbox).collect(),
+            groups: HashMap::new(),
+        }
+    }
+
     pub(super) fn task(
         &mut self,
         subtask: ExecutionVertex<'_>,
         handle: &JobHandle,
         start: RefCell<Start>,
     ) -> Task {
-        let (attempt, mailbox) = (
-            subtask.current_execution().id(),
-            self.mailboxes[&subtask.id()].clone(),
-        );
+        let attempt = subtask.current_execution().id();
+        let mailbox = self.mailboxes[&subtask.id()].clone();
+        let (name, waker) = (subtask.vertex().name(), mailbox.clone().into());
         let gate = |gate: InputGate| (gate.edge, RefCell::new(self.gate(gate, &mailbox)));
         let gates = subtask.input_gates().map(gate).collect();
         let writer = |gate: OutputGate| (gate.edge, RefCell::new(self.writer(gate)));
         Task {
             writers: subtask.output_gates().map(writer).collect(),
-            subtask: Subtask::new(
-                subtask.vertex().name(),
-                attempt,
-                subtask.parallelism(),
-                mailbox.clone().into(),
-            ),
+            subtask: Subtask::new(name, attempt, subtask.parallelism(), waker),
             env: Environment {
-                mode: self.network.mode,
+                mode: self.network.job.mode,
                 memory: self.network.memory.clone(),
                 meter: Arc::default(),
                 cancellation: mailbox.cancellation.clone(),
@@ -125,32 +121,17 @@ impl Wiring<'_> {
     }
 
     fn gate(&self, gate: InputGate, mailbox: &Arc<Mailbox>) -> Box<dyn Gate> {
-        let Some(result) = self.network.results.get(&gate.edge) else {
-            return Box::new(PipelinedGate::new(
-                mailbox.clone(),
-                self.queue_of(gate.edge),
-            ));
-        };
-        let turn = if gate.shared {
-            (gate.position as usize, gate.group_size as usize)
-        } else {
-            (0, 1)
-        };
-        Box::new(BlockingGate::new(
-            result.clone(),
-            widen(gate.producers),
-            widen(gate.subpartitions),
-            turn,
-            mailbox.clone().into(),
-        ))
+        let mailbox = mailbox.clone();
+        match self.network.results.get(&gate.edge) {
+            Some(result) => Box::new(BlockingGate::new(result.clone(), gate, mailbox.into())),
+            None => Box::new(PipelinedGate::new(mailbox, self.queue_of(gate.edge))),
+        }
     }
 
     fn writer(&mut self, gate: OutputGate) -> Box<dyn ResultWriter> {
         if let Some(result) = self.network.results.get(&gate.edge) {
-            return Box::new(BlockingWriter::new(
-                result.clone(),
-                gate.subpartitions as usize,
-            ));
+            let subpartitions = gate.subpartitions as usize;
+            return Box::new(BlockingWriter::new(result.clone(), subpartitions));
         }
         let consumers = gate
             .consumers
@@ -168,13 +149,14 @@ impl Wiring<'_> {
         let edge = result.edge();
         let readers = match edge.pattern() {
             _ if edge.routing() == Routing::Broadcast => None,
-            Pattern::AllToAll => Some(
-                result
-                    .reads()
-                    .enumerate()
-                    .flat_map(|(reader, range)| range.map(move |_| reader))
-                    .collect(),
-            ),
+            Pattern::AllToAll => {
+                let reads = result.reads().enumerate();
+                Some(
+                    reads
+                        .flat_map(|(reader, range)| range.map(move |_| reader))
+                        .collect(),
+                )
+            }
             Pattern::Pointwise => Some((0..consumers.len()).collect()),
         };
         let mailbox =
@@ -209,8 +191,4 @@ impl CheckpointResponder for Responder {
     fn caught_up(&self) {
         self.1.send(Message::CaughtUp);
     }
-}
-
-pub(super) fn widen(range: Range<u32>) -> Range<usize> {
-    range.start as usize..range.end as usize
 }

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use super::checkpoints::LimitExceeded;
 use super::{Observation, executor_error};
 use crate::base::{Cause, Error, SubtaskFailure};
 use crate::job::{Outcome, Submission};
@@ -24,10 +25,22 @@ pub struct Failure {
     pub attempt: u32,
     /// Whether another attempt could succeed.
     pub is_recoverable: bool,
-    pub(super) cause: SentCause,
+    cause: SentCause,
 }
 
 impl Failure {
+    pub(super) fn new(failure: &SubtaskFailure) -> Self {
+        let cause = &failure.cause;
+        Failure {
+            vertex: failure.vertex.clone(),
+            subtask: failure.subtask as u32,
+            attempt: failure.attempt,
+            is_recoverable: cause.is_recoverable()
+                && cause.downcast_ref::<LimitExceeded>().is_none(),
+            cause: cause.into(),
+        }
+    }
+
     /// The cause alone, in words.
     pub fn cause(&self) -> String {
         Cause::from(self.cause.clone()).to_string()
@@ -52,7 +65,7 @@ impl fmt::Display for Failure {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) enum SentCause {
+enum SentCause {
     Error(String),
     Panic(String),
     Spill(String, SentIoError),
@@ -113,7 +126,7 @@ pub struct SentResult(Result<Observation, SentError>);
 #[derive(Serialize, Deserialize)]
 enum SentError {
     Refused(String),
-    Subtask(String, usize, u32, SentCause),
+    Subtask(Failure),
     Vertex(String, SentCause),
     Cancelled,
     Other(String),
@@ -124,12 +137,7 @@ impl SentResult {
     pub fn new(result: Result<&Observation, &Error>) -> Self {
         SentResult(result.cloned().map_err(|error| match error {
             Error::Refused(reason) => SentError::Refused(reason.clone()),
-            Error::Subtask(failure) => SentError::Subtask(
-                failure.vertex.clone(),
-                failure.subtask,
-                failure.attempt,
-                (&failure.cause).into(),
-            ),
+            Error::Subtask(failure) => SentError::Subtask(Failure::new(failure)),
             Error::Vertex { vertex, cause } => SentError::Vertex(vertex.clone(), cause.into()),
             Error::Cancelled => SentError::Cancelled,
             other => SentError::Other(other.to_string()),
@@ -140,12 +148,7 @@ impl SentResult {
     pub fn replay(self, job: &Submission<'_>) -> Result<Outcome, Error> {
         let observation = self.0.map_err(|error| match error {
             SentError::Refused(reason) => Error::Refused(reason),
-            SentError::Subtask(vertex, subtask, attempt, cause) => Error::Subtask(SubtaskFailure {
-                vertex,
-                subtask,
-                attempt,
-                cause: cause.into(),
-            }),
+            SentError::Subtask(failure) => failure.into(),
             SentError::Vertex(vertex, cause) => Error::Vertex {
                 vertex,
                 cause: cause.into(),

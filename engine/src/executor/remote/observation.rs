@@ -7,7 +7,7 @@ use jobgraph_runtime::plan::{ExecutionGraph, ExecutionState, ExecutionVertexId};
 use serde::{Deserialize, Serialize};
 
 use crate::base::{Block, Counters, Meter, Wait};
-use crate::job::{Collected, Outcome, Submission};
+use crate::job::{Outcome, Submission};
 use crate::report::{Attempt, Availability, CheckpointStats, CompletedCheckpoint, Report};
 
 /// A job at one moment. Times count from its start.
@@ -138,12 +138,13 @@ impl Observation {
     /// The results and the report.
     pub fn into_outcome(self, job: &Submission<'_>) -> Outcome {
         let report = self.report(&job.job.plan);
-        let mut collected: Collected = job.graph().vertices().map(|_| Vec::new()).collect();
-        for attempt in self.attempts {
-            let block = attempt.status.result.and_then(|result| result.collected);
-            collected[attempt.vertex].extend(block.map(Into::into));
+        let collected = self
+            .results()
+            .filter_map(|(subtask, result)| Some((subtask, result.collected.clone()?.into())));
+        Outcome {
+            collected: collected.collect(),
+            report,
         }
-        Outcome { collected, report }
     }
 
     pub(super) fn results(&self) -> impl Iterator<Item = (ExecutionVertexId, &SubtaskResult)> {
@@ -161,6 +162,11 @@ impl Observation {
         }
         let plan = self.graph(written.job_graph()).expand();
         let checkpoints = &self.checkpoints;
+        let completed = |(id, bytes, duration)| CompletedCheckpoint {
+            id,
+            bytes,
+            duration,
+        };
         Report {
             plan: plan.unwrap_or_else(|_| written.clone()),
             elapsed: self.elapsed,
@@ -170,13 +176,7 @@ impl Observation {
                 completed: checkpoints.completed,
                 failed: checkpoints.failed,
                 in_flight: checkpoints.in_flight,
-                latest: checkpoints
-                    .latest
-                    .map(|(id, bytes, duration)| CompletedCheckpoint {
-                        id,
-                        bytes,
-                        duration,
-                    }),
+                latest: checkpoints.latest.map(completed),
                 ..CheckpointStats::default()
             },
             attempts,

@@ -13,7 +13,7 @@ use jobgraph_runtime::plan::ExecutionVertexId;
 use super::checkpoints::{LimitExceeded, Phase, Stored, WorkerCheckpoints, damaged_state};
 use super::link::LinkWriter;
 use super::{Failure, Inbound, JobSplits, Link, Outbound, Status, decode, encode};
-use crate::base::{Barrier, Block, Meter, Mode, Reason, Stop, Subtask, catch_panic, lock};
+use crate::base::{Barrier, Block, Meter, Mode, Stop, Subtask, SubtaskFailure, catch_panic, lock};
 use crate::exchange::{Batch, Gate, Mailbox, PipelinedGate, ResultWriter};
 use crate::job::{Submission, splits_of};
 use crate::memory::{Environment, Memory};
@@ -114,18 +114,15 @@ impl Worker<'_> {
         let Err(stop) = catch_panic(work) else {
             return;
         };
-        if !matches!(stop.reason(), Reason::Cancelled) {
-            let cause = stop.into_cause();
-            let failure = Failure {
+        if !stop.is_cancellation() {
+            let failure = SubtaskFailure {
                 vertex: self.vertex.name().to_owned(),
-                subtask: self.assignment.index,
+                subtask: self.assignment.index as usize,
                 attempt: self.assignment.attempt,
-                is_recoverable: cause.is_recoverable()
-                    && cause.downcast_ref::<LimitExceeded>().is_none(),
-                cause: (&cause).into(),
+                cause: stop.into_cause(),
             };
             // If the executor is gone, there is nobody to tell.
-            _ = self.link.send(Outbound::Failure(&failure));
+            _ = self.link.send(Outbound::Failure(&Failure::new(&failure)));
         }
         self.mailbox.cancel();
     }

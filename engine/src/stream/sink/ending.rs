@@ -1,6 +1,6 @@
 //! A body that ends in a sink.
 
-use crate::base::Stop;
+use crate::base::{Stop, opaque_debug};
 use crate::exchange::Batch;
 use crate::stream::DescribedBody;
 
@@ -12,11 +12,7 @@ pub struct Ending<'a, O> {
     pub(crate) output: fn(Vec<Batch>) -> Result<O, Stop>,
 }
 
-impl<O> std::fmt::Debug for Ending<'_, O> {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        formatter.debug_struct("Ending").finish_non_exhaustive()
-    }
-}
+opaque_debug!(Ending<'_, O>);
 
 /// Holds for a body that ends in a sink.
 #[diagnostic::on_unimplemented(

@@ -98,7 +98,7 @@ impl<T, W: SinkWriter<T, Pending: Record>> OpenDestination<T> for OpenTwoPhase<'
         self.writer.write(record).map_err(Stop::user)
     }
 
-    fn flush(&mut self) -> Result<(), Stop> {
+    fn flush(&mut self, _: bool) -> Result<(), Stop> {
         self.counter.publish();
         Ok(())
     }

@@ -1,5 +1,6 @@
 //! Carries out the scheduler's commands.
 
+use std::io;
 use std::iter::zip;
 use std::time::Duration;
 
@@ -12,7 +13,7 @@ use crate::base::{Cause, Error};
 use crate::executor::local::admission::{check_all_at_once, check_threads};
 use crate::executor::local::cores;
 use crate::executor::local::splits::SourceSplits;
-use crate::executor::local::wiring::widen;
+use crate::executor::local::wiring::Wiring;
 use crate::job::Message;
 use crate::task::{Start, Task};
 
@@ -32,10 +33,7 @@ impl Coordinator<'_, '_> {
                 }
             }
             Command::Discard { region, attempt } => self.discard(region, attempt),
-            Command::Release(release) => self
-                .network
-                .result(release.edge())
-                .release(widen(release.partitions())),
+            Command::Release(release) => self.network.release(release.edge(), release.partitions()),
             Command::Finalize(vertex) => self.finalize(vertex)?,
             _ => {}
         }
@@ -63,11 +61,7 @@ impl Coordinator<'_, '_> {
             tracing::info!(vertex, parallelism, "parallelism decided");
         }
         check_threads(plan.stage(stage), self.job.options)?;
-        if self.job.mode.runs_all_regions_at_once {
-            check_all_at_once(plan, self.job.options)
-        } else {
-            Ok(())
-        }
+        check_all_at_once(plan, self.job)
     }
 
     fn deploy(&mut self, id: RegionId) {
@@ -102,65 +96,38 @@ impl Coordinator<'_, '_> {
         let plan = state.scheduler.graph();
         let region = plan.region(id);
         tracing::debug!(%region, attempt = region.attempt(), "region starts");
-        let slots = self
-            .job
-            .options
-            .slots
-            .map_or(cores(), |slots| slots as usize);
-        let concurrent = if self.job.mode.runs_all_regions_at_once {
-            usize::MAX
-        } else {
-            slots.div_ceil(region.slots() as usize)
-        };
-        let mut wiring = self
-            .network
-            .region(plan, region, concurrent.min(plan.regions().len()));
+        let mut wiring = Wiring::new(&self.network, plan, region);
         let wired = region.subtasks().map(|subtask| {
-            let attempt = subtask.current_execution().id();
-            let (vertex, store) = (
-                attempt.subtask.vertex,
-                self.checkpoints.as_ref().map(|owner| &owner.store),
-            );
-            let restored = store.and_then(|store| store.state_of(vertex).cloned());
+            let (attempt, vertex) = (subtask.current_execution().id(), subtask.vertex().id());
+            let restored = self.store().and_then(|store| store.state_of(vertex));
             let sources = self.splits[&vertex].iter();
             let splits = sources.map(|splits| splits.of(attempt, subtask.parallelism()));
-            let start = Start::new(splits.collect(), restored);
+            let start = Start::new(splits.collect(), restored.cloned());
             (attempt, wiring.task(subtask, self.handle, start))
         });
         wired.collect()
     }
 
-    fn spawn(
-        &self,
-        attempt: ExecutionAttemptId,
-        task: Task,
-        delay: Duration,
-    ) -> std::io::Result<()> {
+    fn spawn(&self, attempt: ExecutionAttemptId, task: Task, delay: Duration) -> io::Result<()> {
         let body = self.job.vertex(attempt.subtask.vertex).body;
         let handle = self.handle;
         let name = format!("{}[{}]", task.subtask.vertex, attempt.subtask.index);
         let span = tracing::info_span!("subtask", name, attempt = attempt.attempt);
         let subscriber = tracing::dispatcher::get_default(Clone::clone);
-        std::thread::Builder::new()
-            .name(name)
-            .spawn_scoped(self.scope, move || {
-                let outcome = tracing::dispatcher::with_default(&subscriber, || {
-                    span.in_scope(|| task.run(body, delay))
-                });
-                handle.send(Message::Ended(attempt, outcome));
-            })?;
-        Ok(())
+        let run = move || {
+            let run = || span.in_scope(|| task.run(body, delay));
+            let outcome = tracing::dispatcher::with_default(&subscriber, run);
+            handle.send(Message::Ended(attempt, outcome));
+        };
+        let thread = std::thread::Builder::new().name(name);
+        thread.spawn_scoped(self.scope, run).map(drop)
     }
 
     fn discard(&mut self, region: RegionId, attempt: u32) {
-        let subtasks = Vec::from_iter(
-            self.state()
-                .scheduler
-                .graph()
-                .region(region)
-                .subtasks()
-                .map(|subtask| subtask.id()),
-        );
+        let state = self.state();
+        let subtasks = state.scheduler.graph().region(region).subtasks();
+        let subtasks = Vec::from_iter(subtasks.map(|subtask| subtask.id()));
+        drop(state);
         for subtask in subtasks {
             self.lifecycle.discard(subtask);
             self.collected.remove(&subtask);
@@ -172,9 +139,8 @@ impl Coordinator<'_, '_> {
                 .for_each(|splits| splits.hand_back(subtask.attempt(attempt)));
             let outputs = self.job.graph.vertex(subtask.vertex).outputs();
             for edge in outputs.filter(|edge| edge.is_blocking()) {
-                self.network
-                    .result(edge.id())
-                    .release(widen(subtask.index..subtask.index + 1));
+                let partitions = subtask.index..subtask.index + 1;
+                self.network.release(edge.id(), partitions);
             }
         }
     }

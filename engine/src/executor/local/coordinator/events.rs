@@ -2,14 +2,15 @@
 
 use std::time::{Duration, Instant};
 
-use jobgraph_runtime::plan::{ExecutionAttemptId, ExecutionState, ExecutionVertexId, PartitionId};
+use jobgraph_runtime::plan::ExecutionState::{Cancelled, Failed, Finished};
+use jobgraph_runtime::plan::{ExecutionAttemptId, ExecutionVertexId, PartitionId};
 use jobgraph_runtime::scheduler::{Outcome as EventOutcome, Restart};
 
 use super::Coordinator;
-use crate::base::{Barrier, Block, CheckpointError, Error, Reason, Stop, SubtaskFailure};
+use crate::base::{Barrier, Block, CheckpointError, Error, Stop, SubtaskFailure};
 use crate::executor::local::admission::obstacle_to_savepoints;
 use crate::job::{Message, SavepointRequest};
-use crate::task::Finished;
+use crate::task::TaskOutput;
 
 /// How often one partition is made again before its loss counts as a failure of its reader.
 const MAX_REMAKES: u32 = 3;
@@ -63,55 +64,38 @@ impl Coordinator<'_, '_> {
         }
     }
 
-    fn finished(&mut self, attempt: ExecutionAttemptId, finished: Finished) {
-        let Finished {
-            mut partitions,
-            snapshot,
-            collected,
-        } = finished;
+    fn finished(&mut self, attempt: ExecutionAttemptId, mut output: TaskOutput) {
+        let (subtask, snapshot) = (attempt.subtask, output.snapshot);
         // If the attempt is stale, the scheduler has this discarded with the rest of its region's.
         let first_checkpoint = match &mut self.checkpoints {
-            Some(checkpoints) => checkpoints
-                .pending
-                .finish(attempt.subtask, snapshot.sections),
+            Some(checkpoints) => checkpoints.pending.finish(subtask, snapshot.sections),
             None => 0,
         };
-        self.hold_output(attempt.subtask, first_checkpoint, snapshot.pending);
+        self.hold_output(subtask, first_checkpoint, snapshot.pending);
         self.collected
-            .extend(collected.map(|batch| (attempt.subtask, batch)));
-        let sizes = partitions
-            .iter_mut()
-            .map(|(edge, partition)| (*edge, std::mem::take(&mut partition.subpartition_bytes)));
-        let sizes: Vec<_> = sizes
-            .filter(|(edge, _)| self.job.graph.edge(*edge).target().is_auto())
-            .collect();
-        if self.tell(|scheduler| scheduler.finished_with(attempt, &sizes)) == EventOutcome::Stale {
-            return self
-                .state()
-                .end_attempt(attempt, ExecutionState::Cancelled, None);
+            .extend(output.collected.map(|batch| (subtask, batch)));
+        let mut sizes = Vec::new();
+        for (edge, partition) in &mut output.partitions {
+            let bytes = std::mem::take(&mut partition.subpartition_bytes);
+            if self.job.graph.edge(*edge).target().is_auto() {
+                sizes.push((*edge, bytes));
+            }
         }
-        self.state()
-            .end_attempt(attempt, ExecutionState::Finished, None);
-        for (edge, partition) in partitions {
-            self.network
-                .result(edge)
-                .publish(attempt.subtask.index as usize, partition);
+        if self.tell(|scheduler| scheduler.finished_with(attempt, &sizes)) == EventOutcome::Stale {
+            return self.state().end_attempt(attempt, Cancelled, None);
+        }
+        self.state().end_attempt(attempt, Finished, None);
+        for (edge, partition) in output.partitions {
+            self.network.results[&edge].publish(subtask.index, partition);
         }
     }
 
     fn stopped(&mut self, attempt: ExecutionAttemptId, stop: Stop) {
         if !self.state().scheduler.is_live(attempt) {
             self.tell(|scheduler| scheduler.cancelled(attempt));
-            return self
-                .state()
-                .end_attempt(attempt, ExecutionState::Cancelled, None);
+            return self.state().end_attempt(attempt, Cancelled, None);
         }
-        let lost = match *stop.reason() {
-            Reason::PartitionLost { edge, producer, .. } => {
-                Some(PartitionId::new(edge, producer as u32))
-            }
-            _ => None,
-        };
+        let lost = stop.lost_partition();
         let vertex = self.job.graph.vertex(attempt.subtask.vertex);
         let failure = SubtaskFailure {
             vertex: vertex.name().to_owned(),
@@ -121,8 +105,7 @@ impl Coordinator<'_, '_> {
         };
         tracing::warn!(%failure);
         let message = failure.cause.to_string();
-        self.state()
-            .end_attempt(attempt, ExecutionState::Failed, Some(message));
+        self.state().end_attempt(attempt, Failed, Some(message));
 
         if let Some(checkpoints) = &mut self.checkpoints {
             checkpoints.interrupt(&self.running);

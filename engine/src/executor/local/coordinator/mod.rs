@@ -3,7 +3,7 @@
 mod commands;
 mod events;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 use std::sync::mpsc::Receiver;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::thread::Scope;
@@ -30,10 +30,9 @@ pub(super) struct Coordinator<'s, 'p> {
     job: &'p CheckedJob<'p>,
     handle: &'p JobHandle,
     state: Arc<Mutex<JobState>>,
-    network: Network,
+    network: Network<'p>,
     lifecycle: Lifecycle<'p>,
-    /// What each finished `collect` has gathered.
-    collected: BTreeMap<ExecutionVertexId, Batch>,
+    collected: Collected,
     /// The splits of each vertex's sources.
     splits: HashMap<JobVertexId, Vec<SourceSplits>>,
     running: Mailboxes,
@@ -55,7 +54,6 @@ impl<'s, 'p> Coordinator<'s, 'p> {
         scope: &'s Scope<'s, 'p>,
         job: &'p CheckedJob<'p>,
         scheduler: Scheduler,
-
         handle: &'p JobHandle,
     ) -> Result<Self, Error> {
         let (state, mut checkpoints) = (JobState::new(scheduler), None);
@@ -76,7 +74,7 @@ impl<'s, 'p> Coordinator<'s, 'p> {
             state,
             network: Network::new(job),
             lifecycle: Lifecycle::new(job),
-            collected: BTreeMap::new(),
+            collected: Collected::new(),
             splits: HashMap::new(),
             running: HashMap::new(),
             checkpoints,
@@ -93,9 +91,9 @@ impl<'s, 'p> Coordinator<'s, 'p> {
     pub(super) fn run(mut self, messages: &Receiver<Message>) -> Result<Outcome, Error> {
         tracing::info!(job = self.job.graph.name(), "job starts");
         loop {
-            messages
-                .try_iter()
-                .for_each(|message| self.receive(message));
+            for message in messages.try_iter() {
+                self.receive(message);
+            }
             while let Some(command) = self.next_command() {
                 if let Err(error) = self.execute(command) {
                     self.fail(error);
@@ -137,10 +135,7 @@ impl<'s, 'p> Coordinator<'s, 'p> {
 
     fn end(mut self) -> Result<Outcome, Error> {
         self.lifecycle.end();
-        let mut collected: Collected = self.job.graph.vertices().map(|_| Vec::new()).collect();
-        for (subtask, batch) in std::mem::take(&mut self.collected) {
-            collected[subtask.vertex.index()].push(batch);
-        }
+        let mut collected = std::mem::take(&mut self.collected);
         self.state().end_job();
         if let Some(checkpoints) = self.checkpoints.take() {
             if self.state().is_stopped {
@@ -163,6 +158,10 @@ impl<'s, 'p> Coordinator<'s, 'p> {
         lock(&self.state)
     }
 
+    fn store(&self) -> Option<&CheckpointStore> {
+        Some(&self.checkpoints.as_ref()?.store)
+    }
+
     fn next_command(&self) -> Option<Command> {
         self.state().scheduler.next_command()
     }
@@ -179,12 +178,13 @@ impl<'s, 'p> Coordinator<'s, 'p> {
 
 /// What each `collect` had gathered at the last checkpoint.
 fn collected_in(store: &CheckpointStore, job: &CheckedJob<'_>) -> Collected {
-    let vertices = job.graph.vertices().map(|vertex| {
-        let collects = job.vertex(vertex.id()).description.collects;
-        let blocks = store.last_sections(vertex.id()).filter(|_| collects);
-        blocks.map(|block| block.clone().into()).collect()
+    let vertices = job.graph.vertices().map(|vertex| vertex.id());
+    let collecting = vertices.filter(|&vertex| job.vertex(vertex).description.collects);
+    let blocks = collecting.flat_map(|vertex| {
+        let ids = (0..).map(move |index| ExecutionVertexId::new(vertex, index));
+        ids.zip(store.last_sections(vertex).cloned().map(Batch::from))
     });
-    vertices.collect()
+    blocks.collect()
 }
 
 /// If the coordinator itself panics, the scope must still be able to join its threads.
