@@ -38,7 +38,7 @@ impl Progress {
 pub enum Flush {
     /// They have waited long enough.
     Timer,
-    /// A snapshot follows, which covers no buffered record.
+    /// A snapshot follows. It omits buffers, so they must be emptied.
     Barrier,
 }
 

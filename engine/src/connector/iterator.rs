@@ -133,13 +133,14 @@ impl<S: Source<Split = Position>, I: Iterator<Item = S::Item>> SplitReader<S> fo
         while count < self.items_per_read {
             let wanted = bundle_records.min(self.items_per_read - count);
             self.bundle.extend(self.items.by_ref().take(wanted));
-            if self.bundle.is_empty() || out.is_closed() {
+            if self.bundle.is_empty() {
                 return Ok(Progress::Done);
             }
             count += self.bundle.len();
             self.position.2 += self.bundle.len();
             out.emit_all(&mut self.bundle);
-            if count % ITEMS_PER_CLOCK_READING == 0 && start.elapsed() > READ_TIME {
+            let is_late = count % ITEMS_PER_CLOCK_READING == 0 && start.elapsed() > READ_TIME;
+            if is_late || out.is_closed() {
                 break;
             }
         }

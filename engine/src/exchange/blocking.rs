@@ -67,12 +67,12 @@ impl BlockingResult {
 #[derive(Default)]
 pub(crate) struct Partition {
     /// With their subpartitions, and sorted by them once finished. Empty subpartitions cost nothing.
-    blocks: Vec<(usize, Stored)>,
+    blocks: Vec<(usize, StoredBlock)>,
     /// The encoded size of each subpartition, until the scheduler is told.
     pub(crate) subpartition_bytes: Vec<u64>,
 }
 
-enum Stored {
+enum StoredBlock {
     Memory {
         block: Arc<Block>,
         _reservation: Reservation,
@@ -91,8 +91,8 @@ impl Partition {
 
     fn read(&self, block: usize) -> Result<Batch, Cause> {
         match &self.blocks[block].1 {
-            Stored::Memory { block, .. } => Ok(Batch::Encoded(block.clone())),
-            Stored::Disk(block) => block.read().map(Batch::from),
+            StoredBlock::Memory { block, .. } => Ok(Batch::Encoded(block.clone())),
+            StoredBlock::Disk(block) => block.read().map(Batch::from),
         }
     }
 }
@@ -129,13 +129,13 @@ impl ResultWriter for BlockingWriter {
     ) -> Result<Option<Buffer>, Stop> {
         let block = records.drain_to_block()?;
         self.partition.subpartition_bytes[subpartition] += block.payload_bytes() as u64;
-        let bytes = block.as_bytes().len() + size_of::<Stored>();
+        let bytes = block.as_bytes().len() + size_of::<StoredBlock>();
         let stored = match env.memory.reserve(bytes) {
-            Some(_reservation) => Stored::Memory {
+            Some(_reservation) => StoredBlock::Memory {
                 block: Arc::new(block),
                 _reservation,
             },
-            None => Stored::Disk(env.spill(&self.result.file, &block)?),
+            None => StoredBlock::Disk(env.spill(&self.result.file, &block)?),
         };
         self.partition.blocks.push((subpartition, stored));
         Ok(Some(records))
@@ -164,7 +164,7 @@ pub(crate) struct BlockingGate {
 struct Cursor {
     partition: Arc<Partition>,
     blocks: Range<usize>,
-    /// With many blocks, taking whole ones in turn is even enough, and saves decoding them all.
+    /// With many blocks, consumers take whole blocks round-robin, which saves decoding them all.
     shares_whole_blocks: bool,
     records_before: usize,
 }

@@ -20,7 +20,8 @@ pub(crate) struct Mailbox {
     state: Mutex<State>,
     consumer_wakeup: Condvar,
     producer_wakeup: Condvar,
-    queue_bytes: usize,
+    /// What each end of an edge of this subtask may buffer.
+    pub(crate) queue_bytes: usize,
     pub(crate) cancellation: Arc<Cancellation>,
 }
 

@@ -138,7 +138,7 @@ impl JobHandle {
         lock(&self.view).monitor = Some(monitor);
     }
 
-    pub(super) fn conclude(&self, error: Option<&Error>) {
+    pub(super) fn set_outcome(&self, error: Option<&Error>) {
         lock(&self.view).final_status = Some(match error {
             None => JobStatus::Finished,
             Some(Error::Cancelled) => JobStatus::Cancelled,

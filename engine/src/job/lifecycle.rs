@@ -68,7 +68,7 @@ impl<'p> Lifecycle<'p> {
 
     /// Hands output over to a stored checkpoint. It is never discarded from here on: if its commit
     /// fails, the job that restores the checkpoint commits it again.
-    pub(crate) fn release(&mut self, checkpoint: u64) {
+    pub(crate) fn mark_checkpointed(&mut self, checkpoint: u64) {
         for (_, subtasks) in self.sinks.values_mut() {
             subtasks
                 .values_mut()
@@ -107,7 +107,7 @@ impl<'p> Lifecycle<'p> {
         self.run_hooks(vertex, HookTime::AfterJob)
     }
 
-    /// Does what dropping would.
+    /// Discards uncommitted output, and ends the sinks.
     pub(crate) fn end(&mut self) {
         while let Some((&vertex, &(sink, _))) = self.sinks.first_key_value() {
             self.discard_blocks(vertex, &self.pending(vertex));
@@ -144,9 +144,9 @@ impl Lifecycle<'_> {
             bytes_per_task: self.job.graph.bytes_per_task(),
         };
         let sources = self.job.vertex(vertex).description.sources.iter();
-        let splits = sources.map(|source| match is_restored && source.is_replayable() {
+        let splits = sources.map(|source| match is_restored && source.section.is_some() {
             true => Ok(Vec::new()),
-            false => source.splits(&hint),
+            false => source.enumerator.splits(&hint),
         });
         self.run_user_code(vertex, || splits.collect())
     }

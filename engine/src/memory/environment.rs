@@ -6,6 +6,7 @@ use super::{Memory, Share, SpillFile, SpilledBlock};
 use crate::base::{Block, Cancellation, Meter, Mode, Stop};
 
 /// What code below the task layer may use of the attempt that it works for.
+#[derive(Clone)]
 pub(crate) struct Environment {
     pub(crate) mode: Mode,
     pub(crate) memory: Arc<Memory>,
@@ -14,6 +15,15 @@ pub(crate) struct Environment {
 }
 
 impl Environment {
+    pub(crate) fn new(mode: Mode, memory: Arc<Memory>, cancellation: Arc<Cancellation>) -> Self {
+        Environment {
+            mode,
+            memory,
+            meter: Arc::default(),
+            cancellation,
+        }
+    }
+
     /// A share of the budget for an operator's state, or `None` if state stays in memory.
     pub(crate) fn state_share(&self) -> Option<Share<'_>> {
         self.mode.spills_state.then(|| self.memory.share())

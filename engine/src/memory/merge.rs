@@ -43,16 +43,18 @@ fn merge<T: Record>(
     let leaves = runs.len().next_power_of_two();
     heads.resize_with(leaves, || None);
     // Earlier runs are on the left and win ties, which keeps the sort stable.
-    let play = |heads: &[Option<T>], left: usize, right: usize| match (&heads[left], &heads[right])
-    {
-        (Some(a), Some(b)) => std::hint::select_unpredictable(compare(a, b).is_le(), left, right),
-        (Some(_), None) => left,
-        (None, _) => right,
-    };
+    let winner_of =
+        |heads: &[Option<T>], left: usize, right: usize| match (&heads[left], &heads[right]) {
+            (Some(a), Some(b)) => {
+                std::hint::select_unpredictable(compare(a, b).is_le(), left, right)
+            }
+            (Some(_), None) => left,
+            (None, _) => right,
+        };
     // Node `n` holds the winner of nodes `2n` and `2n + 1`; the leaves come last.
     let mut winners: Vec<usize> = (0..leaves).chain(0..leaves).collect();
     for node in (1..leaves).rev() {
-        winners[node] = play(&heads, winners[2 * node], winners[2 * node + 1]);
+        winners[node] = winner_of(&heads, winners[2 * node], winners[2 * node + 1]);
     }
     while let Some(record) = heads[winners[1]].take() {
         out(record)?;
@@ -60,7 +62,7 @@ fn merge<T: Record>(
         heads[run] = readers[run].next()?;
         let mut node = (leaves + run) / 2;
         while node > 0 {
-            winners[node] = play(&heads, winners[2 * node], winners[2 * node + 1]);
+            winners[node] = winner_of(&heads, winners[2 * node], winners[2 * node + 1]);
             node /= 2;
         }
     }

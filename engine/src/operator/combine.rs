@@ -64,8 +64,8 @@ impl<K: Key, V: Record, F: Fn(V, V) -> V + Send + Sync> Step<(K, V)> for Combine
             flushes_early: task.env.mode.flushes_early,
             f: &self.0,
             share: task.env.memory.share(),
-            table: Table::new(),
-            buffer: InputBuffer::new(),
+            table: Table::default(),
+            buffer: InputBuffer::default(),
             heap_bytes: 0,
         })
     }
@@ -84,11 +84,11 @@ struct OpenCombine<'t, K, V, F> {
 impl<K: Key, V: Record, F: Fn(V, V) -> V> OpenCombine<'_, K, V, F> {
     #[inline(never)]
     fn apply(&mut self) -> Result<(), Stop> {
-        self.table.apply(&mut self.buffer, 0, |place, value| {
+        self.table.apply(&mut self.buffer, 0, |found, value| {
             if std::mem::needs_drop::<V>() {
                 self.heap_bytes += footprint(&value);
             }
-            place.update(|key, old| match old {
+            found.update(|key, old| match old {
                 Some(old) => Some((self.f)(old, value)),
                 None => {
                     self.heap_bytes += heap_bytes(key);

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use crate::base::{Emit, Flush, Key, Progress, Record, Stop};
 use crate::state::{
-    KeyedFunction, KeyedStore, List, OutputOrder, Redistribution, Slot, Snapshot, StateKind,
+    KeyedFunction, KeyedStore, List, OutputOrder, Redistribution, Snapshot, StateAccess, StateKind,
 };
 use crate::stream::{
     Boxed, Chain, Description, Distribution, Ends, Extent, IsBroadcast, IsKeyed, Keyed, OpenChain,
@@ -134,7 +134,7 @@ impl<C: Chain, D: Distribution, E: Extent> Stream<C, D, E> {
             probe: self.chain,
             build: build.chain,
             redistribution,
-            function: Probe(matched, PhantomData),
+            function: EmitMatches(matched, PhantomData),
         })
     }
 }
@@ -181,9 +181,9 @@ where
 }
 
 /// Calls `F` with a probe record and each of its matches, or with `None` if it has none.
-struct Probe<F, B>(F, PhantomData<fn(B)>);
+struct EmitMatches<F, B>(F, PhantomData<fn(B)>);
 
-impl<K: Key + Clone, V: Clone, B: Record + Clone, U, F> KeyedFunction<K, V> for Probe<F, B>
+impl<K: Key + Clone, V: Clone, B: Record + Clone, U, F> KeyedFunction<K, V> for EmitMatches<F, B>
 where
     F: Fn(K, V, Option<B>) -> Option<U>,
 {
@@ -195,14 +195,14 @@ where
     #[inline]
     fn process(
         &self,
-        slot: Slot<'_, K, List<B>>,
+        access: StateAccess<'_, K, List<B>>,
         value: V,
         out: &mut impl Emit<U>,
     ) -> Result<(), Stop> {
         let mut emit = |key, value, row| (self.0)(key, value, row).map_or(Ok(()), &mut *out);
         // The last match needs no clone of the record.
         let (key, last) =
-            slot.read(|key, row| emit(key.clone(), value.clone(), Some(row.clone())))?;
+            access.read(|key, row| emit(key.clone(), value.clone(), Some(row.clone())))?;
         emit(key, value, last.cloned())
     }
 }
@@ -215,7 +215,7 @@ struct OpenJoin<P, C, S> {
     probe: P,
     build: C,
     store: S,
-    /// `None` once the build side has ended.
+    /// `Deferral::None` once the build side has ended.
     deferral: Deferral,
     idle_since: Option<Instant>,
 }
@@ -262,7 +262,7 @@ where
 }
 
 impl<P, C, S> OpenJoin<P, C, S> {
-    /// Even the poll that ends the build side reports a deferral, as the probe side may hold a join.
+    /// The last poll of the build side still defers: a join on the probe side has not been polled yet.
     fn after_build_poll(&mut self, build: Polled) -> Polled {
         let mut progress = Progress::More;
         if let Progress::Idle(limit) = build.progress {

@@ -4,8 +4,8 @@ use std::marker::PhantomData;
 
 use crate::base::{Emit, Flush, Key, Record, Stop};
 use crate::state::{
-    KeyState, KeyedFunction, KeyedStore, OutputOrder, Redistribution, Slot, Snapshot, StateKind,
-    Value,
+    KeyState, KeyedFunction, KeyedStore, OutputOrder, Redistribution, Snapshot, StateAccess,
+    StateKind, Value,
 };
 use crate::stream::{
     Boxed, Chain, Description, Distribution, Emitter, Ends, Extent, IsKeyed, Keyed, OpenStep, Step,
@@ -215,11 +215,11 @@ impl<K: Key, V: Record, S: Record, F: Fn(Option<S>, V) -> S> KeyedFunction<K, V>
     #[inline]
     fn process(
         &self,
-        slot: Slot<'_, K, Value<S>>,
+        access: StateAccess<'_, K, Value<S>>,
         value: V,
         _: &mut impl Emit<(K, S)>,
     ) -> Result<(), Stop> {
-        slot.update(value, |_, state, value| Ok(Some((self.0)(state, value))))
+        access.update(value, |_, state, value| Ok(Some((self.0)(state, value))))
     }
 
     fn result(&self, key: K, state: Value<S>) -> Option<(K, S)> {
@@ -245,11 +245,11 @@ where
     #[inline]
     fn process(
         &self,
-        slot: Slot<'_, K, Value<S>>,
+        access: StateAccess<'_, K, Value<S>>,
         value: V,
         out: &mut impl Emit<(K, S)>,
     ) -> Result<(), Stop> {
-        slot.update(value, |key, state, value| {
+        access.update(value, |key, state, value| {
             let state = (self.0)(state, value);
             out((key.clone(), state.clone()))?;
             Ok(Some(state))
@@ -271,11 +271,11 @@ where
     #[inline]
     fn process(
         &self,
-        slot: Slot<'_, K, Value<S>>,
+        access: StateAccess<'_, K, Value<S>>,
         value: V,
         out: &mut impl Emit<U>,
     ) -> Result<(), Stop> {
-        slot.update(value, |key, state, value| {
+        access.update(value, |key, state, value| {
             Emitter::scope(out, |out| Ok((self.0)(key, state, value, out)))
         })
     }

@@ -30,17 +30,11 @@ impl<T, B: Lender<T, Item = str>> Step<T> for Tally<B> {
         &'t self,
         task: &'t Task,
     ) -> Result<impl OpenStep<T, Out = (String, u64)> + 't, Stop> {
-        let counts = Counts {
-            short: Table::new(),
-            buffer: InputBuffer::new(),
-            long: HashMap::default(),
-            long_bytes: 0,
-        };
         Ok(OpenTally {
             flushes_early: task.env.mode.flushes_early,
             lender: &self.0,
             share: task.env.memory.share(),
-            counts,
+            counts: Counts::default(),
         })
     }
 }
@@ -78,6 +72,7 @@ impl<T, B: Lender<T, Item = str>> OpenStep<T> for OpenTally<'_, B> {
     }
 }
 
+#[derive(Default)]
 struct Counts {
     short: Table<ShortWord, u64>,
     buffer: InputBuffer<ShortWord, ()>,
@@ -110,10 +105,10 @@ impl Counts {
     }
 
     fn apply(&mut self) -> Result<(), Stop> {
-        self.short.apply(&mut self.buffer, 0, |mut place, ()| {
-            match place.get_mut() {
+        self.short.apply(&mut self.buffer, 0, |mut found, ()| {
+            match found.get_mut() {
                 Some(count) => *count += 1,
-                None => place.insert(1),
+                None => found.insert(1),
             }
             Ok(())
         })

@@ -6,7 +6,7 @@ mod schema;
 mod snapshot;
 
 pub(crate) use keyed::{
-    InputBuffer, KeyState, KeyedFunction, KeyedStore, List, OutputOrder, Slot, Table, Value,
+    InputBuffer, KeyState, KeyedFunction, KeyedStore, List, OutputOrder, StateAccess, Table, Value,
 };
 pub(crate) use restored::{Redistribution, Restored, Section};
 pub(crate) use schema::schema_of;

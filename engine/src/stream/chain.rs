@@ -36,6 +36,6 @@ pub trait OpenChain {
     /// Passes on buffered records.
     fn flush(&mut self, flush: Flush, out: &mut impl Emit<Self::Item>) -> Result<(), Stop>;
 
-    /// Adds a section for each stateful part. Follows a flush, or the end.
+    /// Adds a section for each stateful part. Call only after a barrier's flush or the end.
     fn snapshot(&mut self, snapshot: &mut Snapshot) -> Result<(), Stop>;
 }

@@ -17,7 +17,7 @@ pub trait DescribedBody: Body {
 pub struct Description<'c> {
     pub(crate) inputs: Vec<JobEdgeId>,
     pub(crate) outputs: Vec<Connection>,
-    pub(crate) sources: Vec<&'c dyn SplitEnumerator>,
+    pub(crate) sources: Vec<SourceDescription<'c>>,
     /// One for each section of a snapshot. Only checkpoints need them, so they are made on demand.
     pub(crate) sections: Vec<fn() -> StateKind>,
     pub(crate) committer: Option<&'c dyn Committer>,
@@ -28,6 +28,13 @@ pub struct Description<'c> {
     pub(crate) collects: bool,
     /// Why the body cannot run, where the types could not tell.
     pub(crate) refusal: Option<String>,
+}
+
+pub(crate) struct SourceDescription<'c> {
+    pub(crate) enumerator: &'c dyn SplitEnumerator,
+    pub(crate) pins_splits: bool,
+    /// The section that holds its positions, if it is replayable.
+    pub(crate) section: Option<usize>,
 }
 
 /// How a body writes to an edge, for checking it against the shape.

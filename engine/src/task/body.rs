@@ -34,9 +34,9 @@ pub struct Polled {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Deferral {
     None,
-    /// It does. No checkpoint could cover the unread records.
+    /// An input is unread, so no checkpoint may start.
     Deferring,
-    /// It does, and has waited so long that the awaited input may be blocked by an unread one.
+    /// The awaited input is idle, too. Its producer may be blocked on the unread one.
     Stalled,
 }
 

@@ -42,7 +42,7 @@ impl<T: Record + Hash + Eq> Key for T {}
 /// How many [small](is_small) records share one indirect call.
 pub(crate) const BUNDLE_RECORDS: usize = 128;
 
-/// Whether a record is so cheap that an indirect call shows, and holding back a bundle costs nothing.
+/// Whether records are small and own nothing, so that passing them in bundles is faster.
 pub(crate) const fn is_small<T>() -> bool {
     !needs_drop::<T>() && size_of::<T>() <= 64
 }

@@ -27,7 +27,7 @@ pub(super) struct CheckpointCoordinator<'p> {
     /// The savepoints that cannot start yet.
     requests: VecDeque<SavepointRequest>,
     /// The savepoint that stops the job. Its caller is answered when the job has stopped.
-    last: Option<(SavepointRequest, CompletedCheckpoint)>,
+    stop_savepoint: Option<(SavepointRequest, CompletedCheckpoint)>,
 }
 
 impl<'p> CheckpointCoordinator<'p> {
@@ -45,7 +45,7 @@ impl<'p> CheckpointCoordinator<'p> {
             state,
             timer: options.map(|options| CheckpointTimer::new(options, Instant::now())),
             requests: VecDeque::new(),
-            last: None,
+            stop_savepoint: None,
         }
     }
 
@@ -54,7 +54,7 @@ impl<'p> CheckpointCoordinator<'p> {
     }
 
     pub(super) fn has_stopped_job(&self) -> bool {
-        self.last.is_some()
+        self.stop_savepoint.is_some()
     }
 
     /// Does all that is due. Returns when to call again, unless a message comes first.
@@ -87,7 +87,10 @@ impl<'p> CheckpointCoordinator<'p> {
     }
 
     /// Stores the final state of a job whose subtasks have all finished, and commits its last output.
-    pub(super) fn conclude(&mut self, lifecycle: &mut Lifecycle<'_>) -> Result<(), Error> {
+    pub(super) fn take_final_checkpoint(
+        &mut self,
+        lifecycle: &mut Lifecycle<'_>,
+    ) -> Result<(), Error> {
         self.pending.trigger(None, None);
         self.complete(&Mailboxes::new(), lifecycle)
     }
@@ -97,7 +100,7 @@ impl<'p> CheckpointCoordinator<'p> {
         drop(self.store);
         let stats = &mut lock(&self.state).checkpoints;
         (stats.in_flight, stats.obstacle) = (0, None);
-        if let Some((request, savepoint)) = self.last {
+        if let Some((request, savepoint)) = self.stop_savepoint {
             request.answer(Ok(savepoint));
         }
     }
@@ -213,7 +216,7 @@ impl CheckpointCoordinator<'_> {
                     continue;
                 }
             };
-            lifecycle.release(id);
+            lifecycle.mark_checkpointed(id);
             let kept = self
                 .store
                 .keep(&checkpoint)
@@ -229,7 +232,9 @@ impl CheckpointCoordinator<'_> {
             tracing::debug!(?completed, "a checkpoint is complete");
             self.count(Some(completed));
             match request {
-                Some(request) if request.stops_job => self.last = Some((request, completed)),
+                Some(request) if request.stops_job => {
+                    self.stop_savepoint = Some((request, completed))
+                }
                 Some(request) => request.answer(Ok(completed)),
                 None => {}
             }

@@ -20,7 +20,7 @@ use crate::exchange::{
 use crate::job::{CheckedJob, JobHandle, Message};
 use crate::memory::{Environment, Memory};
 use crate::state::Snapshot;
-use crate::task::{CheckpointResponder, Start, Task};
+use crate::task::{CheckpointResponder, InitialState, Task};
 
 /// What all regions of a job share.
 pub(super) struct Network<'p> {
@@ -63,7 +63,6 @@ impl<'p> Network<'p> {
 pub(super) struct Wiring<'n> {
     network: &'n Network<'n>,
     plan: &'n ExecutionGraph,
-    buffer_bytes: usize,
     mailboxes: HashMap<ExecutionVertexId, Arc<Mailbox>>,
     /// By edge and first consumer.
     groups: HashMap<(JobEdgeId, u32), Arc<ConsumerGroup>>,
@@ -85,7 +84,6 @@ impl<'n> Wiring<'n> {
         Wiring {
             network,
             plan,
-            buffer_bytes,
             mailboxes: region.subtasks().map(mailbox).collect(),
             groups: HashMap::new(),
         }
@@ -95,8 +93,9 @@ impl<'n> Wiring<'n> {
         &mut self,
         subtask: ExecutionVertex<'_>,
         handle: &JobHandle,
-        start: RefCell<Start>,
+        start: RefCell<InitialState>,
     ) -> Task {
+        let Network { job, memory, .. } = self.network;
         let attempt = subtask.current_execution().id();
         let mailbox = self.mailboxes[&subtask.id()].clone();
         let (name, waker) = (subtask.vertex().name(), mailbox.clone().into());
@@ -106,15 +105,10 @@ impl<'n> Wiring<'n> {
         Task {
             writers: subtask.output_gates().map(writer).collect(),
             subtask: Subtask::new(name, attempt, subtask.parallelism(), waker),
-            env: Environment {
-                mode: self.network.job.mode,
-                memory: self.network.memory.clone(),
-                meter: Arc::default(),
-                cancellation: mailbox.cancellation.clone(),
-            },
+            env: Environment::new(job.mode, memory.clone(), mailbox.cancellation.clone()),
             mailbox,
             responder: Box::new(Responder(attempt, handle.clone())),
-            buffer_bytes: self.buffer_bytes,
+
             gates,
             start,
         }

@@ -17,7 +17,7 @@ use crate::stream::sink::{Commit, Committer};
 
 /// What a checkpoint holds of one subtask.
 #[derive(Serialize, Deserialize)]
-pub(super) struct Stored {
+pub(super) struct WorkerState {
     pub(super) phase: Phase,
     pub(super) uncommitted: Vec<Block>,
 }
@@ -113,7 +113,7 @@ impl WorkerCheckpoints {
 
     fn answer(&mut self, checkpoint: u64, phase: Phase) -> Result<(), Stop> {
         let uncommitted = self.uncommitted.covered_by(u64::MAX);
-        let state = encode(&Stored { phase, uncommitted });
+        let state = encode(&WorkerState { phase, uncommitted });
         if state.len() > self.max_state_bytes {
             return Err(Stop::user(LimitExceeded(format!(
                 "its state takes {} bytes, and a checkpoint on a cluster holds {} of a subtask; \

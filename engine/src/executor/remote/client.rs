@@ -51,7 +51,7 @@ pub struct Client<'p> {
 }
 
 impl<'p> Client<'p> {
-    /// Does nothing yet.
+    /// Call [`begin`](Self::begin) next.
     pub fn new(job: &'p Submission<'p>) -> Self {
         let lifecycle = Lifecycle::new(&job.job);
         Client { job, lifecycle }

@@ -10,16 +10,15 @@ use std::time::Duration;
 use jobgraph_runtime::graph::{JobVertex, JobVertexId};
 use jobgraph_runtime::plan::ExecutionVertexId;
 
-use super::checkpoints::{LimitExceeded, Phase, Stored, WorkerCheckpoints, damaged_state};
+use super::checkpoints::{LimitExceeded, Phase, WorkerCheckpoints, WorkerState, damaged_state};
 use super::link::LinkWriter;
 use super::{Failure, Inbound, JobSplits, Link, Outbound, Status, decode, encode};
-use crate::base::{Barrier, Block, Meter, Mode, Stop, Subtask, SubtaskFailure, catch_panic, lock};
+use crate::base::{Barrier, Block, Stop, Subtask, SubtaskFailure, catch_panic, lock};
 use crate::exchange::{Batch, Gate, Mailbox, PipelinedGate, ResultWriter};
-use crate::job::{Submission, splits_of};
-use crate::memory::{Environment, Memory};
+use crate::job::{CheckedVertex, Submission, splits_of};
+use crate::memory::Environment;
 use crate::state::{Restored, Snapshot};
-use crate::stream::sink::Committer;
-use crate::task::{Body, CheckpointResponder, Start, Task};
+use crate::task::{CheckpointResponder, InitialState, Task};
 
 const STATUS_INTERVAL: Duration = Duration::from_millis(200);
 /// A `collect` that holds this much memory will not fit its limit once it is encoded.
@@ -62,55 +61,44 @@ pub fn work(
     inbound: impl Iterator<Item = Inbound> + Send,
 ) {
     let vertex = job.graph().vertex(assignment.vertex);
-    let checked = job.job.vertex(vertex.id());
+
     let memory = job.job.memory();
     let buffer_bytes = memory.buffer_bytes(vertex.inputs().len() + vertex.outputs().len());
+    let mailbox = Mailbox::new(vertex.inputs().map(|_| 1), buffer_bytes);
+    let checkpoints = WorkerCheckpoints::new(link.clone(), assignment.limits.state_bytes);
     let worker = &Worker {
-        mode: job.job.mode,
         assignment,
         vertex,
-        body: checked.body,
-        committer: checked.description.committer,
-        collects: checked.description.collects,
-        checkpoints: Arc::new(Mutex::new(WorkerCheckpoints::new(
-            link.clone(),
-            assignment.limits.state_bytes,
-        ))),
+        checked: job.job.vertex(vertex.id()),
+        checkpoints: Arc::new(Mutex::new(checkpoints)),
         link,
-        mailbox: Mailbox::new(vertex.inputs().map(|_| 1), buffer_bytes),
-        meter: Arc::default(),
-        memory,
-        buffer_bytes,
+        env: Environment::new(job.job.mode, memory, mailbox.cancellation.clone()),
+        mailbox,
     };
     // Before the first barrier can be answered, and so before the other threads start.
     let restored = catch_panic(|| worker.restore());
     std::thread::scope(|scope| {
         let (running, stopped) = channel::<()>();
-        scope.spawn(move || worker.guard(|| worker.listen(inbound)));
-        scope.spawn(move || worker.guard(|| worker.report(&stopped)));
-        worker.guard(|| worker.run(splits, restored?));
+        scope.spawn(move || worker.report_failure_of(|| worker.listen(inbound)));
+        scope.spawn(move || worker.report_failure_of(|| worker.report(&stopped)));
+        worker.report_failure_of(|| worker.run(splits, restored?));
         drop(running);
     });
 }
 
 struct Worker<'p> {
-    mode: Mode,
     assignment: &'p Assignment,
     vertex: JobVertex<'p>,
-    body: &'p dyn Body,
-    committer: Option<&'p dyn Committer>,
-    collects: bool,
+    checked: &'p CheckedVertex<'p>,
     link: Arc<dyn Link>,
     checkpoints: Arc<Mutex<WorkerCheckpoints>>,
     mailbox: Arc<Mailbox>,
-    meter: Arc<Meter>,
-    memory: Arc<Memory>,
-    buffer_bytes: usize,
+    env: Environment,
 }
 
 impl Worker<'_> {
     /// Reports a failure of `work`, and stops the chain.
-    fn guard(&self, work: impl FnOnce() -> Result<(), Stop>) {
+    fn report_failure_of(&self, work: impl FnOnce() -> Result<(), Stop>) {
         let Err(stop) = catch_panic(work) else {
             return;
         };
@@ -131,7 +119,7 @@ impl Worker<'_> {
         let Some((checkpoint, state)) = &self.assignment.restored else {
             return Ok(None);
         };
-        let Stored { phase, uncommitted } = decode(state).ok_or_else(damaged_state)?;
+        let WorkerState { phase, uncommitted } = decode(state).ok_or_else(damaged_state)?;
         lock(&self.checkpoints).restore(*checkpoint, uncommitted);
         self.commit(*checkpoint)?;
         Ok(Some(phase))
@@ -139,7 +127,7 @@ impl Worker<'_> {
 
     fn commit(&self, checkpoint: u64) -> Result<(), Stop> {
         let commit = |sink| lock(&self.checkpoints).commit(checkpoint, sink);
-        self.committer.map_or(Ok(()), commit)
+        self.checked.description.committer.map_or(Ok(()), commit)
     }
 
     fn run(&self, splits: &JobSplits, restored: Option<Phase>) -> Result<(), Stop> {
@@ -149,7 +137,7 @@ impl Worker<'_> {
             None => None,
         };
         let task = self.task(splits, snapshot);
-        let finished = task.run(self.body, Duration::ZERO)?;
+        let finished = task.run(self.checked.body, Duration::ZERO)?;
         let collected = finished.collected.map(Batch::into_block).transpose()?;
         self.end(
             finished.snapshot.pending,
@@ -170,7 +158,7 @@ impl Worker<'_> {
     }
 
     fn too_large_a_result(&self) -> Stop {
-        let (what, help) = match self.collects {
+        let (what, help) = match self.checked.description.collects {
             true => ("`collect` returns", "write the records to files instead"),
             false => (
                 "a sink hands over",
@@ -198,50 +186,48 @@ impl Worker<'_> {
         let writers = self.vertex.outputs().enumerate().map(|(output, edge)| {
             let (link, count) = (self.link.clone(), assignment.subpartitions[output]);
             let writer: Box<dyn ResultWriter> =
-                Box::new(LinkWriter::new(link, edge, output, count, self.mode));
+                Box::new(LinkWriter::new(link, edge, output, count, self.env.mode));
             (edge.id(), RefCell::new(writer))
         });
         let waker = self.mailbox.clone().into();
         Task {
             subtask: Subtask::new(self.vertex.name(), attempt, assignment.parallelism, waker),
-            env: Environment {
-                mode: self.mode,
-                memory: self.memory.clone(),
-                meter: self.meter.clone(),
-                cancellation: self.mailbox.cancellation.clone(),
-            },
+            env: self.env.clone(),
             mailbox: self.mailbox.clone(),
             responder: Box::new(self.checkpoints.clone()),
-            buffer_bytes: self.buffer_bytes,
+
             gates: gates.collect(),
             writers: writers.collect(),
-            start: Start::new(splits.collect(), restored),
+            start: InitialState::new(splits.collect(), restored),
         }
     }
 
     /// The mailbox fails only once the body has stopped, so its errors are ignored.
     fn listen(&self, inbound: impl Iterator<Item = Inbound>) -> Result<(), Stop> {
-        let (mut open_inputs, mut after) = (self.vertex.inputs().len(), 0);
+        let (mut open_inputs, mut last_barrier) = (self.vertex.inputs().len(), 0);
         for message in inbound {
             match message {
                 Inbound::Batch(input, bytes) => {
                     let block = Block::from_bytes(bytes)
                         .ok_or_else(|| Stop::user("a batch is cut short"))?;
-                    _ = self.mailbox.send(input, after, block.into(), || ());
+                    _ = self.mailbox.send(input, last_barrier, block.into(), || ());
                 }
                 Inbound::End(input) => {
                     open_inputs -= 1;
-                    _ = self.mailbox.send_end(input, after, || ());
+                    _ = self.mailbox.send_end(input, last_barrier, || ());
                 }
                 Inbound::Barrier(checkpoint) => {
-                    if lock(&self.checkpoints).on_barrier(checkpoint, self.meter.is_caught_up())? {
-                        self.pass_on(checkpoint, after, open_inputs);
-                        after = checkpoint;
+                    if lock(&self.checkpoints)
+                        .on_barrier(checkpoint, self.env.meter.is_caught_up())?
+                    {
+                        self.inject_barrier(checkpoint, last_barrier, open_inputs);
+                        last_barrier = checkpoint;
                     }
                 }
                 Inbound::Commit(checkpoint) => self.commit(checkpoint)?,
                 Inbound::Close => {
-                    let status = Status::read(&self.meter, Some(lock(&self.checkpoints).result()));
+                    let status =
+                        Status::read(&self.env.meter, Some(lock(&self.checkpoints).result()));
                     let closed = self.link.send(Outbound::Closed(&encode(&status)));
                     return closed.map_err(Stop::user);
                 }
@@ -250,7 +236,7 @@ impl Worker<'_> {
         Err(Stop::cancelled())
     }
 
-    fn pass_on(&self, checkpoint: u64, after: u64, open_inputs: usize) {
+    fn inject_barrier(&self, checkpoint: u64, last_barrier: u64, open_inputs: usize) {
         let barrier = Barrier {
             checkpoint,
             is_last: false,
@@ -259,7 +245,7 @@ impl Worker<'_> {
             self.mailbox.trigger(barrier);
         }
         for _ in 0..open_inputs {
-            _ = self.mailbox.send_barrier(after, barrier, || ());
+            _ = self.mailbox.send_barrier(last_barrier, barrier, || ());
         }
     }
 
@@ -267,10 +253,10 @@ impl Worker<'_> {
         let mut is_running = true;
         while is_running {
             is_running = stopped.recv_timeout(STATUS_INTERVAL) == Err(RecvTimeoutError::Timeout);
-            let status = Status::read(&self.meter, None);
+            let status = Status::read(&self.env.meter, None);
             let is_too_large = status.counters.bytes_out > MAX_COLLECT_HEAP_BYTES
                 || status.counters.records_out > self.assignment.limits.result_bytes as u64;
-            if is_running && self.collects && is_too_large {
+            if is_running && self.checked.description.collects && is_too_large {
                 return Err(self.too_large_a_result());
             }
             _ = self.link.send(Outbound::Status(&encode(&status)));

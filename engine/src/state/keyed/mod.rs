@@ -5,14 +5,14 @@
 //! gathered, or when a part is read back from disk. Each key sees its records in order. Operators
 //! thus know nothing of the budget, files, snapshots or rescaling.
 
+mod access;
 mod heap_estimate;
 mod key_state;
-mod slot;
 mod store;
 mod table;
 
+pub(crate) use access::StateAccess;
 pub(crate) use key_state::{KeyState, List, Value};
-pub(crate) use slot::Slot;
 pub(crate) use store::KeyedStore;
 pub(crate) use table::{InputBuffer, Table};
 
@@ -27,7 +27,7 @@ pub(crate) trait KeyedFunction<K, V> {
 
     fn process(
         &self,
-        slot: Slot<'_, K, Self::State>,
+        access: StateAccess<'_, K, Self::State>,
         value: V,
         out: &mut impl Emit<Self::Out>,
     ) -> Result<(), Stop>;

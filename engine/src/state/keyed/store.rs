@@ -1,19 +1,19 @@
 //! Keeps keyed state within the memory budget, and in snapshots.
 //!
 //! When the table outgrows its share, its states and all later input are spread over files by key.
-//! At the end of the input each part is loaded and processed in the same way. States are never
+//! At the end of the input each file is loaded and processed in the same way. States are never
 //! merged, so this works for any function.
 
 use std::iter::zip;
 use std::mem::needs_drop;
 
 use super::heap_estimate::HeapEstimate;
-use super::{InputBuffer, KeyState, KeyedFunction, OutputOrder, Slot, Table};
+use super::{InputBuffer, KeyState, KeyedFunction, OutputOrder, StateAccess, Table};
 use crate::base::{Emit, Flush, Key, Record, Stop, heap_bytes, is_small};
 use crate::memory::{Environment, HashPartitions, RunWriter, Share};
 use crate::state::{Redistribution, Section, Snapshot};
 
-/// How often keys are spread over files before the rest are taken to be a few giant ones.
+/// The limit on recursive partitioning. Beyond it, only lists spill.
 const MAX_SPILL_DEPTH: u32 = 4;
 
 type Entry<K, V, F> = <<F as KeyedFunction<K, V>>::State as KeyState>::Entry;
@@ -40,7 +40,7 @@ struct Spilled<'t, K, E, V> {
 }
 
 impl<'t, K: Key, V: Record, F: KeyedFunction<K, V>> KeyedStore<'t, K, V, F> {
-    /// Loads this subtask's part of `restored`.
+    /// Loads this subtask's shard of `restored`.
     pub(crate) fn open(
         env: &'t Environment,
         function: &'t F,
@@ -51,10 +51,10 @@ impl<'t, K: Key, V: Record, F: KeyedFunction<K, V>> KeyedStore<'t, K, V, F> {
             env,
             function,
             share: env.state_share(),
-            table: Table::new(),
+            table: Table::default(),
             heap: HeapEstimate::default(),
-            entries: InputBuffer::new(),
-            records: InputBuffer::new(),
+            entries: InputBuffer::default(),
+            records: InputBuffer::default(),
             spilled: None,
             depth: 0,
         };
@@ -71,14 +71,14 @@ impl<'t, K: Key, V: Record, F: KeyedFunction<K, V>> KeyedStore<'t, K, V, F> {
             return spilled.entries.push(&entry.0, &entry.1);
         }
         let full = self.table.buffer(&mut self.entries, entry);
-        full.map_or(Ok(()), |part| self.load_part(part))
+        full.map_or(Ok(()), |shard| self.load_shard(shard))
     }
 
     pub(crate) fn finish_loading(&mut self) -> Result<(), Stop> {
-        while let Some(part) = self.entries.first_filled() {
-            self.load_part(part)?;
+        while let Some(shard) = self.entries.first_filled() {
+            self.load_shard(shard)?;
         }
-        self.entries = InputBuffer::new();
+        self.entries = InputBuffer::default();
         self.table.fit(&mut self.records);
         Ok(())
     }
@@ -93,7 +93,7 @@ impl<'t, K: Key, V: Record, F: KeyedFunction<K, V>> KeyedStore<'t, K, V, F> {
             return spilled.records.push(&record.0, &record.1);
         }
         let full = self.table.buffer(&mut self.records, record);
-        full.map_or(Ok(()), |part| self.process_part(part, out))
+        full.map_or(Ok(()), |shard| self.process_shard(shard, out))
     }
 
     pub(crate) fn flush(&mut self, flush: Flush, out: &mut impl Emit<F::Out>) -> Result<(), Stop> {
@@ -110,7 +110,7 @@ impl<'t, K: Key, V: Record, F: KeyedFunction<K, V>> KeyedStore<'t, K, V, F> {
         Ok(())
     }
 
-    /// Follows a flush for a barrier, or the end.
+    /// Call only after a barrier's flush or the end of the input.
     pub(crate) fn snapshot(&self, snapshot: &mut Snapshot) -> Result<(), Stop> {
         snapshot.write_section(|section| {
             let mut states = self.table.iter();
@@ -124,10 +124,10 @@ impl<'t, K: Key, V: Record, F: KeyedFunction<K, V>> KeyedStore<'t, K, V, F> {
 /// Applying buffered input to the table.
 impl<K: Key, V: Record, F: KeyedFunction<K, V>> KeyedStore<'_, K, V, F> {
     #[inline(never)]
-    fn load_part(&mut self, part: usize) -> Result<(), Stop> {
+    fn load_shard(&mut self, shard: usize) -> Result<(), Stop> {
         let (table, entries) = (&mut self.table, &mut self.entries);
-        table.apply(entries, part, |place, entry| {
-            Slot::new(self.env, &mut self.heap, place).add(entry);
+        table.apply(entries, shard, |found, entry| {
+            StateAccess::new(self.env, &mut self.heap, found).add(entry);
             Ok(())
         })?;
         if self.may_split_table() {
@@ -137,15 +137,15 @@ impl<K: Key, V: Record, F: KeyedFunction<K, V>> KeyedStore<'_, K, V, F> {
     }
 
     #[inline(never)]
-    fn process_part(&mut self, part: usize, out: &mut impl Emit<F::Out>) -> Result<(), Stop> {
+    fn process_shard(&mut self, shard: usize, out: &mut impl Emit<F::Out>) -> Result<(), Stop> {
         let (cancellation, function) = (&*self.env.cancellation, self.function);
         let (env, heap) = (self.env, &mut self.heap);
-        self.table.apply(&mut self.records, part, |place, value| {
-            // Small records that emit nothing are done too soon for a check to matter.
+        self.table.apply(&mut self.records, shard, |found, value| {
+            // Skip the cancellation check where each record is cheap.
             if !(F::ORDER == OutputOrder::AtEnd && is_small::<(K, V, F::State)>()) {
                 cancellation.check()?;
             }
-            function.process(Slot::new(env, heap, place), value, out)
+            function.process(StateAccess::new(env, heap, found), value, out)
         })?;
         if self.may_split_table() {
             self.table.split_if_large(&mut self.records);
@@ -154,13 +154,13 @@ impl<K: Key, V: Record, F: KeyedFunction<K, V>> KeyedStore<'_, K, V, F> {
     }
 
     fn process_buffered(&mut self, out: &mut impl Emit<F::Out>) -> Result<(), Stop> {
-        while let Some(part) = self.records.first_filled() {
-            self.process_part(part, out)?;
+        while let Some(shard) = self.records.first_filled() {
+            self.process_shard(shard, out)?;
         }
         Ok(())
     }
 
-    /// Early flushes would empty the long buffers of a split table before they pay.
+    /// Splitting helps only with full buffers, which early flushes prevent.
     fn may_split_table(&self) -> bool {
         F::ORDER != OutputOrder::ByArrival && !self.env.mode.flushes_early && !needs_drop::<V>()
     }
@@ -184,7 +184,7 @@ impl<K: Key, V: Record, F: KeyedFunction<K, V>> KeyedStore<'_, K, V, F> {
         }
         let owned = |(key, state): &(K, F::State)| heap_bytes(key) + state.heap_bytes();
         self.heap.set(self.table.iter().map(owned).sum());
-        // With less room to spare, it would soon have to measure again.
+        // Spill above three quarters, to avoid measuring again at once.
         if self.peak_bytes() <= limit / 4 * 3 {
             return Ok(());
         }
@@ -218,7 +218,7 @@ impl<K: Key, V: Record, F: KeyedFunction<K, V>> KeyedStore<'_, K, V, F> {
 
     fn finish_table(&mut self, out: &mut impl Emit<F::Out>) -> Result<(), Stop> {
         self.process_buffered(out)?;
-        (self.records, self.heap) = (InputBuffer::new(), HeapEstimate::default());
+        (self.records, self.heap) = (InputBuffer::default(), HeapEstimate::default());
         if let Some(spilled) = self.spilled.take() {
             return self.finish_files(spilled, out);
         }
@@ -228,7 +228,7 @@ impl<K: Key, V: Record, F: KeyedFunction<K, V>> KeyedStore<'_, K, V, F> {
                 self.function.result(key, state).map_or(Ok(()), &mut *out)?;
             }
         } else if !self.env.mode.takes_snapshots {
-            self.table = Table::new();
+            self.table = Table::default();
         }
         Ok(())
     }

@@ -13,7 +13,7 @@ use std::fmt::Write;
 
 use serde::de::DeserializeOwned;
 
-use probe::{Fields, Node, Shape, Step, probe};
+use probe::{Fields, Node, PathSegment, Shape, probe};
 
 pub(crate) fn schema_of<T: DeserializeOwned>() -> String {
     let mut tracer = Tracer {
@@ -28,8 +28,8 @@ pub(crate) fn schema_of<T: DeserializeOwned>() -> String {
 }
 
 struct Tracer {
-    probe: fn(&[Step]) -> Option<Node>,
-    path: Vec<Step>,
+    probe: fn(&[PathSegment]) -> Option<Node>,
+    path: Vec<PathSegment>,
     /// The identities of the nodes along the path.
     ancestors: Vec<&'static str>,
     /// The name and identity of each struct and enum met so far. Each is spelled out once.
@@ -91,7 +91,7 @@ impl Tracer {
             Shape::Plain(text) => self.text.push_str(text),
             Shape::Parts(open, count, close) => {
                 self.list(open, count, close, |tracer, index| {
-                    tracer.at(Step::Position(index), Self::here);
+                    tracer.at(PathSegment::Position(index), Self::here);
                 });
             }
             Shape::Struct(fields) => self.list(" { ", fields.len(), " }", |tracer, index| {
@@ -99,7 +99,7 @@ impl Tracer {
             }),
             Shape::Enum(variants) => self.list(" { ", variants.len(), " }", |tracer, index| {
                 tracer.text.push_str(variants[index]);
-                tracer.at(Step::Position(index), |tracer| {
+                tracer.at(PathSegment::Position(index), |tracer| {
                     if let Some(variant) = (tracer.probe)(&tracer.path) {
                         tracer.shape(variant.shape);
                     }
@@ -111,12 +111,12 @@ impl Tracer {
     /// Asking by name needs no samples for the other fields, but a hand-written impl may not allow it.
     fn field(&mut self, fields: Fields, index: usize) {
         _ = write!(self.text, "{}: ", fields[index]);
-        let by_name = Step::Field(fields[index]);
+        let by_name = PathSegment::Field(fields[index]);
         let is_reached = (self.probe)(&[&self.path[..], &[by_name]].concat()).is_some();
         let step = if is_reached {
             by_name
         } else {
-            Step::Position(index)
+            PathSegment::Position(index)
         };
         self.at(step, Self::here);
     }
@@ -130,7 +130,7 @@ impl Tracer {
         self.text.push_str(close);
     }
 
-    fn at(&mut self, step: Step, describe: impl FnOnce(&mut Self)) {
+    fn at(&mut self, step: PathSegment, describe: impl FnOnce(&mut Self)) {
         self.path.push(step);
         describe(self);
         self.path.pop();

@@ -15,7 +15,7 @@ use crate::base::catch_panic;
 pub(super) type Fields = &'static [&'static str];
 
 #[derive(Clone, Copy)]
-pub(super) enum Step {
+pub(super) enum PathSegment {
     /// An element, a variant, or a map's key (0) or value (1).
     Position(usize),
     Field(&'static str),
@@ -38,11 +38,11 @@ pub(super) enum Shape {
     Enum(Fields),
 }
 
-pub(super) fn probe<T: DeserializeOwned>(path: &[Step]) -> Option<Node> {
+pub(super) fn probe<T: DeserializeOwned>(path: &[PathSegment]) -> Option<Node> {
     search(path, |probe| _ = T::deserialize(probe))
 }
 
-fn search(path: &[Step], read: fn(Probe<'_>)) -> Option<Node> {
+fn search(path: &[PathSegment], read: fn(Probe<'_>)) -> Option<Node> {
     let (found, samples) = (Cell::new(None), Samples::default());
     loop {
         // An impl that panics on a sample has only refused it.
@@ -62,14 +62,14 @@ fn search(path: &[Step], read: fn(Probe<'_>)) -> Option<Node> {
 
 #[derive(Clone, Copy)]
 struct Probe<'p> {
-    path: &'p [Step],
+    path: &'p [PathSegment],
     found: &'p Cell<Option<Node>>,
     samples: &'p Samples,
 }
 
 /// The parts of a node, of which `step` is the one to probe.
 struct Inside<'p> {
-    step: Step,
+    step: PathSegment,
     probe: Probe<'p>,
 }
 
@@ -101,14 +101,14 @@ impl<'p> Probe<'p> {
 impl Inside<'_> {
     fn parts<'de, V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Halt> {
         match self.step {
-            Step::Position(_) => visitor.visit_seq(self),
-            Step::Field(_) => visitor.visit_map(self),
+            PathSegment::Position(_) => visitor.visit_seq(self),
+            PathSegment::Field(_) => visitor.visit_map(self),
         }
     }
 
     fn next<'de, S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<S::Value, Halt> {
         match &mut self.step {
-            Step::Position(before @ 1..) => {
+            PathSegment::Position(before @ 1..) => {
                 *before -= 1;
                 self.probe.samples.make(seed)
             }
@@ -228,8 +228,8 @@ impl<'de> MapAccess<'de> for Inside<'_> {
         seed: S,
     ) -> Result<Option<S::Value>, Halt> {
         let key = match self.step {
-            Step::Field(name) => seed.deserialize(BorrowedStrDeserializer::new(name)),
-            Step::Position(_) => self.next(seed),
+            PathSegment::Field(name) => seed.deserialize(BorrowedStrDeserializer::new(name)),
+            PathSegment::Position(_) => self.next(seed),
         };
         key.map(Some)
     }
@@ -244,7 +244,7 @@ impl<'de, 'p> EnumAccess<'de> for Inside<'p> {
     type Variant = Probe<'p>;
 
     fn variant_seed<S: DeserializeSeed<'de>>(self, seed: S) -> Result<(S::Value, Probe<'p>), Halt> {
-        let Step::Position(variant) = self.step else {
+        let PathSegment::Position(variant) = self.step else {
             return Err(Halt);
         };
         Ok((

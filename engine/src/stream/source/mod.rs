@@ -28,8 +28,8 @@ pub trait Source: Send + Sync {
     const PINS_SPLITS: bool = false;
 
     /// Whether a split can be read again from a [`position`](SplitReader::position). If not,
-    /// checkpoints store no positions, and each attempt opens the listed splits. Records that were
-    /// read after the last checkpoint are then lost in a failure.
+    /// checkpoints store no positions, and each attempt opens the listed splits. This suits an input
+    /// that gives each record only once: what was read after the last checkpoint is lost in a failure.
     const IS_REPLAYABLE: bool = true;
 
     /// Names the input if only this process can read it, such as `"standard input"`. A cluster then

@@ -5,7 +5,9 @@ use std::collections::VecDeque;
 use super::{Source, SplitHint, SplitReader};
 use crate::base::{Block, BoxError, Emit, Flush, Progress, Stop};
 use crate::state::{Snapshot, StateKind};
-use crate::stream::{Chain, Description, Emitter, Extent, OpenChain, Stream, Unkeyed};
+use crate::stream::{
+    Chain, Description, Emitter, Extent, OpenChain, SourceDescription, Stream, Unkeyed,
+};
 use crate::task::{Polled, Splits, Task};
 
 /// The records of a source.
@@ -41,10 +43,6 @@ impl<S, E> Stream<Reading<S>, Unkeyed, E> {
 pub(crate) trait SplitEnumerator: Sync {
     /// One block for each split.
     fn splits(&self, hint: &SplitHint) -> Result<Vec<Block>, Stop>;
-
-    fn pins_splits(&self) -> bool;
-
-    fn is_replayable(&self) -> bool;
 }
 
 impl<S: Source> SplitEnumerator for Reading<S> {
@@ -52,40 +50,36 @@ impl<S: Source> SplitEnumerator for Reading<S> {
         let splits = self.0.splits(hint).map_err(Stop::user)?;
         splits.iter().map(|split| Block::of([split])).collect()
     }
-
-    fn pins_splits(&self) -> bool {
-        S::PINS_SPLITS
-    }
-
-    fn is_replayable(&self) -> bool {
-        S::IS_REPLAYABLE
-    }
 }
 
 impl<S: Source> Chain for Reading<S> {
     type Item = S::Item;
 
     fn open<'t>(&'t self, task: &'t Task) -> Result<impl OpenChain<Item = S::Item> + 't, Stop> {
-        let (mut splits, mut waiting) = (task.take_splits(), Vec::new());
+        let (mut splits, mut assigned) = (task.take_splits(), Vec::new());
         if S::IS_REPLAYABLE
             && let Some(section) = task.take_section()
         {
             // The stored positions replace the listed splits.
-            (splits, waiting) = (Box::new(std::iter::empty()), section.list()?);
+            (splits, assigned) = (Box::new(std::iter::empty()), section.list()?);
         } else if task.env.mode.assigns_splits_in_advance {
-            splits.try_for_each(|block| block.decode_into(&mut waiting))?;
+            splits.try_for_each(|block| block.decode_into(&mut assigned))?;
         }
         Ok(OpenSource::<S, _, _> {
             task,
             open: move |split| self.0.open(split, &task.subtask),
-            splits,
-            waiting: waiting.into(),
-            reading: Vec::new(),
+            unassigned: splits,
+            assigned: assigned.into(),
+            readers: Vec::new(),
         })
     }
 
     fn describe<'c>(&'c self, description: &mut Description<'c>) {
-        description.sources.push(self);
+        description.sources.push(SourceDescription {
+            enumerator: self,
+            pins_splits: S::PINS_SPLITS,
+            section: S::IS_REPLAYABLE.then_some(description.sections.len()),
+        });
         if S::IS_REPLAYABLE {
             let kind = || StateKind::of::<S::Split>("source");
             description.sections.push(kind);
@@ -98,25 +92,25 @@ impl<S: Source> Chain for Reading<S> {
 struct OpenSource<'t, S: Source, R, F> {
     task: &'t Task,
     open: F,
-    /// Those that the subtask has yet to ask for.
-    splits: Splits,
-    waiting: VecDeque<S::Split>,
-    reading: Vec<R>,
+    /// Splits not yet fetched from the executor.
+    unassigned: Splits,
+    assigned: VecDeque<S::Split>,
+    readers: Vec<R>,
 }
 
 impl<S: Source, R, F: Fn(S::Split) -> Result<R, BoxError>> OpenSource<'_, S, R, F> {
     fn next_split(&mut self) -> Result<Option<S::Split>, Stop> {
-        if let Some(block) = self.splits.next() {
-            self.waiting.extend(block.decode()?);
+        if let Some(block) = self.unassigned.next() {
+            self.assigned.extend(block.decode()?);
         }
-        Ok(self.waiting.pop_front())
+        Ok(self.assigned.pop_front())
     }
 
     fn open_splits(&mut self) -> Result<(), Stop> {
-        while (self.reading.is_empty() || !S::Extent::IS_BOUNDED)
+        while (self.readers.is_empty() || !S::Extent::IS_BOUNDED)
             && let Some(split) = self.next_split()?
         {
-            self.reading.push((self.open)(split).map_err(Stop::user)?);
+            self.readers.push((self.open)(split).map_err(Stop::user)?);
         }
         Ok(())
     }
@@ -137,10 +131,10 @@ impl<S: Source, R: SplitReader<S>, F: Fn(S::Split) -> Result<R, BoxError>> OpenC
             out(record)
         };
         let mut progress = Progress::Done;
-        for index in (0..self.reading.len()).rev() {
-            let mut split = Emitter::scope(&mut out, |out| self.reading[index].read(out))?;
+        for index in (0..self.readers.len()).rev() {
+            let mut split = Emitter::scope(&mut out, |out| self.readers[index].read(out))?;
             if split == Progress::Done {
-                self.reading.remove(index);
+                self.readers.remove(index);
                 split = Progress::More;
             }
             progress = progress.and(split);
@@ -163,7 +157,7 @@ impl<S: Source, R: SplitReader<S>, F: Fn(S::Split) -> Result<R, BoxError>> OpenC
                     .check()
                     .and_then(|()| out(record))
             };
-            for reader in &mut self.reading {
+            for reader in &mut self.readers {
                 Emitter::scope(&mut out, |out| reader.before_checkpoint(out))?;
             }
         }
@@ -174,7 +168,7 @@ impl<S: Source, R: SplitReader<S>, F: Fn(S::Split) -> Result<R, BoxError>> OpenC
         if !S::IS_REPLAYABLE {
             return Ok(());
         }
-        let positions: Vec<_> = self.reading.iter().map(R::position).collect();
-        snapshot.add_section(positions.iter().chain(&self.waiting))
+        let positions: Vec<_> = self.readers.iter().map(R::position).collect();
+        snapshot.add_section(positions.iter().chain(&self.assigned))
     }
 }

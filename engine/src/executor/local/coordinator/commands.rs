@@ -15,7 +15,7 @@ use crate::executor::local::cores;
 use crate::executor::local::splits::SourceSplits;
 use crate::executor::local::wiring::Wiring;
 use crate::job::Message;
-use crate::task::{Start, Task};
+use crate::task::{InitialState, Task};
 
 impl Coordinator<'_, '_> {
     pub(super) fn execute(&mut self, command: Command) -> Result<(), Error> {
@@ -45,9 +45,8 @@ impl Coordinator<'_, '_> {
         let splits = self.lifecycle.initialize(vertex, cores(), store)?;
         let sources = &self.job.vertex(vertex).description.sources;
         let is_in_advance = self.job.mode.assigns_splits_in_advance;
-        let splits = zip(splits, sources).map(|(splits, source)| {
-            SourceSplits::new(splits, is_in_advance || source.pins_splits())
-        });
+        let splits = zip(splits, sources)
+            .map(|(splits, source)| SourceSplits::new(splits, is_in_advance || source.pins_splits));
         self.splits.insert(vertex, splits.collect());
         Ok(())
     }
@@ -102,7 +101,7 @@ impl Coordinator<'_, '_> {
             let restored = self.store().and_then(|store| store.state_of(vertex));
             let sources = self.splits[&vertex].iter();
             let splits = sources.map(|splits| splits.of(attempt, subtask.parallelism()));
-            let start = Start::new(splits.collect(), restored.cloned());
+            let start = InitialState::new(splits.collect(), restored.cloned());
             (attempt, wiring.task(subtask, self.handle, start))
         });
         wired.collect()
@@ -148,7 +147,7 @@ impl Coordinator<'_, '_> {
     fn finalize(&mut self, vertex: JobVertexId) -> Result<(), Error> {
         if !std::mem::replace(&mut self.has_committed, true) {
             match &mut self.checkpoints {
-                Some(checkpoints) => checkpoints.conclude(&mut self.lifecycle)?,
+                Some(checkpoints) => checkpoints.take_final_checkpoint(&mut self.lifecycle)?,
                 None => self.lifecycle.commit_rest(0)?,
             }
         }

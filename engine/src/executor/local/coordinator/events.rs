@@ -111,7 +111,7 @@ impl Coordinator<'_, '_> {
             checkpoints.interrupt(&self.running);
         }
         let is_remade = lost.is_some_and(|partition| self.may_remake(partition));
-        let remake = lost.and_then(|partition| self.lose(partition));
+        let remake = lost.and_then(|partition| self.report_lost_partition(partition));
         let restart = self.tell(|scheduler| scheduler.failed(attempt));
         let delay = if is_remade {
             Some(Duration::ZERO)
@@ -132,7 +132,7 @@ impl Coordinator<'_, '_> {
     }
 
     /// Tells the scheduler that a partition is lost.
-    fn lose(&self, partition: PartitionId) -> Option<Restart> {
+    fn report_lost_partition(&self, partition: PartitionId) -> Option<Restart> {
         let source = self.job.graph.edge(partition.edge).source().id();
         self.tell(|scheduler| {
             let producer = scheduler

@@ -3,43 +3,43 @@
 use std::mem::needs_drop;
 
 use super::heap_estimate::HeapEstimate;
-use super::table::Place;
+use super::table::TableEntry;
 use super::{KeyState, List, Value};
 use crate::base::{Key, Record, Stop, footprint, heap_bytes};
 use crate::memory::Environment;
 
 /// The state of one key, which may have none.
-pub(crate) struct Slot<'s, K, S> {
+pub(crate) struct StateAccess<'s, K, S> {
     env: &'s Environment,
     heap: &'s mut HeapEstimate,
-    place: Place<'s, K, S>,
+    found: TableEntry<'s, K, S>,
 }
 
-impl<'s, K: Key, S: KeyState> Slot<'s, K, S> {
+impl<'s, K: Key, S: KeyState> StateAccess<'s, K, S> {
     #[inline]
     pub(super) fn new(
         env: &'s Environment,
         heap: &'s mut HeapEstimate,
-        place: Place<'s, K, S>,
+        found: TableEntry<'s, K, S>,
     ) -> Self {
-        Slot { env, heap, place }
+        StateAccess { env, heap, found }
     }
 
     #[inline]
     pub(super) fn add(mut self, entry: S::Entry) {
-        if let Some(state) = self.place.get_mut() {
+        if let Some(state) = self.found.get_mut() {
             // Enough for the first allocations of a list.
             self.heap.grow(2 * footprint(&entry) + 64);
             state.add(entry);
         } else {
             self.heap
-                .grow(heap_bytes(&self.place.key) + heap_bytes(&entry));
-            self.place.insert(S::new(entry));
+                .grow(heap_bytes(&self.found.key) + heap_bytes(&entry));
+            self.found.insert(S::new(entry));
         }
     }
 }
 
-impl<K: Key, T: Record> Slot<'_, K, Value<T>> {
+impl<K: Key, T: Record> StateAccess<'_, K, Value<T>> {
     /// Replaces the state with `f(key, state, value)`. `None` stands for no state.
     #[inline]
     pub(crate) fn update<V: Record>(
@@ -51,7 +51,7 @@ impl<K: Key, T: Record> Slot<'_, K, Value<T>> {
             self.heap.count_update(footprint(&value));
         }
         let mut outcome = Ok(());
-        self.place.update(|key, state| {
+        self.found.update(|key, state| {
             if state.is_none() {
                 self.heap.grow(heap_bytes(key));
             }
@@ -62,14 +62,14 @@ impl<K: Key, T: Record> Slot<'_, K, Value<T>> {
     }
 }
 
-impl<'s, K: Key, T: Record> Slot<'s, K, List<T>> {
+impl<'s, K: Key, T: Record> StateAccess<'s, K, List<T>> {
     /// Passes all values but the last to `each`, and returns the key and the last value.
     #[inline]
     pub(crate) fn read(
         self,
         mut each: impl FnMut(&K, &T) -> Result<(), Stop>,
     ) -> Result<(K, Option<&'s T>), Stop> {
-        let (key, list) = self.place.into_state();
+        let (key, list) = self.found.into_state();
         let last = list.map(|list| list.visit_earlier(self.env, |value| each(&key, value)));
         Ok((key, last.transpose()?))
     }
