@@ -87,6 +87,7 @@ pub enum CheckpointError {
         /// Describes what the vertex keeps now.
         expected: String,
     },
+
     /// This job cannot take savepoints.
     #[error("cannot take a savepoint: {0}")]
     #[non_exhaustive]
@@ -98,9 +99,31 @@ pub enum CheckpointError {
     /// The job ended before the savepoint was complete.
     #[error("the job ended before the savepoint was complete")]
     JobEnded,
+    /// The state was stored by a run with another input or output.
+    #[error(
+        "`{}` is from a run in which `{vertex}` used {stored}, not {expected}; give this job a checkpoint \
+         folder of its own, or drop the state with `allow_state_loss({vertex:?})`",
+        path.display()
+    )]
+    #[non_exhaustive]
+    OtherJob {
+        /// The checkpoint or savepoint.
+        path: PathBuf,
+        /// The vertex's name.
+        vertex: String,
+        /// The input or output that the state is of.
+        stored: String,
+        /// The one that the vertex has now.
+        expected: String,
+    },
 }
 
 impl CheckpointError {
+    pub(crate) fn damaged(path: &Path, reason: &'static str) -> Self {
+        let path = path.to_owned();
+        CheckpointError::Damaged { path, reason }
+    }
+
     /// For `map_err`.
     pub(crate) fn io(action: &'static str, path: &Path) -> impl FnOnce(io::Error) -> Self {
         move |error| CheckpointError::Io {

@@ -9,7 +9,7 @@ use std::time::Duration;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Counters {
-    /// Records that arrived over edges.
+    /// Records that arrived over edges, counted as each is processed.
     pub records_in: u64,
     /// Records that left over edges, counted for each edge, or went into a sink.
     pub records_out: u64,

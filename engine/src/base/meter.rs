@@ -1,6 +1,8 @@
-//! The live figures of one attempt. They change once a batch, so one lock is cheap.
+//! The live figures of one attempt. Only its own thread changes them.
 
 use std::sync::Mutex;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
 use jobgraph_runtime::graph::JobEdgeId;
@@ -8,7 +10,18 @@ use jobgraph_runtime::graph::JobEdgeId;
 use super::{Counters, lock};
 
 #[derive(Default)]
-pub(crate) struct Meter(Mutex<Readings>);
+pub(crate) struct Meter {
+    /// These change with each record, so they take no lock.
+    records_in: AtomicU64,
+    records_out: AtomicU64,
+    bytes_out: AtomicU64,
+    readings: Mutex<Readings>,
+}
+
+#[inline]
+fn add(counter: &AtomicU64, amount: usize) {
+    counter.store(counter.load(Relaxed) + amount as u64, Relaxed);
+}
 
 #[derive(Default)]
 struct Readings {
@@ -40,41 +53,37 @@ impl Readings {
 
 impl Meter {
     pub(crate) fn start(&self) {
-        lock(&self.0).started = Some(Instant::now());
+        lock(&self.readings).started = Some(Instant::now());
     }
 
     pub(crate) fn end(&self) {
-        lock(&self.0).ended = Some(Instant::now());
+        lock(&self.readings).ended = Some(Instant::now());
     }
 
-    pub(crate) fn count_in(&self, records: usize, bytes: usize) {
-        let counters = &mut lock(&self.0).counters;
-        counters.records_in += records as u64;
-        counters.bytes_in += bytes as u64;
+    #[inline]
+    pub(crate) fn count_record_in(&self) {
+        add(&self.records_in, 1);
     }
 
+    pub(crate) fn count_bytes_in(&self, bytes: usize) {
+        lock(&self.readings).counters.bytes_in += bytes as u64;
+    }
+
+    #[inline]
     pub(crate) fn count_out(&self, records: usize, bytes: usize) {
-        let counters = &mut lock(&self.0).counters;
-        counters.records_out += records as u64;
-        counters.bytes_out += bytes as u64;
-    }
-
-    /// For a sink, which has no batches to count.
-    pub(crate) fn output_counter(&self) -> OutputCounter<'_> {
-        OutputCounter {
-            meter: self,
-            records: 0,
-            bytes: 0,
+        add(&self.records_out, records);
+        if bytes > 0 {
+            add(&self.bytes_out, bytes);
         }
     }
 
     pub(crate) fn count_spill(&self, bytes: usize) {
-        lock(&self.0).counters.bytes_spilled += bytes as u64;
+        lock(&self.readings).counters.bytes_spilled += bytes as u64;
     }
 
     /// Counts the time until the result is dropped as spent on `wait`.
     pub(crate) fn wait(&self, wait: Wait) -> WaitGuard<'_> {
-        let mut readings = lock(&self.0);
+        let mut readings = lock(&self.readings);
         readings.waiting = Some((wait, Instant::now()));
         if let Wait::Output(edge) = wait {
             readings.last_full_output = Some(edge);
@@ -83,25 +92,28 @@ impl Meter {
     }
 
     pub(crate) fn catch_up(&self) {
-        lock(&self.0).is_caught_up = true;
+        lock(&self.readings).is_caught_up = true;
     }
 
     /// Whether the attempt can take part in checkpoints. Once true, it stays so.
     pub(crate) fn is_caught_up(&self) -> bool {
-        lock(&self.0).is_caught_up
+        lock(&self.readings).is_caught_up
     }
 
     pub(crate) fn last_full_output(&self) -> Option<JobEdgeId> {
-        lock(&self.0).last_full_output
+        lock(&self.readings).last_full_output
     }
 
     /// The counters now, and what the attempt is waiting for.
     pub(crate) fn read(&self) -> (Counters, Option<Wait>) {
-        let readings = lock(&self.0);
-        (
-            readings.counters_at(Instant::now()),
-            readings.waiting.map(|(wait, _)| wait),
-        )
+        let readings = lock(&self.readings);
+        let counters = Counters {
+            records_in: self.records_in.load(Relaxed),
+            records_out: self.records_out.load(Relaxed),
+            bytes_out: self.bytes_out.load(Relaxed),
+            ..readings.counters_at(Instant::now())
+        };
+        (counters, readings.waiting.map(|(wait, _)| wait))
     }
 }
 
@@ -109,37 +121,9 @@ pub(crate) struct WaitGuard<'m>(&'m Meter);
 
 impl Drop for WaitGuard<'_> {
     fn drop(&mut self) {
-        let mut readings = lock(&self.0.0);
+        let mut readings = lock(&self.0.readings);
         readings.counters = readings.counters_at(Instant::now());
         readings.waiting = None;
-    }
-}
-
-/// Counts records one by one, and tells the meter when asked or dropped.
-pub(crate) struct OutputCounter<'m> {
-    meter: &'m Meter,
-    records: usize,
-    bytes: usize,
-}
-
-impl OutputCounter<'_> {
-    #[inline]
-    pub(crate) fn add(&mut self, bytes: usize) {
-        self.records += 1;
-        self.bytes += bytes;
-    }
-
-    pub(crate) fn publish(&mut self) {
-        self.meter.count_out(
-            std::mem::take(&mut self.records),
-            std::mem::take(&mut self.bytes),
-        );
-    }
-}
-
-impl Drop for OutputCounter<'_> {
-    fn drop(&mut self) {
-        self.publish();
     }
 }
 

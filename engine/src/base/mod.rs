@@ -16,15 +16,17 @@ pub use checkpoint_error::CheckpointError;
 pub use counters::Counters;
 pub use error::{BoxError, Cause, Error, SubtaskFailure};
 pub use meter::Wait;
-pub(crate) use meter::{Meter, OutputCounter, WaitGuard};
+pub(crate) use meter::{Meter, WaitGuard};
 pub(crate) use mode::Mode;
 pub use progress::Progress;
 pub(crate) use progress::{Barrier, Emit, Flush};
 pub(crate) use record::{
-    BUNDLE_RECORDS, Block, BlockWriter, footprint, heap_bytes, is_small, subpartition_of,
+    BUNDLE_RECORDS, Block, BlockWriter, Check, Codec, Cursor, Format, KeysToo, Values, decode,
+    encode_checked, encode_key, footprint, hashes_of, heap_bytes, is_small, routing_hash,
+    subpartition_of,
 };
 pub use record::{Key, Record};
-pub(crate) use stop::{Cancellation, Stop, catch_panic};
+pub(crate) use stop::{Cancellation, Discarding, EmitOutcome, Stop, catch_panic, discard};
 pub use subtask::Subtask;
 
 /// Ignores poisoning: a panic in a subtask is an ordinary failure, and no user code runs while the

@@ -7,8 +7,7 @@ use std::time::Duration;
 pub(crate) struct Mode {
     /// Barriers may flow, and a subtask that ends leaves its state for later checkpoints.
     pub(crate) takes_snapshots: bool,
-    /// Operators move state beyond their share of the budget to disk.
-    pub(crate) spills_state: bool,
+
     /// Latency counts for more than full batches: a subtask flushes whenever it runs out of input.
     pub(crate) flushes_early: bool,
     /// The longest that a record waits in a part-filled batch.

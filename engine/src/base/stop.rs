@@ -1,7 +1,7 @@
 //! Why an attempt stops early.
 
 use std::any::Any;
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -83,8 +83,69 @@ impl Cancellation {
 
 /// Runs user code, and makes a panic in it a failure like any other.
 pub(crate) fn catch_panic<T>(work: impl FnOnce() -> Result<T, Stop>) -> Result<T, Stop> {
-    catch_unwind(AssertUnwindSafe(work))
-        .unwrap_or_else(|payload| Err(Cause::Panic(panic_message(&*payload)).into()))
+    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|payload| match payload.downcast() {
+        Ok(stop) => Err(*stop),
+        Err(payload) => Err(Cause::Panic(panic_message(&*payload)).into()),
+    })
+}
+
+/// The outcome of passing records on for user code that cannot be told to stop.
+pub(crate) struct EmitOutcome {
+    stop: Option<Stop>,
+    dropped: u32,
+}
+
+impl EmitOutcome {
+    pub(crate) const OK: Self = EmitOutcome {
+        stop: None,
+        dropped: 0,
+    };
+
+    /// Calls `emit`, unless an earlier call has failed.
+    #[inline]
+    pub(crate) fn pass(&mut self, emit: impl FnOnce() -> Result<(), Stop>) {
+        if self.stop.is_some() {
+            self.count_dropped();
+        } else if let Err(stop) = emit() {
+            self.stop = Some(stop);
+        }
+    }
+
+    pub(crate) fn has_failed(&self) -> bool {
+        self.stop.is_some()
+    }
+
+    #[inline]
+    pub(crate) fn into_result(self) -> Result<(), Stop> {
+        self.stop.map_or(Ok(()), Err)
+    }
+
+    /// Code that goes on for this long may never end, so it is unwound to [`catch_panic`].
+    #[cold]
+    fn count_dropped(&mut self) {
+        self.dropped = self.dropped.saturating_add(1);
+        if cfg!(panic = "unwind") && self.dropped >= 1 << 16 {
+            resume_unwind(Box::new(self.stop.take().unwrap_or_else(Stop::cancelled)));
+        }
+    }
+}
+
+/// Drops records that the job has no more use for. A panic in their `Drop` is ignored: the job's
+/// outcome is decided, and a second panic while unwinding would abort the process.
+pub(crate) fn discard<T>(records: impl Iterator<Item = T>) {
+    if std::mem::needs_drop::<T>() {
+        records.for_each(|record| _ = catch_unwind(AssertUnwindSafe(|| drop(record))));
+    }
+}
+
+/// An iterator whose remaining records are [discarded](discard) with it.
+pub(crate) struct Discarding<I: Iterator>(pub(crate) I);
+
+impl<I: Iterator> Drop for Discarding<I> {
+    #[inline]
+    fn drop(&mut self) {
+        discard(&mut self.0);
+    }
 }
 
 fn panic_message(payload: &(dyn Any + Send)) -> String {

@@ -1,12 +1,16 @@
 //! The folder in which one job at a time keeps its checkpoints.
 
+use std::collections::{HashMap, HashSet};
 use std::fs::{self, File, TryLockError};
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use super::file::{UNFINISHED, create_folder};
+use super::file::{DATA_FOLDER, UNFINISHED, create_folder, sync_folder};
+use super::format::{CUT_OR_ALTERED, Contents};
 use super::{Checkpoint, Checkpoints};
 use crate::base::CheckpointError;
+use crate::memory::{Blob, DataFile, FileKind};
 
 const PREFIX: &str = "checkpoint-";
 
@@ -22,6 +26,8 @@ struct Entry {
     id: u64,
     path: PathBuf,
     condition: Condition,
+    /// The data files that it refers to.
+    files: Vec<Arc<DataFile>>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -59,22 +65,37 @@ impl Folder {
         self.entries.last().map_or(0, |entry| entry.id)
     }
 
-    /// The newest intact checkpoint. Each that is passed over gets a note.
+    pub(super) fn data_folder(&self) -> PathBuf {
+        self.path.join(DATA_FOLDER)
+    }
+
+    /// The newest intact checkpoint. Each that is passed over gets a note. Call it once, at the start.
     pub(super) fn newest(
         &mut self,
         notes: &mut Vec<String>,
     ) -> Result<Option<(Checkpoint, PathBuf)>, CheckpointError> {
-        let mut first_damage = None;
-        for entry in self.entries.iter_mut().rev() {
-            if entry.condition == Condition::Torn {
+        let (mut read, mut first_damage) = (self.read_all(), None);
+        let is_all_known = read
+            .iter()
+            .flatten()
+            .all(|read| matches!(read, Ok(_) | Err(CheckpointError::Damaged { .. })));
+        while let Some(outcome) = read.pop() {
+            let (earlier, [entry, ..]) = self.entries.split_at_mut(read.len()) else {
+                break;
+            };
+            let Some(outcome) = outcome else {
                 let path = entry.path.display();
                 notes.push(format!(
                     "passed over a torn checkpoint: `{path}` was never finished"
                 ));
                 continue;
-            }
-            match Checkpoint::read(&entry.path) {
-                Ok((checkpoint, _)) => return Ok(Some((checkpoint, entry.path.clone()))),
+            };
+            match outcome.and_then(|checkpoint| verify(checkpoint, entry, earlier)) {
+                Ok(checkpoint) => {
+                    let path = entry.path.clone();
+                    self.remove_unused_files(is_all_known);
+                    return Ok(Some((checkpoint, path)));
+                }
                 Err(damage @ CheckpointError::Damaged { .. }) => {
                     notes.push(format!("passed over a checkpoint: {damage}"));
                     entry.condition = Condition::Damaged;
@@ -83,24 +104,71 @@ impl Folder {
                 Err(error) => return Err(error),
             }
         }
-        first_damage.map_or(Ok(None), |newest| {
-            Err(CheckpointError::NoneIntact {
-                folder: self.path.clone(),
-                newest: Box::new(newest),
-            })
-        })
+        let Some(newest) = first_damage.map(Box::new) else {
+            self.remove_unused_files(is_all_known);
+            return Ok(None);
+        };
+        let folder = self.path.clone();
+        Err(CheckpointError::NoneIntact { folder, newest })
     }
 
-    /// Returns the size of the file.
+    /// Reads each checkpoint that is not torn, and notes the data files that it refers to.
+    fn read_all(&mut self) -> Vec<Option<Result<Checkpoint, CheckpointError>>> {
+        let (folder, mut known) = (self.data_folder(), HashMap::new());
+        let read = |entry: &mut Entry| {
+            let mut open = |name: &str| {
+                let stored = || DataFile::stored(folder.join(name), FileKind::Owned, None);
+                let file = known.entry(name.to_owned()).or_insert_with(stored);
+                entry.files.push(file.clone());
+                file.clone()
+            };
+            (entry.condition != Condition::Torn)
+                .then(|| Ok(Checkpoint::read(&entry.path, &mut open)?.0))
+        };
+        self.entries.iter_mut().map(read).collect()
+    }
+
+    /// Removes what a killed process has left, unless a checkpoint that cannot be read may need it.
+    fn remove_unused_files(&self, is_all_known: bool) {
+        let used: HashSet<_> = self.files().map(|file| file.path()).collect();
+        let found = fs::read_dir(self.data_folder())
+            .into_iter()
+            .flatten()
+            .flatten();
+        for path in found.map(|file| file.path()).filter(|_| is_all_known) {
+            if DataFile::could_be_named(&path) && !used.contains(&*path) {
+                _ = fs::remove_file(path);
+            }
+        }
+    }
+
+    fn files(&self) -> impl Iterator<Item = &Arc<DataFile>> {
+        self.entries.iter().flat_map(|entry| &entry.files)
+    }
+
+    /// Returns how many bytes it had to make durable.
     pub(super) fn store(&mut self, checkpoint: &Checkpoint) -> Result<u64, CheckpointError> {
-        let id = checkpoint.id;
+        let mut files = Vec::from_iter(checkpoint.blobs().filter_map(Blob::owned_file).cloned());
+        files.sort_by_key(Arc::as_ptr);
+        files.dedup_by_key(|file| Arc::as_ptr(file));
+        let mut bytes = 0;
+        for file in &files {
+            bytes += file
+                .sync()
+                .map_err(CheckpointError::io("write", file.path()))?;
+        }
+        if !files.is_empty() {
+            let synced = sync_folder(&self.data_folder()).and_then(|()| sync_folder(&self.path));
+            synced.map_err(CheckpointError::io("write", &self.path))?;
+        }
+        let (id, condition) = (checkpoint.id, Condition::Complete);
         let path = self.path.join(name_of(id));
-        let bytes = checkpoint.write(&path)?;
-        let condition = Condition::Complete;
+        bytes += checkpoint.write(&path, Contents::Incremental)?;
         self.entries.push(Entry {
             id,
             path,
             condition,
+            files,
         });
         self.prune();
         Ok(bytes)
@@ -111,11 +179,17 @@ impl Folder {
         let entries = self.entries.iter().enumerate().rev();
         let mut complete = entries.filter(|(_, entry)| entry.condition == Condition::Complete);
         let oldest_kept = complete.nth(self.retain - 1).map_or(0, |(index, _)| index);
-        for Entry { path, .. } in self.entries.drain(..oldest_kept) {
-            if let Err(error) = fs::remove_file(&path) {
-                tracing::warn!(path = %path.display(), %error, "cannot remove an old checkpoint");
+        let removed = Vec::from_iter(self.entries.drain(..oldest_kept));
+        for Entry { path, files, .. } in &removed {
+            match fs::remove_file(path) {
+                // A file goes when the last subtask has let go of it, too.
+                Ok(()) => files.iter().for_each(|file| file.set_retained(false)),
+                Err(error) => {
+                    tracing::warn!(path = %path.display(), %error, "cannot remove an old checkpoint")
+                }
             }
         }
+        self.files().for_each(|file| file.set_retained(true));
     }
 }
 
@@ -124,6 +198,33 @@ impl Drop for Folder {
     fn drop(&mut self) {
         _ = self.lock.unlock();
     }
+}
+
+/// Reads the state that a checkpoint does not share with the one before it. Damage to the rest would
+/// leave nothing to fall back on, so that is checked only as the subtasks read it.
+fn verify(
+    checkpoint: Checkpoint,
+    entry: &Entry,
+    earlier: &[Entry],
+) -> Result<Checkpoint, CheckpointError> {
+    checkpoint.check_data_files(&entry.path)?;
+    let Some(before) = earlier
+        .iter()
+        .rfind(|entry| entry.condition == Condition::Complete)
+    else {
+        return Ok(checkpoint);
+    };
+    let shared: HashSet<_> = before.files.iter().map(Arc::as_ptr).collect();
+    let is_shared = |blob: &Blob| {
+        blob.owned_file()
+            .is_some_and(|file| shared.contains(&Arc::as_ptr(file)))
+    };
+    let is_intact =
+        |blob: &Blob| is_shared(blob) || blob.for_each_chunk(|_| Ok::<_, ()>(())).is_ok();
+    if !checkpoint.blobs().all(is_intact) {
+        return Err(CheckpointError::damaged(&entry.path, CUT_OR_ALTERED));
+    }
+    Ok(checkpoint)
 }
 
 fn list(folder: &Path) -> io::Result<Vec<Entry>> {
@@ -150,5 +251,6 @@ fn recognize(path: PathBuf) -> Option<Entry> {
         id,
         path,
         condition,
+        files: Vec::new(),
     })
 }

@@ -1,95 +1,103 @@
-//! A checkpoint as bytes. docs/streaming.md describes the format, and every release must read it.
+//! A checkpoint as bytes. docs/format.md describes the format, and every release must read it.
 
+use std::collections::HashMap;
 use std::io::{self, Write};
 use std::path::Path;
 use std::sync::Arc;
 
-use postcard::ser_flavors::Flavor;
-
-use crate::base::{Block, CheckpointError};
+use super::{
+    Checkpoint, Fingerprint, Layout, StoredVertex, WireSnapshot, from_wire, to_wire, version_1,
+};
+use crate::base::CheckpointError;
+use crate::memory::{Blob, DataFile, FileRange};
 use crate::state::{Snapshot, StateKind};
 
 const MAGIC: &[u8; 8] = b"jobgraph";
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
+pub(super) const HEADER_BYTES: usize = 12;
+/// The manifest's length and checksum, and the checksum of the whole file.
+pub(super) const FOOTER_BYTES: usize = 16;
 
-/// The state of a whole job at one barrier.
-pub(crate) struct Checkpoint {
-    pub(crate) id: u64,
-    /// The savepoint that this line of checkpoints descends from.
-    pub(crate) origin: Option<Fingerprint>,
-    pub(crate) vertices: Vec<StoredVertex>,
+pub(super) const CUT_OR_ALTERED: &str =
+    "it is cut short or altered, since its checksum does not match";
+const MALFORMED: &str = "its contents do not follow the format";
+
+/// 0 for this file or `n` for the `n`th data file, and then an offset, a length and a checksum.
+type Location = (usize, u64, u64, u32);
+type Kind = (String, String, Option<String>, Option<String>);
+type Vertex = (String, Vec<Kind>, Option<Kind>, Vec<WireSnapshot<Location>>);
+type Manifest = (u64, Option<Fingerprint>, u64, Vec<String>, Vec<Vertex>);
+
+/// Opens a data file by its name.
+pub(super) type DataFiles<'a> = &'a mut dyn FnMut(&str) -> Arc<DataFile>;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Contents {
+    /// All state is copied into the file, as a savepoint needs.
+    Whole,
+    /// State in the checkpoint folder's data files is only referred to.
+    Incremental,
 }
-
-/// Tells stored checkpoints apart: the id, and the file's checksum.
-pub(crate) type Fingerprint = (u64, u32);
-
-pub(crate) struct StoredVertex {
-    pub(crate) name: String,
-    pub(crate) layout: Layout,
-    /// One for each subtask, with all of its output that was not committed yet.
-    pub(crate) snapshots: Arc<[Snapshot]>,
-}
-
-/// What a vertex keeps.
-#[derive(Clone)]
-pub(crate) struct Layout {
-    pub(crate) sections: Vec<StateKind>,
-    pub(crate) pending: Option<StateKind>,
-}
-
-impl StoredVertex {
-    pub(crate) fn pending(&self) -> Vec<Block> {
-        let subtasks = self.snapshots.iter();
-        subtasks
-            .flat_map(|snapshot| snapshot.pending.clone())
-            .collect()
-    }
-
-    pub(super) fn has_entries(&self) -> bool {
-        let mut sections = self
-            .snapshots
-            .iter()
-            .flat_map(|snapshot| &snapshot.sections);
-        sections.any(|blocks| !blocks.is_empty())
-    }
-}
-
-type Kind<'a> = (&'a str, &'a str);
-type Vertex<'a, S> = (&'a str, Vec<Kind<'a>>, Option<Kind<'a>>, S);
-type Body<'a, S> = (u64, Option<Fingerprint>, Vec<Vertex<'a, S>>);
 
 impl Checkpoint {
-    pub(super) fn encode(&self, out: impl Write) -> io::Result<()> {
-        fn kind(kind: &StateKind) -> Kind<'_> {
-            (&kind.role, &kind.schema)
-        }
-        let vertices = self.vertices.iter().map(|vertex| {
-            let Layout { sections, pending } = &vertex.layout;
-            let (sections, pending) = (
-                sections.iter().map(kind).collect(),
-                pending.as_ref().map(kind),
-            );
-            (&*vertex.name, sections, pending, &*vertex.snapshots)
-        });
-        let body: Body<'_, _> = (self.id, self.origin, vertices.collect());
-        let checksummed = Checksummed {
+    pub(super) fn encode(&self, out: impl Write, contents: Contents) -> io::Result<()> {
+        let mut writer = FileWriter {
             out,
+            contents,
+            offset: 0,
             checksum: crc32fast::Hasher::new(),
-            outcome: Ok(()),
+            files: Vec::new(),
+            file_numbers: HashMap::new(),
+            copies: HashMap::new(),
         };
-        postcard::serialize_with_flavor(&(MAGIC, VERSION.to_le_bytes(), body), checksummed)
-            .map_err(io::Error::other)?
+        writer.write(&[&MAGIC[..], &VERSION.to_le_bytes()].concat())?;
+        let kind = |kind: &StateKind| {
+            let StateKind {
+                role,
+                schema,
+                name,
+                identity,
+            } = kind.clone();
+            (role, schema, name, identity)
+        };
+        let mut vertices = Vec::new();
+        for StoredVertex {
+            name,
+            layout,
+            snapshots,
+        } in &self.vertices
+        {
+            let snapshots = snapshots
+                .iter()
+                .map(|snapshot| to_wire(snapshot, |blob| writer.place(blob)));
+            let (sections, pending) = (
+                layout.sections.iter().map(kind),
+                layout.pending.as_ref().map(kind),
+            );
+            vertices.push((
+                name.clone(),
+                sections.collect(),
+                pending,
+                snapshots.collect::<Result<_, _>>()?,
+            ));
+        }
+        let files = std::mem::take(&mut writer.files);
+        let manifest: Manifest = (self.id, self.origin, self.routing, files, vertices);
+        let manifest = postcard::to_extend(&manifest, Vec::new()).map_err(io::Error::other)?;
+        writer.write(&manifest)?;
+        writer.write(&(manifest.len() as u64).to_le_bytes())?;
+        writer.write(&crc32fast::hash(&manifest).to_le_bytes())?;
+        writer.write(&writer.checksum.clone().finalize().to_le_bytes())?;
+        writer.out.flush()
     }
 
-    /// `path` is where the bytes are from.
+    /// Reads a whole file of any version. `path` is where the bytes are from.
     pub(super) fn decode(
         bytes: &[u8],
         path: &Path,
+        files: DataFiles<'_>,
     ) -> Result<(Self, Fingerprint), CheckpointError> {
-        let damaged = |reason| CheckpointError::Damaged {
-            path: path.to_owned(),
-            reason,
-        };
+        let damaged = |reason| CheckpointError::damaged(path, reason);
         if bytes.iter().zip(MAGIC).any(|(found, magic)| found != magic) {
             return Err(damaged(
                 "it does not begin as a checkpoint or savepoint does",
@@ -104,73 +112,182 @@ impl Checkpoint {
                 checksum,
             ))
         });
-        let (version, body, checksum) = parts.ok_or_else(|| {
-            damaged("it is cut short or altered, since its checksum does not match")
-        })?;
-        if version != VERSION {
-            let path = path.to_owned();
-            return Err(CheckpointError::Version { path, version });
-        }
-        let checkpoint = Self::from_body(body)
-            .ok_or_else(|| damaged("its contents do not follow the format"))?;
-        let fingerprint = (checkpoint.id, checksum);
-        Ok((checkpoint, fingerprint))
-    }
-
-    fn from_body(body: &[u8]) -> Option<Self> {
-        let (id, origin, vertices): Body<'_, Vec<Snapshot>> = postcard::from_bytes(body).ok()?;
-        let kind = |(role, schema): Kind<'_>| StateKind {
-            role: role.to_owned(),
-            schema: schema.to_owned(),
+        let (version, body, checksum) = parts.ok_or_else(|| damaged(CUT_OR_ALTERED))?;
+        let within =
+            |offset: u64, length: u64| bytes.get(offset as usize..)?.get(..length as usize);
+        let checkpoint = match version {
+            1 => version_1::decode(body),
+            VERSION => bytes.last_chunk().and_then(|footer| {
+                let manifest = manifest_range(footer, bytes.len() as u64)?;
+                let own = |range: FileRange| {
+                    Some(Blob::InMemory(within(range.offset, range.length)?.into()))
+                };
+                from_manifest(within(manifest.offset, manifest.length)?, own, files)
+            }),
+            _ => {
+                let path = path.to_owned();
+                return Err(CheckpointError::Version { path, version });
+            }
         };
-        let vertices = vertices
-            .into_iter()
-            .map(|(name, sections, pending, snapshots)| {
-                let fits = |snapshot: &Snapshot| snapshot.sections.len() == sections.len();
-                (!snapshots.is_empty() && snapshots.iter().all(fits)).then(|| StoredVertex {
-                    name: name.to_owned(),
-                    layout: Layout {
-                        sections: sections.into_iter().map(kind).collect(),
-                        pending: pending.map(kind),
-                    },
-                    snapshots: snapshots.into(),
-                })
-            });
-        let vertices = vertices.collect::<Option<_>>()?;
-        Some(Checkpoint {
-            id,
-            origin,
-            vertices,
-        })
-    }
-}
-
-/// Passes postcard's output on, and ends it with its checksum. It keeps the first error, which
-/// postcard's own type could not carry.
-struct Checksummed<W> {
-    out: W,
-    checksum: crc32fast::Hasher,
-    outcome: io::Result<()>,
-}
-
-impl<W: Write> Flavor for Checksummed<W> {
-    type Output = io::Result<()>;
-
-    fn try_push(&mut self, byte: u8) -> postcard::Result<()> {
-        self.try_extend(&[byte])
+        checkpoint
+            .ok_or_else(|| damaged(MALFORMED))?
+            .validated(checksum, path)
     }
 
-    fn try_extend(&mut self, bytes: &[u8]) -> postcard::Result<()> {
-        if self.outcome.is_ok() {
-            self.checksum.update(bytes);
-            self.outcome = self.out.write_all(bytes);
+    /// Reads only the manifest of a file with [the present header](has_present_header). The rest
+    /// is checked by whoever reads it.
+    pub(super) fn decode_lazily(
+        file: &Arc<DataFile>,
+        footer: &[u8; FOOTER_BYTES],
+        length: u64,
+        files: DataFiles<'_>,
+    ) -> Result<(Self, Fingerprint), CheckpointError> {
+        let damaged = |reason| CheckpointError::damaged(file.path(), reason);
+        let own = |range| Some(Blob::InFile(file.clone(), range));
+        let manifest = manifest_range(footer, length)
+            .and_then(own)
+            .and_then(|blob| blob.read().ok());
+        let checkpoint = from_manifest(
+            &manifest.ok_or_else(|| damaged(CUT_OR_ALTERED))?,
+            own,
+            files,
+        );
+        let checksum = footer.last_chunk().copied().map_or(0, u32::from_le_bytes);
+        checkpoint
+            .ok_or_else(|| damaged(MALFORMED))?
+            .validated(checksum, file.path())
+    }
+
+    fn validated(self, checksum: u32, path: &Path) -> Result<(Self, Fingerprint), CheckpointError> {
+        let is_valid = |StoredVertex {
+                            layout, snapshots, ..
+                        }: &StoredVertex| {
+            let fits = |snapshot: &Snapshot| snapshot.sections.len() == layout.sections.len();
+            !snapshots.is_empty() && snapshots.iter().all(fits)
+        };
+        let fingerprint = (self.id, checksum);
+        match self.vertices.iter().all(is_valid) {
+            true => Ok((self, fingerprint)),
+            false => Err(CheckpointError::damaged(path, MALFORMED)),
         }
-        Ok(())
+    }
+}
+
+pub(super) fn has_present_header(header: &[u8; HEADER_BYTES]) -> bool {
+    header.strip_prefix(MAGIC) == Some(&VERSION.to_le_bytes())
+}
+
+fn manifest_range(footer: &[u8; FOOTER_BYTES], file_bytes: u64) -> Option<FileRange> {
+    let (length, rest) = footer.split_first_chunk()?;
+    let length = u64::from_le_bytes(*length);
+    Some(FileRange {
+        offset: (file_bytes - FOOTER_BYTES as u64).checked_sub(length)?,
+        length,
+        checksum: u32::from_le_bytes(*rest.first_chunk()?),
+    })
+}
+
+/// `own` finds a blob in the checkpoint's own file.
+fn from_manifest(
+    manifest: &[u8],
+    own: impl Fn(FileRange) -> Option<Blob>,
+    files: DataFiles<'_>,
+) -> Option<Checkpoint> {
+    let (id, origin, routing, names, wire): Manifest = postcard::from_bytes(manifest).ok()?;
+    // A name must not lead out of the folder.
+    let is_plain = |name: &&String| name.bytes().all(|byte| byte.is_ascii_alphanumeric());
+    let files = names
+        .iter()
+        .map(|name| Some(files(Some(name).filter(is_plain)?)));
+    let files: Vec<_> = files.collect::<Option<_>>()?;
+    let find = |(file, offset, length, checksum): Location| {
+        let range = FileRange {
+            offset,
+            length,
+            checksum,
+        };
+        match file.checked_sub(1) {
+            Some(index) => Some(Blob::InFile(files.get(index)?.clone(), range)),
+            None => own(range),
+        }
+    };
+    let kind = |(role, schema, name, identity)| StateKind {
+        role,
+        schema,
+        name,
+        identity,
+    };
+    let mut vertices = Vec::new();
+    for (name, sections, pending, snapshots) in wire {
+        let layout = Layout {
+            sections: sections.into_iter().map(kind).collect(),
+            pending: pending.map(kind),
+        };
+        let snapshots = snapshots.into_iter().map(|wire| from_wire(wire, find));
+        vertices.push(StoredVertex {
+            name,
+            layout,
+            snapshots: snapshots.collect::<Option<_>>()?,
+        });
+    }
+    Some(Checkpoint {
+        id,
+        origin,
+        routing,
+        vertices,
+    })
+}
+
+struct FileWriter<W> {
+    out: W,
+    contents: Contents,
+    offset: u64,
+    checksum: crc32fast::Hasher,
+    /// The names of the data files that are referred to.
+    files: Vec<String>,
+    file_numbers: HashMap<*const DataFile, usize>,
+    /// After rescaling, several subtasks may share a blob, which is copied once.
+    copies: HashMap<(*const DataFile, FileRange), Location>,
+}
+
+impl<W: Write> FileWriter<W> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<()> {
+        self.checksum.update(bytes);
+        self.offset += bytes.len() as u64;
+        self.out.write_all(bytes)
     }
 
-    fn finalize(mut self) -> postcard::Result<io::Result<()>> {
-        self.try_extend(&self.checksum.clone().finalize().to_le_bytes())?;
-        Ok(self.outcome.and_then(|()| self.out.flush()))
+    fn place(&mut self, blob: &Blob) -> io::Result<Location> {
+        let Blob::InFile(file, range) = blob else {
+            return self.copy(blob);
+        };
+        if self.contents == Contents::Incremental && blob.owned_file().is_some() {
+            let number = self
+                .file_numbers
+                .entry(Arc::as_ptr(file))
+                .or_insert_with(|| {
+                    let name = file.path().file_name().unwrap_or_default();
+                    self.files.push(name.display().to_string());
+                    self.files.len()
+                });
+            return Ok((*number, range.offset, range.length, range.checksum));
+        }
+        let source = (Arc::as_ptr(file), *range);
+        if !self.copies.contains_key(&source) {
+            let location = self.copy(blob)?;
+            self.copies.insert(source, location);
+        }
+        Ok(self.copies[&source])
+    }
+
+    fn copy(&mut self, blob: &Blob) -> io::Result<Location> {
+        let (offset, mut checksum) = (self.offset, crc32fast::Hasher::new());
+        let written = blob.for_each_chunk(|chunk| {
+            checksum.update(chunk);
+            self.write(chunk)
+        });
+        written.map_err(io::Error::other)??;
+        Ok((0, offset, blob.len(), checksum.finalize()))
     }
 }
 
@@ -180,7 +297,7 @@ mod tests {
 
     fn encoded() -> Vec<u8> {
         let mut snapshot = Snapshot::default();
-        snapshot.add_section([('a', 1_u8)]).unwrap();
+        snapshot.add_section(&[('a', 1_u8)]).unwrap();
         let vertex = StoredVertex {
             name: "totals".to_owned(),
             layout: Layout {
@@ -193,14 +310,15 @@ mod tests {
         let checkpoint = Checkpoint {
             id: 7,
             origin: None,
+            routing: 0,
             vertices,
         };
-        checkpoint.encode(&mut bytes).unwrap();
+        checkpoint.encode(&mut bytes, Contents::Whole).unwrap();
         bytes
     }
 
     fn error(bytes: &[u8]) -> Option<CheckpointError> {
-        Checkpoint::decode(bytes, Path::new("file")).err()
+        Checkpoint::decode(bytes, Path::new("file"), &mut |_| unreachable!()).err()
     }
 
     #[test]
@@ -222,12 +340,12 @@ mod tests {
     #[test]
     fn a_later_version_is_not_taken_for_damage() {
         let mut bytes = encoded();
-        bytes[MAGIC.len()] = 2;
+        bytes[MAGIC.len()] = 3;
         bytes.truncate(bytes.len() - 4);
         bytes.extend(crc32fast::hash(&bytes).to_le_bytes());
         assert!(matches!(
             error(&bytes),
-            Some(CheckpointError::Version { version: 2, .. })
+            Some(CheckpointError::Version { version: 3, .. })
         ));
     }
 }

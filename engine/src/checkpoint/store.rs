@@ -6,9 +6,12 @@ use std::sync::Arc;
 use jobgraph_runtime::graph::{JobGraph, JobVertexId};
 
 use super::assignment::{AssignedState, StateAssigner};
+use super::contents::routing_sample;
+use super::file::DATA_FOLDER;
 use super::folder::Folder;
 use super::{Checkpoint, Fingerprint, Layout, StateOptions, StoredVertex};
 use crate::base::{Block, CheckpointError};
+use crate::memory::{Blob, DataFile, FileKind, StateStorage};
 use crate::state::{Restored, Snapshot};
 
 pub(crate) struct CheckpointStore {
@@ -44,9 +47,11 @@ impl CheckpointStore {
                 graph,
                 layouts: &store.layouts,
                 may_lose_state: &options.may_lose_state,
+                checkpoint: &start,
                 path: &path,
+                is_resuming: options.restore.as_ref() != Some(&path),
             };
-            store.latest = assigner.assign(&start.vertices, notes)?;
+            store.latest = assigner.assign(notes)?;
             (store.origin, store.restored_id) = (start.origin, Some(start.id));
         }
         Ok(store)
@@ -62,7 +67,9 @@ impl CheckpointStore {
         let Some(path) = savepoint else {
             return newest;
         };
-        let (mut savepoint, fingerprint) = Checkpoint::read(path)?;
+        let beside = path.with_file_name(DATA_FOLDER);
+        let open = &mut |name: &str| DataFile::stored(beside.join(name), FileKind::Foreign, None);
+        let (mut savepoint, fingerprint) = Checkpoint::read(path, open)?;
         let origin = Some(fingerprint);
         match newest {
             Ok(Some(later)) if later.0.origin == origin => {
@@ -73,6 +80,7 @@ impl CheckpointStore {
                 Ok(Some(later))
             }
             Ok(_) | Err(CheckpointError::NoneIntact { .. }) => {
+                savepoint.check_data_files(path)?;
                 savepoint.origin = origin;
                 Ok(Some((savepoint, path.to_owned())))
             }
@@ -97,10 +105,12 @@ impl CheckpointStore {
     }
 
     /// The last section of each subtask of a vertex, which is where a `collect` keeps its records.
-    pub(crate) fn last_sections(&self, vertex: JobVertexId) -> impl Iterator<Item = &Block> {
+    pub(crate) fn last_sections(&self, vertex: JobVertexId) -> impl Iterator<Item = &Blob> {
         let snapshots = self.state_of(vertex).map(|state| &*state.snapshots);
         let snapshots = snapshots.unwrap_or_default().iter();
-        snapshots.flat_map(|each| each.sections.last()).flatten()
+        snapshots
+            .flat_map(|each| each.sections.last())
+            .flat_map(|last| &last.entries)
     }
 
     /// The restored output that a sink must commit again.
@@ -119,20 +129,23 @@ impl CheckpointStore {
         Checkpoint {
             id,
             origin: self.origin,
+            routing: routing_sample(),
             vertices: vertices.collect(),
         }
     }
 
-    /// Makes a checkpoint the one to restart from. Returns its size in the folder, if there is one.
+    /// Makes a checkpoint the one to restart from. Returns what it adds to the folder, if there is one.
     pub(crate) fn keep(&mut self, checkpoint: &Checkpoint) -> Result<Option<u64>, CheckpointError> {
         for (vertex, stored) in self.graph.vertices().zip(&checkpoint.vertices) {
-            let restored = Restored {
-                snapshots: stored.snapshots.clone(),
-                keys_are_in_place: true,
-            };
+            let restored = Restored::in_place(stored.snapshots.clone());
             self.latest.states.insert(vertex.id(), restored);
         }
         let folder = self.folder.as_mut();
         folder.map(|folder| folder.store(checkpoint)).transpose()
+    }
+
+    pub(crate) fn state_storage(&self) -> StateStorage {
+        let folder = self.folder.as_ref().map(Folder::data_folder);
+        folder.map_or(StateStorage::SpillFiles, StateStorage::Folder)
     }
 }

@@ -104,6 +104,8 @@ impl<I: IntoIterator, F: Fn(usize, usize) -> I + Send + Sync, E: Extent> Source
             bundle: Vec::new(),
             position,
             items_per_read: 1,
+            fast_reads: 0,
+            needs_flush: false,
         })
     }
 }
@@ -111,6 +113,8 @@ impl<I: IntoIterator, F: Fn(usize, usize) -> I + Send + Sync, E: Extent> Source
 /// How long one read may take. After a longer one, reads start again from a single item.
 const READ_TIME: Duration = Duration::from_millis(1);
 const ITEMS_PER_CLOCK_READING: usize = 16;
+/// After this many quick reads, an endless iterator is taken not to block.
+const TRUSTED_READS: u32 = 1000;
 const MAX_ITEMS_PER_READ: usize = 1 << 14;
 
 struct ItemReader<I: Iterator> {
@@ -118,10 +122,18 @@ struct ItemReader<I: Iterator> {
     bundle: Vec<I::Item>,
     position: Position,
     items_per_read: usize,
+    /// How many reads in a row have been quick.
+    fast_reads: u32,
+    /// An item was emitted, and the iterator may block before the next.
+    needs_flush: bool,
 }
 
 impl<S: Source<Split = Position>, I: Iterator<Item = S::Item>> SplitReader<S> for ItemReader<I> {
     fn read(&mut self, out: &mut Emitter<'_, I::Item>) -> Result<Progress, BoxError> {
+        // The subtask flushes when its source is idle.
+        if std::mem::take(&mut self.needs_flush) {
+            return Ok(Progress::Idle(Duration::ZERO));
+        }
         // An endless iterator may wait for its items, and a bundle must not wait with it for long.
         let is_small = !needs_drop::<I::Item>() && size_of::<I::Item>() <= 64;
         let bundle_records = match (is_small, S::Extent::IS_BOUNDED) {
@@ -145,10 +157,17 @@ impl<S: Source<Split = Position>, I: Iterator<Item = S::Item>> SplitReader<S> fo
             }
         }
         let is_fast = start.elapsed() <= READ_TIME;
-        self.items_per_read = if is_fast {
-            (self.items_per_read * 2).min(MAX_ITEMS_PER_READ)
+        self.fast_reads = if is_fast {
+            self.fast_reads.saturating_add(1)
         } else {
-            1
+            0
+        };
+        // An iterator that promises no further item, or has lately been slow, may be waiting for input.
+        let may_block = self.items.size_hint().0 == 0 || self.fast_reads < TRUSTED_READS;
+        self.needs_flush = may_block && !S::Extent::IS_BOUNDED;
+        self.items_per_read = match is_fast && !self.needs_flush {
+            true => (self.items_per_read * 2).min(MAX_ITEMS_PER_READ),
+            false => 1,
         };
         Ok(Progress::More)
     }

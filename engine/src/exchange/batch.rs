@@ -3,11 +3,12 @@
 use std::any::Any;
 use std::sync::Arc;
 
-use crate::base::{Block, Record, Stop};
+use crate::base::{Block, Codec, Record, Stop, discard};
 
 /// A `Vec<T>` that is passed from producer to consumer and back.
 pub struct Buffer {
     records: Box<dyn Records>,
+    len: usize,
     /// An estimate of the memory that the records take.
     bytes: usize,
     /// The size of the block that the records were last drained to.
@@ -19,13 +20,22 @@ trait Records: Any + Send {
     fn clear(&mut self);
 }
 
-impl<T: Record> Records for Vec<T> {
+struct Typed<T>(Vec<T>, Codec<T>);
+
+impl<T: Send + 'static> Records for Typed<T> {
     fn encode(&self) -> Result<Block, Stop> {
-        Block::of(self)
+        (self.1.encode)(&self.0)
     }
 
     fn clear(&mut self) {
-        Vec::clear(self);
+        self.0.clear();
+    }
+}
+
+/// A batch that was never read may be dropped on any thread, even the coordinator's.
+impl<T> Drop for Typed<T> {
+    fn drop(&mut self) {
+        discard(self.0.drain(..));
     }
 }
 
@@ -35,21 +45,25 @@ impl Buffer {
         spare: Option<Buffer>,
         records: &mut Vec<T>,
         bytes: usize,
+        codec: Codec<T>,
     ) -> Self {
-        let mut buffer = spare.unwrap_or_else(|| Buffer {
-            records: Box::new(Vec::<T>::new()),
+        let empty = || Box::new(Typed(Vec::new(), codec)) as _;
+        let mut buffer = Buffer {
+            records: spare.map_or_else(empty, |spare| spare.records),
+            len: records.len(),
             bytes,
             encoded_bytes: None,
-        });
+        };
         std::mem::swap(buffer.records_mut(), records);
-        Buffer { bytes, ..buffer }
+        buffer
     }
 
     pub(crate) fn records_mut<T: 'static>(&mut self) -> &mut Vec<T> {
         let records: &mut dyn Any = &mut *self.records;
-        records
-            .downcast_mut()
+        let typed = records.downcast_mut::<Typed<T>>();
+        &mut typed
             .expect("both ends of an edge come from one `Output`")
+            .0
     }
 
     /// Encodes the records and drops them.
@@ -73,6 +87,13 @@ pub enum Batch {
 }
 
 impl Batch {
+    pub(crate) fn len(&self) -> usize {
+        match self {
+            Batch::Records(buffer) => buffer.len,
+            Batch::Encoded(block) => block.len(),
+        }
+    }
+
     pub(crate) fn bytes(&self) -> usize {
         match self {
             Batch::Records(buffer) => buffer.bytes,

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::mem::needs_drop;
 
 use super::{Buffer, ResultWriter};
-use crate::base::{Record, Stop, heap_bytes};
+use crate::base::{Codec, Record, Stop, discard, heap_bytes};
 use crate::memory::Environment;
 
 pub(crate) struct Batcher<'t, T> {
@@ -13,22 +13,33 @@ pub(crate) struct Batcher<'t, T> {
     /// One for each subpartition.
     batches: Vec<PendingBatch<T>>,
     batch_bytes: usize,
+    /// What the consumer of the last batch wants in the next.
+    pub(crate) batch_records: usize,
+    codec: Codec<T>,
     spare: Option<Buffer>,
 }
 
 struct PendingBatch<T> {
     records: Vec<T>,
     heap_bytes: usize,
+    max_records: usize,
 }
 
 impl<T> PendingBatch<T> {
+    const RECORD_BYTES: usize = if size_of::<T>() == 0 {
+        1
+    } else {
+        size_of::<T>()
+    };
+
     fn bytes(&self) -> usize {
-        let heap_bytes = if needs_drop::<T>() {
-            self.heap_bytes
-        } else {
-            0
-        };
-        self.records.len() * size_of::<T>().max(1) + heap_bytes
+        self.records.len() * Self::RECORD_BYTES + self.heap_bytes
+    }
+}
+
+impl<T> Drop for PendingBatch<T> {
+    fn drop(&mut self) {
+        discard(self.records.drain(..));
     }
 }
 
@@ -37,19 +48,25 @@ impl<'t, T: Record> Batcher<'t, T> {
         env: &'t Environment,
         writer: &'t RefCell<Box<dyn ResultWriter>>,
         buffer_bytes: usize,
+        codec: Codec<T>,
     ) -> Self {
         let subpartitions = writer.borrow().subpartitions();
         // A blocking edge has no queue at its other end, and its blocks shrink when encoded.
         let buffer_bytes = buffer_bytes * if writer.borrow().is_pipelined() { 1 } else { 2 };
-        let empty = |_| PendingBatch {
+        let batch_bytes = (buffer_bytes / subpartitions.max(4)).clamp(256, 128 << 10);
+        let most = batch_bytes.div_ceil(PendingBatch::<T>::RECORD_BYTES);
+        let empty = |subpartition| PendingBatch {
             records: Vec::new(),
             heap_bytes: 0,
+            max_records: writer.borrow().batch_records(subpartition).min(most),
         };
         Batcher {
             env,
             writer,
             batches: (0..subpartitions).map(empty).collect(),
-            batch_bytes: (buffer_bytes / subpartitions.max(4)).clamp(256, 128 << 10),
+            batch_bytes,
+            batch_records: writer.borrow().batch_records(0),
+            codec,
             spare: None,
         }
     }
@@ -62,9 +79,13 @@ impl<'t, T: Record> Batcher<'t, T> {
     #[inline]
     pub(crate) fn push(&mut self, subpartition: usize, record: T) -> Result<(), Stop> {
         let batch = &mut self.batches[subpartition];
-        batch.heap_bytes += heap_bytes(&record);
+        if needs_drop::<T>() {
+            batch.heap_bytes += heap_bytes(&record);
+        }
         batch.records.push(record);
-        if batch.bytes() >= self.batch_bytes {
+        if batch.records.len() >= batch.max_records
+            || (needs_drop::<T>() && batch.bytes() >= self.batch_bytes)
+        {
             self.send(subpartition)?;
         }
         Ok(())
@@ -89,8 +110,13 @@ impl<'t, T: Record> Batcher<'t, T> {
         let (batch, mut writer) = (&mut self.batches[subpartition], self.writer.borrow_mut());
         let (records, bytes) = (batch.records.len(), batch.bytes());
         batch.heap_bytes = 0;
-        let buffer = Buffer::fill(self.spare.take(), &mut batch.records, bytes);
+        let buffer = Buffer::fill(self.spare.take(), &mut batch.records, bytes, self.codec);
         self.spare = writer.send(self.env, subpartition, buffer)?;
+        self.batch_records = writer.batch_records(subpartition);
+        let most = self.batch_bytes.div_ceil(PendingBatch::<T>::RECORD_BYTES);
+        batch.max_records = self.batch_records.min(most);
+        // The next batch is likely to be as long, and growing to that would copy it several times.
+        batch.records.reserve_exact(records);
         // Counted as the consumer will count them.
         let encoded = self.spare.as_mut().and_then(Buffer::take_encoded_bytes);
         self.env.meter.count_out(records, encoded.unwrap_or(bytes));

@@ -10,7 +10,7 @@ use jobgraph_runtime::plan::{InputGate, PartitionId};
 
 use super::{Batch, Buffer, Gate, Received, ResultWriter};
 use crate::base::{Barrier, Block, Cause, Stop, lock};
-use crate::memory::{Environment, Memory, Reservation, SpillFile, SpilledBlock};
+use crate::memory::{Blob, Environment, Memory, Reservation, SpillFile};
 
 /// The finished partitions of one edge.
 pub(crate) struct BlockingResult {
@@ -49,6 +49,18 @@ impl BlockingResult {
         slots[end.min(producers.start as usize)..end].fill(None);
     }
 
+    /// The producers whose partitions cannot be read. This reads all that is on disk.
+    pub(crate) fn damaged_partitions(&self) -> Vec<u32> {
+        let partitions = lock(&self.published).partitions.clone();
+        let is_damaged = |partition: &Partition| {
+            (0..partition.blocks.len()).any(|block| partition.read(block).is_err())
+        };
+        let damaged = (0..)
+            .zip(partitions)
+            .filter(|(_, partition)| partition.as_deref().is_some_and(is_damaged));
+        damaged.map(|(producer, _)| producer).collect()
+    }
+
     fn partition(&self, producer: u32, waker: &Waker) -> Option<Arc<Partition>> {
         let mut published = lock(&self.published);
         let partition = published
@@ -77,7 +89,7 @@ enum StoredBlock {
         block: Arc<Block>,
         _reservation: Reservation,
     },
-    Disk(SpilledBlock),
+    Disk(Blob),
 }
 
 impl Partition {
@@ -92,7 +104,7 @@ impl Partition {
     fn read(&self, block: usize) -> Result<Batch, Cause> {
         match &self.blocks[block].1 {
             StoredBlock::Memory { block, .. } => Ok(Batch::Encoded(block.clone())),
-            StoredBlock::Disk(block) => block.read().map(Batch::from),
+            StoredBlock::Disk(block) => block.read_block().map(Batch::from),
         }
     }
 }

@@ -6,7 +6,7 @@ use std::task::Wake;
 
 use super::{Batch, Buffer, Mailbox};
 use crate::base::Stop;
-use crate::memory::{Environment, Reservation, SpillFile, SpilledBlock};
+use crate::memory::{Blob, Environment, Reservation, SpillFile};
 
 pub(crate) enum Received {
     Batch(Batch),
@@ -48,7 +48,7 @@ enum SetAside {
         batch: Batch,
         _reservation: Reservation,
     },
-    Disk(SpilledBlock),
+    Disk(Blob),
 }
 
 impl PipelinedGate {
@@ -68,7 +68,7 @@ impl Gate for PipelinedGate {
         self.is_unread = false;
         Ok(match self.backlog.pop_front() {
             Some(SetAside::Memory { batch, .. }) => Received::Batch(batch),
-            Some(SetAside::Disk(block)) => Received::Batch(block.read()?.into()),
+            Some(SetAside::Disk(block)) => Received::Batch(block.read_block()?.into()),
             None => self.mailbox.receive(self.queue, spare),
         })
     }

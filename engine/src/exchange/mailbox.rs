@@ -4,6 +4,8 @@
 //! consumer has passed it, so the queues only ever hold records from before the pending barrier.
 
 use std::collections::VecDeque;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, PoisonError};
 use std::task::Wake;
 use std::time::Duration;
@@ -15,13 +17,21 @@ use crate::base::{Barrier, Cancellation, Stop};
 
 /// Keeps tiny batches from piling up without bound.
 const MIN_BATCH_COST: usize = 256;
+/// With this many channels, batches are so small that waking the consumer for each costs more than
+/// their records do.
+const MANY_CHANNELS: usize = 16;
 
 pub(crate) struct Mailbox {
     state: Mutex<State>,
     consumer_wakeup: Condvar,
-    producer_wakeup: Condvar,
+    /// For producers that wait for the consumer to pass their barrier.
+    barrier_passed: Condvar,
+    /// For producers that wait for room in each queue.
+    has_room: Vec<Condvar>,
+    channels: usize,
     /// What each end of an edge of this subtask may buffer.
     pub(crate) queue_bytes: usize,
+    queue_records: AtomicUsize,
     pub(crate) cancellation: Arc<Cancellation>,
 }
 
@@ -36,8 +46,18 @@ struct State {
     passed: u64,
     aborted: u64,
     is_notified: bool,
-    is_consumer_waiting: bool,
-    are_producers_waiting: bool,
+    /// A batch has been received since the last wait.
+    has_received: bool,
+    consumer: Consumer,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum Consumer {
+    #[default]
+    Running,
+    Waiting,
+    /// It wakes by itself before long, so only a half-full queue or other news need wake it.
+    Gathering,
 }
 
 /// The batches of one pipelined edge.
@@ -45,9 +65,13 @@ struct State {
 struct Queue {
     batches: VecDeque<Batch>,
     bytes: usize,
+    records: usize,
     open_channels: usize,
+    waiting_producers: usize,
     spares: Vec<Buffer>,
 }
+
+type Locked<'m> = MutexGuard<'m, State>;
 
 impl Mailbox {
     /// Makes a queue for each pipelined input, given how many producers feed it.
@@ -56,35 +80,55 @@ impl Mailbox {
             open_channels,
             ..Queue::default()
         };
-        let queues = channels.into_iter().map(queue).collect();
+        let queues: Vec<_> = channels.into_iter().map(queue).collect();
         Arc::new(Mailbox {
+            consumer_wakeup: Condvar::new(),
+            barrier_passed: Condvar::new(),
+            has_room: queues.iter().map(|_| Condvar::new()).collect(),
+            channels: queues.iter().map(|queue| queue.open_channels).sum(),
             state: Mutex::new(State {
                 queues,
                 ..State::default()
             }),
-            consumer_wakeup: Condvar::new(),
-            producer_wakeup: Condvar::new(),
             queue_bytes,
+            queue_records: usize::MAX.into(),
             cancellation: Arc::default(),
         })
     }
 
-    fn lock(&self) -> MutexGuard<'_, State> {
+    /// Bounds each queue by records as well as by bytes.
+    pub(crate) fn limit_records(&self, records: usize) {
+        self.queue_records.store(records.max(1), Relaxed);
+    }
+
+    /// Every channel may hold a batch beside the queue, and a barrier waits for those too.
+    pub(crate) fn batch_records(&self) -> usize {
+        (self.queue_records.load(Relaxed) / self.channels.max(4)).max(1)
+    }
+
+    /// Whether a queue holds less than one `part` of what it may.
+    fn is_below(&self, queue: &Queue, part: usize) -> bool {
+        queue.bytes * part < self.queue_bytes
+            && queue.records * part < self.queue_records.load(Relaxed)
+    }
+
+    fn lock(&self) -> Locked<'_> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn notify_consumer(&self, mut state: MutexGuard<'_, State>) {
+    fn notify_consumer(&self, mut state: Locked<'_>) {
         state.is_notified = true;
-        let is_waiting = std::mem::take(&mut state.is_consumer_waiting);
+        let consumer = std::mem::take(&mut state.consumer);
         drop(state);
-        if is_waiting {
+        if consumer != Consumer::Running {
             self.consumer_wakeup.notify_one();
         }
     }
 
-    fn notify_producers(&self, state: &mut State) {
-        if std::mem::take(&mut state.are_producers_waiting) {
-            self.producer_wakeup.notify_all();
+    /// Waking all would mostly wake producers that find no room. Each wakes the next instead.
+    fn notify_a_producer(&self, state: &State, queue: usize, part: usize) {
+        if state.queues[queue].waiting_producers > 0 && self.is_below(&state.queues[queue], part) {
+            self.has_room[queue].notify_one();
         }
     }
 }
@@ -94,19 +138,27 @@ impl Mailbox {
 impl Mailbox {
     pub(crate) fn send<G>(
         &self,
-        queue: usize,
+        index: usize,
         after: u64,
         batch: Batch,
-        on_wait: impl FnOnce() -> G,
+        on_wait: impl Fn() -> G,
     ) -> Result<Option<Buffer>, Stop> {
-        let has_room = |state: &State| state.queues[queue].bytes < self.queue_bytes;
-        let mut state =
-            self.lock_when(|state| state.passed >= after && has_room(state), on_wait)?;
-        let queue = &mut state.queues[queue];
+        let mut state = self.lock_after(after, &on_wait)?;
+        if !self.is_below(&state.queues[index], 1) {
+            state.queues[index].waiting_producers += 1;
+            let has_room = |state: &State| self.is_below(&state.queues[index], 1);
+            state = self.wait_until(state, &self.has_room[index], has_room, on_wait)?;
+            state.queues[index].waiting_producers -= 1;
+        }
+        let queue = &mut state.queues[index];
         queue.bytes += batch.bytes().max(MIN_BATCH_COST);
+        queue.records += batch.len();
         queue.batches.push_back(batch);
-        let spare = queue.spares.pop();
-        self.notify_consumer(state);
+        let (spare, can_wait) = (queue.spares.pop(), self.is_below(queue, 2));
+        self.notify_a_producer(&state, index, 1);
+        if !(can_wait && state.consumer == Consumer::Gathering) {
+            self.notify_consumer(state);
+        }
         Ok(spare)
     }
 
@@ -114,9 +166,9 @@ impl Mailbox {
         &self,
         after: u64,
         barrier: Barrier,
-        on_wait: impl FnOnce() -> G,
+        on_wait: impl Fn() -> G,
     ) -> Result<(), Stop> {
-        let mut state = self.lock_when(|state| state.passed >= after, on_wait)?;
+        let mut state = self.lock_after(after, on_wait)?;
         if barrier.checkpoint <= state.passed {
             return Ok(());
         }
@@ -128,7 +180,9 @@ impl Mailbox {
                 state.aligning = Some((barrier, 1));
             }
         }
-        self.notify_consumer(state);
+        if state.aligned().is_some() {
+            self.notify_consumer(state);
+        }
         Ok(())
     }
 
@@ -136,40 +190,55 @@ impl Mailbox {
         &self,
         queue: usize,
         after: u64,
-        on_wait: impl FnOnce() -> G,
+        on_wait: impl Fn() -> G,
     ) -> Result<(), Stop> {
-        let mut state = self.lock_when(|state| state.passed >= after, on_wait)?;
+        let mut state = self.lock_after(after, on_wait)?;
         state.queues[queue].open_channels -= 1;
-        self.notify_consumer(state);
+        if state.queues[queue].open_channels == 0 || state.aligned().is_some() {
+            self.notify_consumer(state);
+        }
         Ok(())
     }
 
-    /// Locks the state once `is_ready` holds for it.
-    fn lock_when<G>(
+    /// Locks the state once the consumer has passed this checkpoint.
+    fn lock_after<G>(&self, checkpoint: u64, on_wait: impl Fn() -> G) -> Result<Locked<'_>, Stop> {
+        let has_passed = |state: &State| state.passed >= checkpoint;
+        self.wait_until(self.lock(), &self.barrier_passed, has_passed, on_wait)
+    }
+
+    fn wait_until<'m, G>(
         &self,
+        mut state: Locked<'m>,
+        wakeup: &Condvar,
         is_ready: impl Fn(&State) -> bool,
-        on_wait: impl FnOnce() -> G,
-    ) -> Result<MutexGuard<'_, State>, Stop> {
-        let mut state = self.lock();
-        if !is_ready(&state) {
-            let _waiting = on_wait();
-            while !is_ready(&state) {
-                self.cancellation.check()?;
-                state.are_producers_waiting = true;
-                let woken = self.producer_wakeup.wait(state);
-                state = woken.unwrap_or_else(PoisonError::into_inner);
-            }
+        on_wait: impl Fn() -> G,
+    ) -> Result<Locked<'m>, Stop> {
+        let mut waiting = None;
+        while !is_ready(&state) {
+            waiting.get_or_insert_with(&on_wait);
+            self.cancellation.check()?;
+            state = wakeup.wait(state).unwrap_or_else(PoisonError::into_inner);
         }
         Ok(state)
+    }
+}
+
+impl State {
+    /// The barrier that has come on every open channel.
+    fn aligned(&self) -> Option<Barrier> {
+        match self.queues.iter().map(|queue| queue.open_channels).sum() {
+            0 => self.triggers.front().copied(),
+            open => Some(self.aligning.filter(|&(_, count)| count == open)?.0),
+        }
     }
 }
 
 /// The consumer's side.
 impl Mailbox {
     /// Takes the next batch of a queue, and leaves an empty buffer for its producers to reuse.
-    pub(crate) fn receive(&self, queue: usize, spare: Option<Buffer>) -> Received {
+    pub(crate) fn receive(&self, index: usize, spare: Option<Buffer>) -> Received {
         let mut state = self.lock();
-        let queue = &mut state.queues[queue];
+        let queue = &mut state.queues[index];
         queue.spares.extend(spare);
         let Some(batch) = queue.batches.pop_front() else {
             return if queue.open_channels == 0 {
@@ -179,10 +248,10 @@ impl Mailbox {
             };
         };
         queue.bytes -= batch.bytes().max(MIN_BATCH_COST);
+        queue.records -= batch.len();
+        state.has_received = true;
         // Producers that woke for every batch would spend their time switching.
-        if queue.bytes <= self.queue_bytes / 2 {
-            self.notify_producers(&mut state);
-        }
+        self.notify_a_producer(&state, index, 2);
         Received::Batch(batch)
     }
 
@@ -192,10 +261,7 @@ impl Mailbox {
         if state.queues.iter().any(|queue| !queue.batches.is_empty()) {
             return None;
         }
-        let barrier = match state.queues.iter().map(|queue| queue.open_channels).sum() {
-            0 => *state.triggers.front()?,
-            open => state.aligning.filter(|&(_, count)| count == open)?.0,
-        };
+        let barrier = state.aligned()?;
         self.pass(&mut state, barrier.checkpoint);
         Some(barrier)
     }
@@ -208,22 +274,26 @@ impl Mailbox {
         state
             .triggers
             .retain(|barrier| barrier.checkpoint > checkpoint);
-        self.notify_producers(state);
+        self.barrier_passed.notify_all();
     }
 
     pub(crate) fn is_aborted(&self, barrier: Barrier) -> bool {
         self.lock().aborted >= barrier.checkpoint
     }
 
-    /// Returns once anything has happened since the last call, and after `limit` at the latest.
-    pub(crate) fn wait(&self, limit: Duration) {
+    /// Returns once anything has happened since the last call, and after `limit` at the latest. A
+    /// batch may wait for `gather_time`, if there are many channels and the last was not long ago.
+    pub(crate) fn wait(&self, mut limit: Duration, gather_time: Duration) {
         let mut state = self.lock();
         if !state.is_notified {
-            state.is_consumer_waiting = true;
+            state.consumer = Consumer::Waiting;
+            if std::mem::take(&mut state.has_received) && self.channels >= MANY_CHANNELS {
+                (state.consumer, limit) = (Consumer::Gathering, limit.min(gather_time));
+            }
             let woken = self.consumer_wakeup.wait_timeout(state, limit);
             (state, _) = woken.unwrap_or_else(PoisonError::into_inner);
         }
-        (state.is_notified, state.is_consumer_waiting) = (false, false);
+        (state.is_notified, state.consumer) = (false, Consumer::Running);
     }
 }
 
@@ -249,8 +319,9 @@ impl Mailbox {
     /// Stops the subtask, and any producer that waits for it.
     pub(crate) fn cancel(&self) {
         self.cancellation.cancel();
-        let mut state = self.lock();
-        self.notify_producers(&mut state);
+        let state = self.lock();
+        self.barrier_passed.notify_all();
+        self.has_room.iter().for_each(Condvar::notify_all);
         self.notify_consumer(state);
     }
 }

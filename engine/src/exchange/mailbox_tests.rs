@@ -122,7 +122,7 @@ fn consume(mailbox: &Mailbox, queues: usize) -> Vec<Seen> {
                 .map(|barrier| Seen::Barrier(barrier.checkpoint)),
         );
         if seen.len() == before {
-            mailbox.wait(Duration::MAX);
+            mailbox.wait(Duration::MAX, Duration::ZERO);
         }
     }
 }
@@ -137,6 +137,20 @@ fn a_full_queue_loses_no_batch_and_keeps_each_channel_in_order() {
         assert_eq!(seen.len(), 3);
         seen.retain(|seen| *seen != Seen::Record(3));
         assert_eq!(seen, [Seen::Record(1), Seen::Record(2)]);
+    });
+}
+
+#[test]
+fn a_limit_on_records_holds_producers_back_and_loses_none() {
+    check(|| {
+        let mailbox = Mailbox::new([2], 1 << 20);
+        mailbox.limit_records(1);
+        assert_eq!(mailbox.batch_records(), 1);
+        mailbox.send(0, 0, batch(0), || ()).unwrap();
+        produce(&mailbox, 0, vec![Seen::Record(1)]);
+        produce(&mailbox, 0, vec![Seen::Record(2)]);
+        mailbox.limit_records(2);
+        assert_eq!(consume(&mailbox, 1).len(), 3);
     });
 }
 
@@ -190,7 +204,7 @@ fn cancelling_frees_a_blocked_producer_and_a_waiting_consumer() {
         let producer = thread::spawn(move || sending.send(0, 0, batch(2), || ()).is_err());
         let consumer = thread::spawn(move || {
             while waiting.cancellation.check().is_ok() {
-                waiting.wait(Duration::MAX);
+                waiting.wait(Duration::MAX, Duration::ZERO);
             }
         });
         mailbox.cancel();
@@ -209,7 +223,7 @@ fn a_wake_up_is_never_lost() {
             waker.wake();
         });
         while !is_ready.load(SeqCst) {
-            mailbox.wait(Duration::MAX);
+            mailbox.wait(Duration::MAX, Duration::ZERO);
         }
         source.join().unwrap();
     });

@@ -30,7 +30,7 @@ impl PipelinedWriter {
         }
     }
 
-    fn back_pressure<'t>(&self, env: &'t Environment) -> impl FnOnce() -> WaitGuard<'t> + use<'t> {
+    fn back_pressure<'t>(&self, env: &'t Environment) -> impl Fn() -> WaitGuard<'t> + use<'t> {
         let edge = self.consumers.edge;
         move || env.meter.wait(Wait::Output(edge))
     }
@@ -43,6 +43,20 @@ impl ResultWriter for PipelinedWriter {
 
     fn is_pipelined(&self) -> bool {
         true
+    }
+
+    fn batch_records(&self, subpartition: usize) -> usize {
+        let ConsumerGroup {
+            mailboxes, readers, ..
+        } = &*self.consumers;
+        match readers {
+            Some(readers) => mailboxes[readers[subpartition]].batch_records(),
+            None => mailboxes
+                .iter()
+                .map(|each| each.batch_records())
+                .min()
+                .unwrap_or(1),
+        }
     }
 
     fn send(

@@ -6,8 +6,7 @@ use jobgraph_runtime::graph::{JobGraph, JobVertexId};
 use jobgraph_runtime::plan::ExecutionVertexId;
 
 use super::fanout::Fanout;
-use super::program::vertex_error;
-use super::{Job, Output, Program};
+use super::{Job, Output, Program, vertex_error};
 use crate::base::{Error, opaque_debug};
 use crate::exchange::Batch;
 use crate::stream::sink::IsSink;

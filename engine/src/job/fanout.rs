@@ -1,12 +1,11 @@
 //! The edges out of a vertex, as a tree: each node gives copies or selections of its records to
 //! branches, and then the records themselves to at most one edge.
 
-use std::marker::PhantomData;
 use std::sync::{Arc, Mutex};
 
 use jobgraph_runtime::graph::JobEdgeId;
 
-use crate::base::{BUNDLE_RECORDS, Record, Stop, is_small, lock};
+use crate::base::{BUNDLE_RECORDS, Codec, Record, Stop, is_small, lock};
 use crate::exchange::Batcher;
 use crate::stream::{Connection, Description, Destination, OpenDestination};
 use crate::task::Task;
@@ -43,9 +42,10 @@ impl<'a, T: 'a> Fanout<'a, T> {
     pub(super) fn connect<U: Record>(
         &self,
         connection: Connection,
+        codec: Codec<U>,
         route: impl Fn(T, &mut usize, usize) -> Result<(usize, U), Stop> + Send + Sync + 'a,
     ) {
-        let route = Routed(connection.edge, Arc::new(route), PhantomData);
+        let route = Routed(connection.edge, Arc::new(route), codec);
         lock(&self.0).edge = Some((connection, Box::new(route)));
     }
 
@@ -75,6 +75,7 @@ impl<'a, T: 'a> Destination<T> for Fanout<'a, T> {
         Ok(Bundler {
             node: self.open_node(task),
             bundle: Vec::new(),
+            bundle_records: 1,
         })
     }
 
@@ -87,6 +88,8 @@ impl<'a, T: 'a> Destination<T> for Fanout<'a, T> {
 struct Bundler<'t, T> {
     node: Box<dyn OpenDestination<T> + 't>,
     bundle: Vec<T>,
+    /// Fewer while the consumers are slow.
+    bundle_records: usize,
 }
 
 impl<T> OpenDestination<T> for Bundler<'_, T> {
@@ -96,8 +99,9 @@ impl<T> OpenDestination<T> for Bundler<'_, T> {
             return self.node.write(record);
         }
         self.bundle.push(record);
-        if self.bundle.len() == BUNDLE_RECORDS {
+        if self.bundle.len() >= self.bundle_records {
             self.node.write_all(&mut self.bundle)?;
+            self.bundle_records = self.node.batch_records().min(BUNDLE_RECORDS);
         }
         Ok(())
     }
@@ -114,7 +118,7 @@ trait Route<'a, T>: Send {
         'a: 't;
 }
 
-struct Routed<F, U>(JobEdgeId, Arc<F>, PhantomData<fn() -> U>);
+struct Routed<F, U>(JobEdgeId, Arc<F>, Codec<U>);
 
 impl<'a, T: 'a, U: Record, F> Route<'a, T> for Routed<F, U>
 where
@@ -125,7 +129,7 @@ where
         'a: 't,
     {
         let route = self.1.clone();
-        let batcher = task.batcher(self.0);
+        let batcher = task.batcher(self.0, self.2);
         // Producers start in different places, so that a few records from each spread too.
         let mut turn = task.subtask.index() % batcher.subpartitions();
         let route = move |record, subpartitions| route(record, &mut turn, subpartitions);
@@ -149,6 +153,10 @@ impl<T, U: Record, F: FnMut(T, usize) -> Result<(usize, U), Stop>> OpenDestinati
 
     fn flush(&mut self, is_end: bool) -> Result<(), Stop> {
         self.batcher.flush(is_end)
+    }
+
+    fn batch_records(&self) -> usize {
+        self.batcher.batch_records
     }
 }
 
@@ -211,5 +219,10 @@ impl<T> OpenDestination<T> for OpenNode<'_, T> {
             branch.flush(is_end)?;
         }
         self.edge.as_mut().map_or(Ok(()), |edge| edge.flush(is_end))
+    }
+
+    /// Branches take a record at a time anyway.
+    fn batch_records(&self) -> usize {
+        1
     }
 }

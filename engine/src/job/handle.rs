@@ -9,7 +9,7 @@ use jobgraph_runtime::plan::ExecutionAttemptId;
 use jobgraph_runtime::scheduler::JobStatus;
 
 use super::SavepointRequest;
-use crate::base::{Barrier, CheckpointError, Error, Stop, lock};
+use crate::base::{Barrier, Block, CheckpointError, Error, Stop, lock};
 use crate::report::{CompletedCheckpoint, Diagnosis, Report};
 use crate::state::Snapshot;
 use crate::task::TaskOutput;
@@ -49,6 +49,8 @@ pub(crate) enum Message {
     /// A subtask has become able to take part in checkpoints.
     CaughtUp,
     Acknowledged(ExecutionAttemptId, Barrier, Snapshot),
+    /// Sink output of an attempt that is about to fail.
+    Abandoned(ExecutionAttemptId, Vec<Block>),
     Ended(ExecutionAttemptId, Result<TaskOutput, Stop>),
 }
 
@@ -89,8 +91,8 @@ impl JobHandle {
     /// Waits until that is done. The job goes on.
     ///
     /// # Errors
-    /// If the file exists or cannot be written, if the job is a batch job, has an `auto` vertex or ends
-    /// first, or if `timeout` passes before all subtasks have handed over their state.
+    /// If the file exists or cannot be written, if the job is a batch job, ends first or has an
+    /// `auto` vertex but no checkpoints, or if `timeout` passes before all subtasks have handed over their state.
     pub fn savepoint(
         &self,
         path: impl Into<PathBuf>,

@@ -6,10 +6,11 @@ use std::collections::BTreeMap;
 use jobgraph_runtime::graph::JobVertexId;
 use jobgraph_runtime::plan::ExecutionVertexId;
 
-use super::CheckedJob;
-use super::program::{HookTime, vertex_error};
+use super::program::HookTime;
+use super::{CheckedJob, vertex_error};
 use crate::base::{Block, Error, Stop, catch_panic};
 use crate::checkpoint::CheckpointStore;
+use crate::state::Restored;
 use crate::stream::sink::{Begin, Commit, Committer};
 use crate::stream::source::SplitHint;
 use crate::task::Splits;
@@ -37,8 +38,8 @@ impl<'p> Lifecycle<'p> {
         store: Option<&CheckpointStore>,
     ) -> Result<Vec<Vec<Block>>, Error> {
         self.run_hooks(vertex, HookTime::BeforeJob)?;
-        let is_restored = store.is_some_and(|store| store.state_of(vertex).is_some());
-        let splits = self.list_splits(vertex, slots, is_restored)?;
+        let restored = store.and_then(|store| store.state_of(vertex));
+        let splits = self.list_splits(vertex, slots, restored)?;
         if let Some(sink) = self.job.vertex(vertex).description.committer {
             let begin = Begin {
                 has_checkpoints: self.job.mode.commits_in_parts,
@@ -136,7 +137,7 @@ impl Lifecycle<'_> {
         &self,
         vertex: JobVertexId,
         slots: usize,
-        is_restored: bool,
+        restored: Option<&Restored>,
     ) -> Result<Vec<Vec<Block>>, Error> {
         let bounds = self.job.graph.vertex(vertex).parallelism_range();
         let hint = SplitHint {
@@ -144,7 +145,8 @@ impl Lifecycle<'_> {
             bytes_per_task: self.job.graph.bytes_per_task(),
         };
         let sources = self.job.vertex(vertex).description.sources.iter();
-        let splits = sources.map(|source| match is_restored && source.section.is_some() {
+        let stored = |section: Option<usize>| restored?.positions[section?];
+        let splits = sources.map(|source| match stored(source.section).is_some() {
             true => Ok(Vec::new()),
             false => source.enumerator.splits(&hint),
         });
@@ -184,7 +186,7 @@ impl Lifecycle<'_> {
         vertex: JobVertexId,
         work: impl FnOnce() -> Result<T, Stop>,
     ) -> Result<T, Error> {
-        catch_panic(work).map_err(|stop| vertex_error(self.job.graph, vertex, stop))
+        catch_panic(work).map_err(|stop| vertex_error(&self.job.graph, vertex, stop))
     }
 }
 

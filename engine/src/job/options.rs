@@ -73,8 +73,8 @@ impl RunOptions {
 
     /// The memory budget in bytes, beyond which the job spills to disk. The default is 1 GiB.
     ///
-    /// It covers buffers, blocking results and inputs that wait and, in a batch job, sorts, keyed
-    /// state and joins. Sizes are estimates, so leave the process as much again.
+    /// It covers buffers, blocking results, inputs that wait, sorts, keyed state and joins.
+    /// Sizes are estimates, so leave the process as much again.
     pub fn memory(mut self, bytes: usize) -> Self {
         self.memory = bytes;
         self
@@ -113,8 +113,8 @@ impl RunOptions {
     }
 
     /// Takes periodic checkpoints, and resumes from the newest one in their folder. This makes any
-    /// job a streaming one: its operators keep their state in memory, and its sinks commit with each
-    /// checkpoint. A graph with an `auto` vertex is refused.
+    /// job a streaming one: its sinks commit with each checkpoint, and an `auto` vertex gets a
+    /// subtask for each slot, within its bounds.
     pub fn checkpoints(mut self, checkpoints: Checkpoints) -> Self {
         self.state.checkpoints = Some(checkpoints);
         self
@@ -147,8 +147,7 @@ impl RunOptions {
         };
         Mode {
             takes_snapshots,
-            // A snapshot covers neither spilled records nor splits that no subtask has yet.
-            spills_state: !takes_snapshots,
+            // A snapshot does not cover splits that no subtask has yet.
             assigns_splits_in_advance: takes_snapshots,
             // A barrier waits for every batch before it, and for every subtask.
             flushes_early: takes_snapshots,

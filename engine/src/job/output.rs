@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use jobgraph_runtime::graph::{JobEdgeId, Routing};
 
 use super::fanout::Fanout;
-use crate::base::{Key, Record, Stop, opaque_debug, subpartition_of};
+use crate::base::{Codec, Key, Record, Stop, opaque_debug, subpartition_of};
 use crate::stream::{
     Bounded, Broadcast, Connection, Duplicate, Ends, Extent, Input, IsKey, IsRecord, Keyed, Pair,
     Stream, Unkeyed,
@@ -60,10 +60,16 @@ impl<'a, T: 'a, E: Extent> Output<'a, T, E> {
         T: IsRecord<R>,
     {
         let routings = &[Routing::Rescale, Routing::Forward, Routing::Rebalance];
-        self.route(edge, "connect", routings, |record, turn, count| {
-            let next = if *turn + 1 == count { 0 } else { *turn + 1 };
-            Ok((std::mem::replace(turn, next), record.into_record()))
-        })
+        self.route(
+            edge,
+            "connect",
+            routings,
+            Codec::PLAIN,
+            |record, turn, count| {
+                let next = if *turn + 1 == count { 0 } else { *turn + 1 };
+                Ok((std::mem::replace(turn, next), record.into_record()))
+            },
+        )
     }
 
     /// Takes a `broadcast` edge.
@@ -71,9 +77,13 @@ impl<'a, T: 'a, E: Extent> Output<'a, T, E> {
     where
         T: IsRecord<R>,
     {
-        self.route(edge, "broadcast", &[Routing::Broadcast], |record, _, _| {
-            Ok((0, record.into_record()))
-        })
+        self.route(
+            edge,
+            "broadcast",
+            &[Routing::Broadcast],
+            Codec::PLAIN,
+            |record, _, _| Ok((0, record.into_record())),
+        )
     }
 
     /// Takes a `hash` edge, by the first half of each pair.
@@ -117,7 +127,7 @@ impl<'a, T: 'a, E: Extent> Output<'a, T, E> {
                 "the function of a `custom` edge returned {picked}, which is not in 0..{count}"
             ))),
         };
-        self.route(edge, "custom", &[Routing::Custom], route)
+        self.route(edge, "custom", &[Routing::Custom], Codec::PLAIN, route)
     }
 
     fn keyed<K: Key, V: Record>(
@@ -126,10 +136,16 @@ impl<'a, T: 'a, E: Extent> Output<'a, T, E> {
         method: &'static str,
         pair: impl Fn(T) -> (K, V) + Send + Sync + 'a,
     ) -> Stream<Input<(K, V)>, Keyed, E> {
-        self.route(edge, method, &[Routing::Hash], move |record, _, count| {
-            let pair = pair(record);
-            Ok((subpartition_of(&pair.0, count), pair))
-        })
+        self.route(
+            edge,
+            method,
+            &[Routing::Hash],
+            Codec::KEYED,
+            move |record, _, count| {
+                let pair = pair(record);
+                Ok((subpartition_of(&pair.0, count), pair))
+            },
+        )
     }
 
     fn route<U: Record, D>(
@@ -137,6 +153,7 @@ impl<'a, T: 'a, E: Extent> Output<'a, T, E> {
         edge: JobEdgeId,
         method: &'static str,
         routings: &'static [Routing],
+        codec: Codec<U>,
         route: impl Fn(T, &mut usize, usize) -> Result<(usize, U), Stop> + Send + Sync + 'a,
     ) -> Stream<Input<U>, D, E> {
         let connection = Connection {
@@ -145,8 +162,8 @@ impl<'a, T: 'a, E: Extent> Output<'a, T, E> {
             routings,
             is_bounded: E::IS_BOUNDED,
         };
-        self.fanout.connect(connection, route);
-        Stream::new(Input::new(edge))
+        self.fanout.connect(connection, codec, route);
+        Stream::new(Input::new(edge, codec))
     }
 }
 

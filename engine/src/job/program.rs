@@ -6,9 +6,9 @@ use jobgraph_runtime::graph::{JobEdge, JobGraph, JobVertex, JobVertexId};
 use jobgraph_runtime::plan::ExecutionGraph;
 
 use super::RunOptions;
-use crate::base::{BoxError, Error, Mode, Stop};
+use crate::base::{BoxError, Error, Mode, Stop, catch_panic};
 use crate::checkpoint::Layout;
-use crate::memory::Memory;
+use crate::memory::{Memory, StateStorage};
 use crate::stream::{Connection, DescribedBody, Description};
 
 pub(crate) struct Program<'a> {
@@ -77,7 +77,7 @@ impl<'a> Program<'a> {
             .iter()
             .any(|vertex| vertex.description.has_unbounded_source);
         Ok(CheckedJob {
-            graph: &self.graph,
+            graph: self.graph.clone(),
             plan,
             options,
             mode: options.mode(is_unbounded),
@@ -138,7 +138,7 @@ fn check_connection(edge: JobEdge<'_>, connection: &Connection) -> Result<(), Er
 
 /// A program that has been checked. Every executor starts from this.
 pub(crate) struct CheckedJob<'p> {
-    pub(crate) graph: &'p JobGraph,
+    pub(crate) graph: JobGraph,
     pub(crate) plan: ExecutionGraph,
     pub(crate) options: &'p RunOptions,
     pub(crate) mode: Mode,
@@ -157,21 +157,25 @@ impl<'p> CheckedJob<'p> {
     }
 
     /// What each vertex keeps in a checkpoint, by id.
-    pub(crate) fn layouts(&self) -> Vec<Layout> {
-        let layout = |CheckedVertex { description, .. }: &CheckedVertex<'_>| Layout {
-            sections: description.sections.iter().map(|kind| kind()).collect(),
-            pending: description.committer.map(|sink| sink.pending_kind()),
+    pub(crate) fn layouts(&self) -> Result<Vec<Layout>, Error> {
+        let layout = |vertex: JobVertex<'_>| {
+            let layout = catch_panic(|| Ok(self.vertex(vertex.id()).description.layout()));
+            layout.map_err(|stop| vertex_error(&self.graph, vertex.id(), stop))
         };
-        self.vertices.iter().map(layout).collect()
+        self.graph.vertices().map(layout).collect()
     }
 
     /// The budget of this process.
-    pub(crate) fn memory(&self) -> Arc<Memory> {
-        Memory::new(self.options.memory, self.options.spill_folder.clone())
+    pub(crate) fn memory(&self, state_storage: StateStorage) -> Arc<Memory> {
+        Memory::new(
+            self.options.memory,
+            self.options.spill_folder.clone(),
+            state_storage,
+        )
     }
 }
 
-pub(super) fn vertex_error(graph: &JobGraph, vertex: JobVertexId, stop: Stop) -> Error {
+pub(crate) fn vertex_error(graph: &JobGraph, vertex: JobVertexId, stop: Stop) -> Error {
     Error::Vertex {
         vertex: graph.vertex(vertex).name().to_owned(),
         cause: stop.into_cause(),

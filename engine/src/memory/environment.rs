@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Memory, Share, SpillFile, SpilledBlock};
+use super::{Blob, Memory, SpillFile};
 use crate::base::{Block, Cancellation, Meter, Mode, Stop};
 
 /// What code below the task layer may use of the attempt that it works for.
@@ -24,14 +24,8 @@ impl Environment {
         }
     }
 
-    /// A share of the budget for an operator's state, or `None` if state stays in memory.
-    pub(crate) fn state_share(&self) -> Option<Share<'_>> {
-        self.mode.spills_state.then(|| self.memory.share())
-    }
-
-    pub(crate) fn spill(&self, file: &SpillFile, block: &Block) -> Result<SpilledBlock, Stop> {
-        let spilled = file.append(block)?;
+    pub(crate) fn spill(&self, file: &SpillFile, block: &Block) -> Result<Blob, Stop> {
         self.meter.count_spill(block.as_bytes().len());
-        Ok(spilled)
+        Ok(file.append(block.as_bytes())?)
     }
 }

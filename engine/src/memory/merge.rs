@@ -2,11 +2,10 @@
 
 use std::cmp::Ordering;
 
-use super::{Environment, Run, RunReader, RunWriter};
+use super::{Blob, Environment, Run, RunReader, RunWriter};
 use crate::base::{Emit, Record, Stop};
 
-/// How many runs are merged at once. Each holds one decoded block in memory.
-const FAN_IN: usize = 128;
+const MAX_FAN_IN: usize = 256;
 
 /// Emits the records of all runs in order. Of equal records, those of earlier runs come first.
 pub(crate) fn merge_runs<T: Record>(
@@ -16,10 +15,14 @@ pub(crate) fn merge_runs<T: Record>(
     compare: &impl Fn(&T, &T) -> Ordering,
     out: &mut dyn Emit<T>,
 ) -> Result<(), Stop> {
-    while runs.len() > FAN_IN {
+    // A merge holds a block and a decoded record of each run.
+    let blocks = runs.iter().flat_map(|run| &run.blocks);
+    let largest = blocks.map(Blob::len).max().unwrap_or(1) as usize;
+    let fan_in = (memory / (3 * largest)).clamp(2, MAX_FAN_IN);
+    while runs.len() > fan_in {
         // A new file, so that the old one is freed after the pass.
         let mut writer = RunWriter::new(env, memory);
-        let pass = runs.chunks(FAN_IN).map(|runs| {
+        let pass = runs.chunks(fan_in).map(|runs| {
             merge(env, runs, compare, &mut |record| writer.push(&record))?;
             writer.finish()
         });

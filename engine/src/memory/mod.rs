@@ -4,41 +4,64 @@
 //! of exchanges, a quarter for blocking results and inputs that wait, and the rest in equal shares
 //! for the operators that are running.
 
+mod blob;
 mod environment;
+mod file;
 mod merge;
 mod run;
-mod spill_file;
+mod share;
 
 use std::path::PathBuf;
-use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, OnceLock};
 
+pub(crate) use blob::{Blob, BlobWriter, FileRange, SpillFile};
 pub(crate) use environment::Environment;
+pub(crate) use file::{DataFile, FileKind};
 pub(crate) use merge::merge_runs;
 pub(crate) use run::{HashPartitions, Run, RunReader, RunWriter};
-pub(crate) use spill_file::{SpillFile, SpilledBlock};
+pub(crate) use share::Share;
 
-/// Below these sizes, progress would be too slow to be of use.
-const MIN_OPERATOR_BYTES: usize = 16 << 10;
+/// Below this size, progress would be too slow to be of use.
 const MIN_BUFFER_BYTES: usize = 4 << 10;
 /// Larger buffers fall out of the processor's cache.
 const MAX_BUFFER_BYTES: usize = 1 << 20;
 
+/// Where the state that snapshots refer to is written.
+pub(crate) enum StateStorage {
+    /// Into the checkpoint folder, so that a checkpoint need not copy it.
+    Folder(PathBuf),
+    /// Into spill files, from which a savepoint copies it.
+    SpillFiles,
+    /// The same, but every snapshot is sent whole, so files are of use only beyond the budget.
+    #[cfg(feature = "remote")]
+    Messages,
+}
+
 pub(crate) struct Memory {
     budget: usize,
     spill_folder: PathBuf,
+    state_storage: StateStorage,
     stored_bytes: AtomicUsize,
     operators: AtomicUsize,
+    /// The size of the process when an operator first asked.
+    first_resident: OnceLock<usize>,
 }
 
 impl Memory {
-    pub(crate) fn new(budget: usize, spill_folder: PathBuf) -> Arc<Self> {
+    pub(crate) fn new(
+        budget: usize,
+        spill_folder: PathBuf,
+        state_storage: StateStorage,
+    ) -> Arc<Self> {
         Arc::new(Memory {
             budget,
             spill_folder,
             stored_bytes: AtomicUsize::new(0),
             operators: AtomicUsize::new(0),
+            state_storage,
+            first_resident: OnceLock::new(),
         })
     }
 
@@ -60,12 +83,28 @@ impl Memory {
     }
 
     pub(crate) fn share(&self) -> Share<'_> {
-        self.operators.fetch_add(1, Relaxed);
-        Share(self)
+        Share::new(self)
     }
 
     pub(crate) fn spill_file(&self) -> SpillFile {
-        SpillFile::new(self.spill_folder.clone())
+        SpillFile::new(self.spill_folder.clone(), false)
+    }
+
+    /// A file for what snapshots refer to.
+    pub(crate) fn state_file(&self) -> SpillFile {
+        match &self.state_storage {
+            StateStorage::Folder(folder) => SpillFile::new(folder.clone(), true),
+            _ => self.spill_file(),
+        }
+    }
+
+    /// Up to this size, an operator's state goes into each snapshot itself rather than into files.
+    pub(crate) fn inline_state_bytes(&self) -> usize {
+        match self.state_storage {
+            #[cfg(feature = "remote")]
+            StateStorage::Messages => usize::MAX,
+            _ => 64 << 10,
+        }
     }
 }
 
@@ -81,28 +120,13 @@ impl Drop for Reservation {
     }
 }
 
-/// One running operator's part of the budget. It shrinks and grows as others start and end.
-pub(crate) struct Share<'m>(&'m Memory);
-
-impl Share<'_> {
-    pub(crate) fn bytes(&self) -> usize {
-        (self.0.budget / 8 * 5 / self.0.operators.load(Relaxed)).max(MIN_OPERATOR_BYTES)
-    }
-}
-
-impl Drop for Share<'_> {
-    fn drop(&mut self) {
-        self.0.operators.fetch_sub(1, Relaxed);
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
 
     #[test]
     fn dropping_gives_memory_back() {
-        let memory = Memory::new(8 << 20, PathBuf::new());
+        let memory = Memory::new(8 << 20, PathBuf::new(), StateStorage::SpillFiles);
         let all = memory.reserve(2 << 20);
         assert!(all.is_some() && memory.reserve(1).is_none());
         drop(all);

@@ -46,9 +46,9 @@ impl<C: Chain, D: Distribution, E: Extent> Stream<C, D, E> {
     }
 }
 
-/// What a pre-aggregation may hold.
-pub(super) fn limit(share: &Share<'_>) -> usize {
-    share.bytes().min(MAX_BYTES)
+/// What a pre-aggregation may hold, if its records own about `heap_bytes`.
+pub(super) fn limit(share: &Share<'_>, heap_bytes: usize) -> usize {
+    share.bytes_for(heap_bytes).min(MAX_BYTES)
 }
 
 struct Combine<F>(F);
@@ -84,19 +84,20 @@ struct OpenCombine<'t, K, V, F> {
 impl<K: Key, V: Record, F: Fn(V, V) -> V> OpenCombine<'_, K, V, F> {
     #[inline(never)]
     fn apply(&mut self) -> Result<(), Stop> {
-        self.table.apply(&mut self.buffer, 0, |found, value| {
-            if std::mem::needs_drop::<V>() {
-                self.heap_bytes += footprint(&value);
-            }
-            found.update(|key, old| match old {
-                Some(old) => Some((self.f)(old, value)),
-                None => {
-                    self.heap_bytes += heap_bytes(key);
-                    Some(value)
+        self.table
+            .apply(&mut self.buffer, 0, usize::MAX, |found, value| {
+                if std::mem::needs_drop::<V>() {
+                    self.heap_bytes += footprint(&value);
                 }
-            });
-            Ok(())
-        })
+                found.update(|key, old| match old {
+                    Some(old) => Some((self.f)(old, value)),
+                    None => {
+                        self.heap_bytes += heap_bytes(key);
+                        Some(value)
+                    }
+                });
+                Ok(())
+            })
     }
 }
 
@@ -107,7 +108,7 @@ impl<K: Key, V: Record, F: Fn(V, V) -> V> OpenStep<(K, V)> for OpenCombine<'_, K
     fn process(&mut self, record: (K, V), out: &mut impl Emit<(K, V)>) -> Result<(), Stop> {
         if self.table.buffer(&mut self.buffer, record).is_some() {
             self.apply()?;
-            if self.table.peak_bytes() + self.heap_bytes > limit(&self.share) {
+            if self.table.peak_bytes() + self.heap_bytes > limit(&self.share, self.heap_bytes) {
                 self.finish(out)?;
             }
         }

@@ -14,7 +14,7 @@ use crate::stream::{
 use crate::task::{Deferral, Polled, Task};
 
 /// The argument of a join is its build side, which is read first and held: make it the smaller one.
-/// In a batch job, a build side beyond the memory budget spills. With a large one, records of
+/// A build side beyond the memory budget spills. With a large one, records of
 /// different keys may overtake each other.
 impl<C: Chain, D: Distribution, E: Extent> Stream<C, D, E> {
     /// Emits `(key, (value, build value))` for each two records with equal keys.

@@ -14,7 +14,7 @@ use crate::stream::{
 use crate::task::Task;
 
 /// These need a keyed stream. They see the records of one key from one producer in the order sent.
-/// In a batch job, state beyond the memory budget spills to disk.
+/// State beyond the memory budget spills to disk.
 impl<C: Chain, D: Distribution, E: Extent> Stream<C, D, E> {
     /// Combines the values of each key, and emits `(key, result)` when the input ends.
     pub fn reduce<'a, K: Key, V: Record>(
@@ -275,8 +275,11 @@ where
         value: V,
         out: &mut impl Emit<U>,
     ) -> Result<(), Stop> {
+        let cancellation = access.cancellation();
         access.update(value, |key, state, value| {
-            Emitter::scope(out, |out| Ok((self.0)(key, state, value, out)))
+            Emitter::scope(cancellation, out, |out| {
+                Ok((self.0)(key, state, value, out))
+            })
         })
     }
 }

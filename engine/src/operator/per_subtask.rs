@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 use std::marker::PhantomData;
 
-use crate::base::{BoxError, Emit, Record, Stop, Subtask};
+use crate::base::{BoxError, Cancellation, Emit, Record, Stop, Subtask};
 use crate::state::{Snapshot, StateKind};
 use crate::stream::{
     Boxed, Chain, Description, Emitter, Ends, Extent, OpenStep, Operator, Step, Stream, Unkeyed,
@@ -214,11 +214,15 @@ impl<T, O: Operator<T>, F: Fn(&Subtask) -> Result<O, Stop> + Send + Sync> Step<T
         let state = match task.take_section() {
             None => Some(O::State::default()),
             Some(section) if size_of::<O::State>() == 0 && section.is_rescaled() => {
-                (section.total_entries() > 0).then(O::State::default)
+                (!section.is_empty()).then(O::State::default)
             }
-            Some(section) => section.own("an operator")?.pop(),
+            Some(section) => {
+                section.own("an operator")?;
+                section.list()?.pop()
+            }
         };
         Ok(OpenApply {
+            cancellation: &task.env.cancellation,
             operator: (self.make)(&task.subtask)?,
             state,
         })
@@ -237,24 +241,29 @@ impl<T, O: Operator<T>, F: Fn(&Subtask) -> Result<O, Stop> + Send + Sync> Step<T
     }
 }
 
-struct OpenApply<O, S> {
+struct OpenApply<'t, O, S> {
+    cancellation: &'t Cancellation,
     operator: O,
     /// `None` once finished, so that a restored job does not finish twice.
     state: Option<S>,
 }
 
-impl<T, S: Record + Default, O: Operator<T, State = S>> OpenStep<T> for OpenApply<O, S> {
+impl<T, S: Record + Default, O: Operator<T, State = S>> OpenStep<T> for OpenApply<'_, O, S> {
     type Out = O::Out;
 
     #[inline]
     fn process(&mut self, record: T, out: &mut impl Emit<O::Out>) -> Result<(), Stop> {
         let state = self.state.get_or_insert_default();
-        Emitter::scope(out, |out| self.operator.process(state, record, out))
+        Emitter::scope(self.cancellation, out, |out| {
+            self.operator.process(state, record, out)
+        })
     }
 
     fn finish(&mut self, out: &mut impl Emit<O::Out>) -> Result<(), Stop> {
         self.state.take().map_or(Ok(()), |state| {
-            Emitter::scope(out, |out| self.operator.finish(state, out))
+            Emitter::scope(self.cancellation, out, |out| {
+                self.operator.finish(state, out)
+            })
         })
     }
 

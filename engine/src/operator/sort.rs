@@ -1,10 +1,11 @@
 //! A stable sort: in memory while that lasts, then sorted runs on disk and a merge.
 
 use std::cmp::Ordering;
+use std::mem::needs_drop;
 
 use crate::base::{Emit, Record, Stop, footprint, subpartition_of};
 use crate::memory::{Environment, Run, RunWriter, Share, merge_runs};
-use crate::state::{Snapshot, StateKind};
+use crate::state::{ListSnapshots, Snapshot, StateKind};
 use crate::stream::{Boxed, Chain, Description, Distribution, Ends, OpenStep, Step, Stream};
 use crate::task::Task;
 
@@ -55,17 +56,26 @@ impl<T: Record, F: Fn(&T, &T) -> Ordering + Send + Sync> Step<T> for Sort<F> {
     type Out = T;
 
     fn open<'t>(&'t self, task: &'t Task) -> Result<impl OpenStep<T, Out = T> + 't, Stop> {
-        let records = task.take_section().map(|section| section.own("a sort"));
-        Ok(OpenSort {
+        let share = task.env.memory.share();
+        let mut sort = OpenSort {
             env: &task.env,
             compare: &self.compare,
-            share: task.env.state_share(),
-            records: records.transpose()?.unwrap_or_default(),
+            writer: RunWriter::new(&task.env, share.bytes()),
+            share: Some(share),
+            records: Vec::new(),
+            snapshots: ListSnapshots::new(&task.env),
             bytes: 0,
             next_check: 0,
-            writer: None,
             runs: Vec::new(),
-        })
+        };
+        if let Some(section) = task.take_section() {
+            let own = section.own("a sort")?;
+            for run in &own.runs {
+                sort.runs.push(sort.writer.adopt(run)?);
+            }
+            own.for_each_entry(|record| sort.push(record))?;
+        }
+        Ok(sort)
     }
 
     fn describe(&self, description: &mut Description<'_>) {
@@ -83,47 +93,19 @@ impl<T: Record, F: Fn(&T, &T) -> Ordering + Send + Sync> Step<T> for Sort<F> {
 struct OpenSort<'t, T, F> {
     env: &'t Environment,
     compare: &'t F,
-    /// `None` if the records stay in memory.
+    /// `None` once the input has ended.
     share: Option<Share<'t>>,
     records: Vec<T>,
+    snapshots: ListSnapshots<'t>,
     bytes: usize,
     next_check: usize,
-    writer: Option<RunWriter<'t, T>>,
+    writer: RunWriter<'t, T>,
     runs: Vec<Run<T>>,
 }
 
 impl<T: Record, F: Fn(&T, &T) -> Ordering> OpenSort<'_, T, F> {
-    #[cold]
-    fn spill_if_full(&mut self) -> Result<(), Stop> {
-        let memory = self.share.as_ref().map_or(usize::MAX, Share::bytes);
-        // A stable sort borrows half as much again.
-        if self.bytes + size_of_val(&self.records[..]) / 2 >= memory {
-            self.writer
-                .get_or_insert_with(|| RunWriter::new(self.env, memory));
-            self.write_run()?;
-        }
-        self.next_check = self.bytes + memory / 64;
-        Ok(())
-    }
-
-    fn write_run(&mut self) -> Result<(), Stop> {
-        self.records.sort_by(self.compare);
-        if let Some(writer) = &mut self.writer {
-            self.records
-                .drain(..)
-                .try_for_each(|record| writer.push(&record))?;
-            self.runs.push(writer.finish()?);
-            self.bytes = 0;
-        }
-        Ok(())
-    }
-}
-
-impl<T: Record, F: Fn(&T, &T) -> Ordering> OpenStep<T> for OpenSort<'_, T, F> {
-    type Out = T;
-
     #[inline]
-    fn process(&mut self, record: T, _: &mut impl Emit<T>) -> Result<(), Stop> {
+    fn push(&mut self, record: T) -> Result<(), Stop> {
         self.bytes += footprint(&record);
         self.records.push(record);
         if self.bytes >= self.next_check {
@@ -133,8 +115,47 @@ impl<T: Record, F: Fn(&T, &T) -> Ordering> OpenStep<T> for OpenSort<'_, T, F> {
         }
     }
 
+    #[cold]
+    fn spill_if_full(&mut self) -> Result<(), Stop> {
+        // A stable sort borrows half as much again.
+        let held = self.bytes + size_of_val(&self.records[..]) / 2;
+        let estimate = if needs_drop::<T>() { held } else { 0 };
+        let memory = self
+            .share
+            .as_ref()
+            .map_or(0, |share| share.bytes_for(estimate));
+        if held >= memory {
+            self.write_run()?;
+        }
+        self.next_check = self.bytes + memory / 256;
+        Ok(())
+    }
+
+    fn write_run(&mut self) -> Result<(), Stop> {
+        self.records.sort_by(self.compare);
+        for record in self.records.drain(..) {
+            self.writer.push(&record)?;
+        }
+        self.runs.push(self.writer.finish()?);
+        (self.bytes, self.snapshots) = (0, ListSnapshots::new(self.env));
+        Ok(())
+    }
+}
+
+impl<T: Record, F: Fn(&T, &T) -> Ordering> OpenStep<T> for OpenSort<'_, T, F> {
+    type Out = T;
+
+    #[inline]
+    fn process(&mut self, record: T, _: &mut impl Emit<T>) -> Result<(), Stop> {
+        self.push(record)
+    }
+
     fn finish(&mut self, out: &mut impl Emit<T>) -> Result<(), Stop> {
-        self.write_run()?;
+        if !self.runs.is_empty() {
+            self.write_run()?;
+        }
+        self.records.sort_by(self.compare);
+        self.snapshots = ListSnapshots::new(self.env);
         for record in std::mem::take(&mut self.records) {
             self.env.cancellation.check()?;
             out(record)?;
@@ -147,6 +168,9 @@ impl<T: Record, F: Fn(&T, &T) -> Ordering> OpenStep<T> for OpenSort<'_, T, F> {
     }
 
     fn snapshot(&mut self, snapshot: &mut Snapshot) -> Result<(), Stop> {
-        snapshot.add_section(&self.records)
+        let mut section = self.snapshots.take(&self.records)?;
+        section.runs = self.runs.iter().map(|run| run.blocks.clone()).collect();
+        snapshot.sections.push(section);
+        Ok(())
     }
 }

@@ -52,7 +52,7 @@ impl<T, B: Lender<T, Item = str>> OpenStep<T> for OpenTally<'_, B> {
     #[inline]
     fn process(&mut self, owner: T, out: &mut impl Emit<(String, u64)>) -> Result<(), Stop> {
         self.lender.lend(&owner, &mut |word| {
-            if self.counts.add(word)? && self.counts.peak_bytes() > limit(&self.share) {
+            if self.counts.add(word)? && self.counts.peak_bytes() > limit(&self.share, 0) {
                 self.counts.drain(out)?;
             }
             Ok(())
@@ -105,13 +105,14 @@ impl Counts {
     }
 
     fn apply(&mut self) -> Result<(), Stop> {
-        self.short.apply(&mut self.buffer, 0, |mut found, ()| {
-            match found.get_mut() {
-                Some(count) => *count += 1,
-                None => found.insert(1),
-            }
-            Ok(())
-        })
+        self.short
+            .apply(&mut self.buffer, 0, usize::MAX, |mut found, ()| {
+                match found.get_mut() {
+                    Some(count) => *count += 1,
+                    None => found.insert(1),
+                }
+                Ok(())
+            })
     }
 
     fn peak_bytes(&self) -> usize {

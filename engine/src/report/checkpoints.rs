@@ -16,7 +16,7 @@ pub struct CheckpointStats {
     pub latest: Option<CompletedCheckpoint>,
     /// The id of the checkpoint or savepoint that this run started from.
     pub restored: Option<u64>,
-    /// What keeps a checkpoint that is due from starting or from being committed.
+    /// What keeps a checkpoint that is due from starting, completing or being committed.
     pub(crate) obstacle: Option<String>,
 }
 
@@ -26,7 +26,7 @@ pub struct CheckpointStats {
 pub struct CompletedCheckpoint {
     /// Its number. The numbers rise, also across restores.
     pub id: u64,
-    /// The size of its file.
+    /// The size of its file, and of the state that it added to the folder's data files.
     pub bytes: u64,
     /// The time from its trigger until it was on disk.
     pub duration: Duration,

@@ -2,9 +2,9 @@
 
 use std::convert::Infallible;
 
-use crate::base::{BoxError, OutputCounter, Record, Stop, footprint};
+use crate::base::{BoxError, Codec, Meter, Record, Stop, footprint};
 use crate::exchange::{Batch, Buffer};
-use crate::state::{Snapshot, StateKind};
+use crate::state::{ListSnapshots, Snapshot, StateKind};
 use crate::stream::sink::Ending;
 use crate::stream::{Chain, Description, Destination, Fused, Lend, Lent, OpenDestination, Stream};
 use crate::task::Task;
@@ -12,7 +12,7 @@ use crate::task::Task;
 impl<C: Chain, D, E> Stream<C, D, E> {
     /// Returns the records from `run`, in subtask order, each once.
     ///
-    /// They stay in memory, outside the budget, and every checkpoint holds them all.
+    /// They stay in memory, outside the budget, and are part of every checkpoint.
     pub fn collect<'a>(self) -> Ending<'a, Vec<C::Item>>
     where
         C: Chain<Item: Record> + 'a,
@@ -97,7 +97,8 @@ impl<T: Record> Destination<T> for Collect {
     fn open<'t>(&'t self, task: &'t Task) -> Result<impl OpenDestination<T> + 't, Stop> {
         let restored = task.take_section().map(|section| section.list());
         Ok(OpenCollect {
-            counter: task.env.meter.output_counter(),
+            meter: &task.env.meter,
+            snapshots: ListSnapshots::new(&task.env),
             records: restored.transpose()?.unwrap_or_default(),
         })
     }
@@ -109,29 +110,31 @@ impl<T: Record> Destination<T> for Collect {
 }
 
 struct OpenCollect<'t, T> {
-    counter: OutputCounter<'t>,
+    meter: &'t Meter,
+    snapshots: ListSnapshots<'t>,
     records: Vec<T>,
 }
 
 impl<T: Record> OpenDestination<T> for OpenCollect<'_, T> {
     #[inline]
     fn write(&mut self, record: T) -> Result<(), Stop> {
-        self.counter.add(footprint(&record));
+        self.meter.count_out(1, footprint(&record));
         self.records.push(record);
         Ok(())
     }
 
-    fn flush(&mut self, _: bool) -> Result<(), Stop> {
-        self.counter.publish();
+    fn snapshot(&mut self, snapshot: &mut Snapshot) -> Result<(), Stop> {
+        snapshot.sections.push(self.snapshots.take(&self.records)?);
         Ok(())
     }
 
-    fn snapshot(&mut self, snapshot: &mut Snapshot) -> Result<(), Stop> {
-        snapshot.add_section(&self.records)
-    }
-
     fn take_collected(&mut self) -> Option<Batch> {
-        Some(Batch::Records(Buffer::fill(None, &mut self.records, 0)))
+        Some(Batch::Records(Buffer::fill(
+            None,
+            &mut self.records,
+            0,
+            Codec::PLAIN,
+        )))
     }
 }
 
@@ -140,26 +143,21 @@ struct ForEach<F>(F);
 impl<T, F: Fn(T) -> Result<(), Stop> + Send + Sync> Destination<T> for ForEach<F> {
     fn open<'t>(&'t self, task: &'t Task) -> Result<impl OpenDestination<T> + 't, Stop> {
         Ok(OpenForEach {
-            counter: task.env.meter.output_counter(),
+            meter: &task.env.meter,
             f: &self.0,
         })
     }
 }
 
 struct OpenForEach<'t, F> {
-    counter: OutputCounter<'t>,
+    meter: &'t Meter,
     f: &'t F,
 }
 
 impl<T, F: Fn(T) -> Result<(), Stop>> OpenDestination<T> for OpenForEach<'_, F> {
     #[inline]
     fn write(&mut self, record: T) -> Result<(), Stop> {
-        self.counter.add(0);
+        self.meter.count_out(1, 0);
         (self.f)(record)
-    }
-
-    fn flush(&mut self, _: bool) -> Result<(), Stop> {
-        self.counter.publish();
-        Ok(())
     }
 }

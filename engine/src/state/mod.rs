@@ -1,6 +1,7 @@
 //! What operators keep: the keyed store, snapshots of it and of other state, and their schemas.
 
 mod keyed;
+mod log;
 mod restored;
 mod schema;
 mod snapshot;
@@ -10,4 +11,4 @@ pub(crate) use keyed::{
 };
 pub(crate) use restored::{Redistribution, Restored, Section};
 pub(crate) use schema::schema_of;
-pub(crate) use snapshot::{Snapshot, StateKind};
+pub(crate) use snapshot::{ListSnapshots, Snapshot, StateKind, StoredSection, StoredSegment};

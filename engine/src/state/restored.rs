@@ -2,26 +2,39 @@
 
 use std::sync::Arc;
 
-use super::Snapshot;
-use crate::base::{Block, Cause, Key, Record, Stop, Subtask, subpartition_of};
+use super::{Snapshot, StoredSection};
+use crate::base::{Cause, Cursor, Record, Stop, Subtask, Values};
 
 /// The snapshots that a vertex starts from.
 #[derive(Clone)]
 pub(crate) struct Restored {
     /// One for each subtask that the vertex had.
     pub(crate) snapshots: Arc<[Snapshot]>,
+    /// For each stateful part of the chain, the stored section that it starts from, if any.
+    pub(crate) positions: Arc<[Option<usize>]>,
     /// They were taken by this binary at this parallelism, so each key is still where it belongs,
     /// and a subtask reads only its own snapshot.
     pub(crate) keys_are_in_place: bool,
 }
 
 impl Restored {
-    pub(crate) fn section(self, position: usize, subtask: &Subtask) -> Section<'_> {
-        Section {
-            restored: self,
+    /// Snapshots that this run has taken.
+    pub(crate) fn in_place(snapshots: Arc<[Snapshot]>) -> Self {
+        let sections = snapshots.first().map_or(0, |first| first.sections.len());
+        Restored {
+            positions: (0..sections).map(Some).collect(),
+            snapshots,
+            keys_are_in_place: true,
+        }
+    }
+
+    pub(crate) fn section<'r>(&self, part: usize, subtask: &'r Subtask) -> Option<Section<'r>> {
+        let (restored, position) = (self.clone(), self.positions[part]?);
+        Some(Section {
+            restored,
             position,
             subtask,
-        }
+        })
     }
 }
 
@@ -38,84 +51,90 @@ pub(crate) enum Redistribution {
 pub(crate) struct Section<'r> {
     restored: Restored,
     position: usize,
-    subtask: &'r Subtask,
+    pub(super) subtask: &'r Subtask,
 }
 
 impl Section<'_> {
-    pub(crate) fn old_parallelism(&self) -> usize {
-        self.restored.snapshots.len()
-    }
-
     pub(crate) fn is_rescaled(&self) -> bool {
-        self.old_parallelism() != self.subtask.parallelism
+        self.all().len() != self.subtask.parallelism
     }
 
-    fn blocks(&self, subtask: usize) -> &[Block] {
-        &self.restored.snapshots[subtask].sections[self.position]
+    pub(crate) fn is_empty(&self) -> bool {
+        self.all().all(StoredSection::is_empty)
     }
 
-    fn for_each<T: Record>(
-        &self,
-        subtasks: impl IntoIterator<Item = usize>,
-        mut each: impl FnMut(T) -> Result<(), Stop>,
-    ) -> Result<(), Stop> {
-        let mut blocks = subtasks.into_iter().flat_map(|index| self.blocks(index));
-        blocks.try_for_each(|block| block.decode()?.into_iter().try_for_each(&mut each))
+    /// What each old subtask stored.
+    fn all(&self) -> impl ExactSizeIterator<Item = &StoredSection> {
+        let snapshots = self.restored.snapshots.iter();
+        snapshots.map(|snapshot| &snapshot.sections[self.position])
     }
 
-    /// The entries that this subtask needs of a keyed store.
-    pub(super) fn keyed<K: Key, E: Record>(
-        &self,
-        redistribution: Redistribution,
-        mut each: impl FnMut((K, E)) -> Result<(), Stop>,
-    ) -> Result<(), Stop> {
-        let (index, parallelism) = (self.subtask.index, self.subtask.parallelism);
-        if self.restored.keys_are_in_place || redistribution == Redistribution::Replicated {
-            return self.for_each([index % self.old_parallelism()], each);
+    fn of(&self, subtask: usize) -> &StoredSection {
+        &self.restored.snapshots[subtask % self.all().len()].sections[self.position]
+    }
+
+    /// The sections in which this subtask's keys may be, and whether they hold other keys too.
+    pub(super) fn keyed(&self, redistribution: Redistribution) -> (Vec<&StoredSection>, bool) {
+        match self.restored.keys_are_in_place || redistribution == Redistribution::Replicated {
+            true => (vec![self.of(self.subtask.index)], false),
+            false => (self.all().collect(), true),
         }
-        self.for_each(0..self.old_parallelism(), |entry: (K, E)| {
-            match subpartition_of(&entry.0, parallelism) == index {
-                true => each(entry),
-                false => Ok(()),
-            }
-        })
     }
 
     /// This subtask's own entries or, after rescaling, an even slice of everyone's, in order.
     pub(crate) fn list<T: Record>(&self) -> Result<Vec<T>, Stop> {
-        let (index, parallelism) = (self.subtask.index, self.subtask.parallelism);
-        let boundary = |index: usize| (self.total_entries() * index).div_ceil(parallelism);
-        let (subtasks, slice) = match self.is_rescaled() {
-            true => (
-                0..self.old_parallelism(),
-                boundary(index)..boundary(index + 1),
-            ),
-            false => (index..index + 1, 0..usize::MAX),
+        let (index, mut entries) = (self.subtask.index, Vec::new());
+        let total: u64 = self.all().map(|section| section.entry_count).sum();
+        let boundary =
+            |index: usize| (total * index as u64).div_ceil(self.subtask.parallelism as u64);
+        let before: u64 = self
+            .all()
+            .take(index)
+            .map(|section| section.entry_count)
+            .sum();
+        let slice = match self.is_rescaled() {
+            true => boundary(index)..boundary(index + 1),
+            false => before..before + self.of(index).entry_count,
         };
-        let (mut entries, mut position) = (Vec::new(), 0);
-        self.for_each(subtasks, |entry| {
-            entries.extend(slice.contains(&position).then_some(entry));
-            position += 1;
-            Ok(())
-        })?;
+        let mut end = 0;
+        for section in self.all() {
+            let mut position = end;
+            end += section.entry_count;
+            if position < slice.end && slice.start < end {
+                section.for_each_entry(|entry| {
+                    entries.extend(slice.contains(&position).then_some(entry));
+                    position += 1;
+                    Ok(())
+                })?;
+            }
+        }
         Ok(entries)
     }
 
-    /// This subtask's own entries, for state that means nothing to another subtask.
-    pub(crate) fn own<T: Record>(&self, operator: &str) -> Result<Vec<T>, Stop> {
-        if self.is_rescaled() && self.total_entries() > 0 {
-            let parallelism = self.old_parallelism();
+    /// This subtask's own section, for state that means nothing to another subtask.
+    pub(crate) fn own(&self, operator: &str) -> Result<&StoredSection, Stop> {
+        if self.is_rescaled() && !self.is_empty() {
+            let parallelism = self.all().len();
             return Err(Stop::from(Cause::State(format!(
                 "{operator} keeps state per subtask, so the vertex needs its old parallelism of {parallelism}"
             ))));
         }
-        self.list()
+        Ok(self.of(self.subtask.index))
     }
+}
 
-    pub(crate) fn total_entries(&self) -> usize {
-        (0..self.old_parallelism())
-            .flat_map(|subtask| self.blocks(subtask))
-            .map(Block::len)
-            .sum()
+impl StoredSection {
+    pub(crate) fn for_each_entry<T: Record>(
+        &self,
+        mut each: impl FnMut(T) -> Result<(), Stop>,
+    ) -> Result<(), Stop> {
+        for blob in &self.entries {
+            let block = blob.read_block()?;
+            let mut cursor = Cursor::new(&block);
+            while let Some(entry) = cursor.next(&block, Values)? {
+                each(entry)?;
+            }
+        }
+        Ok(())
     }
 }

@@ -2,6 +2,7 @@
 
 use jobgraph_runtime::graph::{JobEdgeId, Routing};
 
+use crate::checkpoint::Layout;
 use crate::state::StateKind;
 use crate::stream::sink::Committer;
 use crate::stream::source::SplitEnumerator;
@@ -20,6 +21,8 @@ pub struct Description<'c> {
     pub(crate) sources: Vec<SourceDescription<'c>>,
     /// One for each section of a snapshot. Only checkpoints need them, so they are made on demand.
     pub(crate) sections: Vec<fn() -> StateKind>,
+    /// The names that the user gave to sections.
+    pub(crate) state_names: Vec<(usize, &'c str)>,
     pub(crate) committer: Option<&'c dyn Committer>,
     pub(crate) has_unbounded_source: bool,
     /// An input that no other process can read.
@@ -44,4 +47,21 @@ pub(crate) struct Connection {
     pub(crate) method: &'static str,
     pub(crate) routings: &'static [Routing],
     pub(crate) is_bounded: bool,
+}
+
+impl Description<'_> {
+    /// What the body keeps in a checkpoint.
+    pub(crate) fn layout(&self) -> Layout {
+        let mut sections: Vec<_> = self.sections.iter().map(|kind| kind()).collect();
+        for (section, name) in &self.state_names {
+            sections[*section].name = Some((*name).to_owned());
+        }
+        for source in &self.sources {
+            if let Some(section) = source.section {
+                sections[section].identity = source.enumerator.identity();
+            }
+        }
+        let pending = self.committer.map(|sink| sink.pending_kind());
+        Layout { sections, pending }
+    }
 }

@@ -22,7 +22,14 @@ pub(crate) trait OpenDestination<T> {
     }
 
     /// Passes on the buffered records that a consumer could be waiting for or, at the end, all.
-    fn flush(&mut self, is_end: bool) -> Result<(), Stop>;
+    fn flush(&mut self, _is_end: bool) -> Result<(), Stop> {
+        Ok(())
+    }
+
+    /// How many records its consumers want at once.
+    fn batch_records(&self) -> usize {
+        usize::MAX
+    }
 
     /// Adds pending output.
     fn prepare(&mut self, _: &mut Snapshot) -> Result<(), Stop> {

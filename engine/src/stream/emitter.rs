@@ -1,14 +1,15 @@
 //! How user code passes on any number of records.
 
-use crate::base::{BoxError, Emit, Stop, opaque_debug};
+use crate::base::{BoxError, Cancellation, Discarding, Emit, EmitOutcome, Stop, opaque_debug};
 
 /// Takes the output of an operator or a source.
 ///
 /// If the rest of the chain fails or the job is cancelled, further records are dropped, and the
-/// attempt ends when the caller returns.
+/// attempt ends when the caller returns. A caller that drops 65,536 records in this way is unwound, as
+/// by a panic, since it may never return.
 pub struct Emitter<'e, T> {
     out: &'e mut dyn Downstream<T>,
-    outcome: Result<(), Stop>,
+    outcome: EmitOutcome,
 }
 
 trait Downstream<T> {
@@ -22,7 +23,7 @@ impl<T, F: Emit<T>> Downstream<T> for F {
     }
 
     fn emit_all(&mut self, records: &mut Vec<T>) -> Result<(), Stop> {
-        records.drain(..).try_for_each(self)
+        Discarding(records.drain(..)).0.try_for_each(self)
     }
 }
 
@@ -30,50 +31,44 @@ impl<T> Emitter<'_, T> {
     /// Passes a record on. This may wait for a slower consumer.
     #[inline]
     pub fn emit(&mut self, record: T) {
-        if self.outcome.is_ok()
-            && let Err(stop) = self.out.emit(record)
-        {
-            self.outcome = Err(stop);
-        }
+        self.outcome.pass(|| self.out.emit(record));
     }
 
     /// Passes all of `records` on, and leaves it empty. For small records this is much faster than
     /// emitting each.
     pub fn emit_all(&mut self, records: &mut Vec<T>) {
-        if self.outcome.is_ok() {
-            self.outcome = self.out.emit_all(records);
-        }
+        self.outcome.pass(|| self.out.emit_all(records));
         records.clear();
     }
 
     /// Whether further records would be dropped. Code that emits many can then return early.
     pub fn is_closed(&self) -> bool {
-        self.outcome.is_err()
+        self.outcome.has_failed()
     }
 
     /// Runs user code. A failure downstream came first, so it wins over the code's own error.
     #[inline]
     pub(crate) fn scope<R>(
+        cancellation: &Cancellation,
         out: &mut impl Emit<T>,
         work: impl FnOnce(&mut Emitter<'_, T>) -> Result<R, BoxError>,
     ) -> Result<R, Stop> {
         let mut emitter = Emitter {
-            out,
-            outcome: Ok(()),
+            out: &mut |record| cancellation.check().and_then(|()| out(record)),
+            outcome: EmitOutcome::OK,
         };
         let result = work(&mut emitter);
-        emitter.outcome.and_then(|()| result.map_err(Stop::user))
+        emitter.outcome.into_result()?;
+        result.map_err(Stop::user)
     }
 }
 
 impl<T> Extend<T> for Emitter<'_, T> {
     #[inline]
     fn extend<I: IntoIterator<Item = T>>(&mut self, records: I) {
-        if self.outcome.is_ok() {
-            self.outcome = records
-                .into_iter()
-                .try_for_each(|record| self.out.emit(record));
-        }
+        let mut records = records.into_iter();
+        self.outcome
+            .pass(|| records.try_for_each(|record| self.out.emit(record)));
     }
 }
 

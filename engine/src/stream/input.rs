@@ -6,7 +6,7 @@ use std::time::Duration;
 use jobgraph_runtime::graph::JobEdgeId;
 
 use super::{Chain, Description, OpenChain};
-use crate::base::{Block, Emit, Flush, Progress, Record, Stop};
+use crate::base::{Codec, Discarding, Emit, Flush, Progress, Stop};
 use crate::exchange::{Batch, Buffer, Gate, Received};
 use crate::state::Snapshot;
 use crate::task::{Polled, Task};
@@ -15,17 +15,12 @@ use crate::task::{Polled, Task};
 pub struct Input<T> {
     edge: JobEdgeId,
     /// Stands in for the bound `T: Record`, so that a record that lacks it gives one error.
-    decode: Decode<T>,
+    codec: Codec<T>,
 }
 
-type Decode<T> = fn(&Block, &mut Vec<T>) -> Result<(), Stop>;
-
-impl<T: Record> Input<T> {
-    pub(crate) fn new(edge: JobEdgeId) -> Self {
-        Input {
-            edge,
-            decode: Block::decode_into,
-        }
+impl<T> Input<T> {
+    pub(crate) fn new(edge: JobEdgeId, codec: Codec<T>) -> Self {
+        Input { edge, codec }
     }
 }
 
@@ -36,7 +31,7 @@ impl<T: 'static> Chain for Input<T> {
         Ok(OpenInput {
             task,
             gate: task.gate(self.edge),
-            decode: self.decode,
+            codec: self.codec,
             records: Vec::new(),
             spare: None,
         })
@@ -50,7 +45,7 @@ impl<T: 'static> Chain for Input<T> {
 struct OpenInput<'t, T> {
     task: &'t Task,
     gate: &'t RefCell<Box<dyn Gate>>,
-    decode: Decode<T>,
+    codec: Codec<T>,
     records: Vec<T>,
     spare: Option<Buffer>,
 }
@@ -67,7 +62,7 @@ impl<T: 'static> OpenInput<'_, T> {
         };
         let bytes = batch.bytes();
         match batch {
-            Batch::Encoded(block) => (self.decode)(&block, &mut self.records)?,
+            Batch::Encoded(block) => (self.codec.decode)(&block, &mut self.records)?,
             Batch::Records(mut buffer) => {
                 std::mem::swap(&mut self.records, buffer.records_mut());
                 self.spare = Some(buffer);
@@ -77,10 +72,7 @@ impl<T: 'static> OpenInput<'_, T> {
             let mut is_ours = (0..).map(|position| position % step == skip);
             self.records.retain(|_| is_ours.next() == Some(true));
         }
-        self.task
-            .env
-            .meter
-            .count_in(self.records.len(), bytes / step);
+        self.task.env.meter.count_bytes_in(bytes / step);
         Ok(Progress::More)
     }
 }
@@ -91,8 +83,9 @@ impl<T: 'static> OpenChain for OpenInput<'_, T> {
     #[inline]
     fn poll(&mut self, out: &mut impl Emit<T>) -> Result<Polled, Stop> {
         let progress = self.receive()?;
-        let cancellation = &*self.task.env.cancellation;
-        for record in self.records.drain(..) {
+        let (cancellation, meter) = (&*self.task.env.cancellation, &*self.task.env.meter);
+        for record in &mut Discarding(self.records.drain(..)).0 {
+            meter.count_record_in();
             // Per record, since the rest of the chain may be slow.
             cancellation.check()?;
             out(record)?;

@@ -2,8 +2,9 @@
 
 use std::marker::PhantomData;
 
+use super::stateless::emit_each;
 use super::{Bounded, Chain, OpenStep, Step, Stream, Unkeyed};
-use crate::base::{BoxError, Emit, Stop, opaque_debug};
+use crate::base::{BoxError, Emit, EmitOutcome, Stop, opaque_debug};
 use crate::task::Task;
 
 /// A stream whose records are borrowed, and valid only while an operator looks at them.
@@ -212,15 +213,9 @@ impl<T: ?Sized, U: ?Sized, F: Fn(&T, &mut dyn FnMut(&U)) + Send + Sync> Lender<T
 
     #[inline]
     fn lend(&self, owner: &T, out: &mut impl FnMut(&U) -> Result<(), Stop>) -> Result<(), Stop> {
-        let mut outcome = Ok(());
-        (self.0)(owner, &mut |part| {
-            if outcome.is_ok()
-                && let Err(stop) = out(part)
-            {
-                outcome = Err(stop);
-            }
-        });
-        outcome
+        let mut outcome = EmitOutcome::OK;
+        (self.0)(owner, &mut |part| outcome.pass(|| out(part)));
+        outcome.into_result()
     }
 }
 
@@ -278,7 +273,7 @@ impl<T, B: Lender<T>, I: IntoIterator, F: Fn(&B::Item) -> Result<I, Stop>> OpenS
         let (Keep(borrow, f), task) = *self;
         borrow.lend(&owner, &mut |record| {
             task.env.cancellation.check()?;
-            f(record)?.into_iter().try_for_each(&mut *out)
+            emit_each(f(record)?, &task.env.cancellation, out)
         })
     }
 }

@@ -1,7 +1,7 @@
 //! Operators that write at one record at a time. All are cases of `try_flat_map`.
 
 use super::{Boxed, Chain, Distribution, IsKeyed, Keyed, OpenStep, Step, Stream};
-use crate::base::{BoxError, Emit, Stop};
+use crate::base::{BoxError, Cancellation, Emit, Stop};
 use crate::task::Task;
 
 impl<C: Chain, D: Distribution, E> Stream<C, D, E> {
@@ -127,16 +127,36 @@ struct Expand<F>(F);
 impl<T, I: IntoIterator, F: Fn(T) -> Result<I, Stop> + Send + Sync> Step<T> for Expand<F> {
     type Out = I::Item;
 
-    fn open<'t>(&'t self, _: &'t Task) -> Result<impl OpenStep<T, Out = I::Item> + 't, Stop> {
-        Ok(Expand(&self.0))
+    fn open<'t>(&'t self, task: &'t Task) -> Result<impl OpenStep<T, Out = I::Item> + 't, Stop> {
+        Ok(OpenExpand(&self.0, &task.env.cancellation))
     }
 }
 
-impl<T, I: IntoIterator, F: Fn(T) -> Result<I, Stop>> OpenStep<T> for Expand<F> {
+struct OpenExpand<'t, F>(&'t F, &'t Cancellation);
+
+impl<T, I: IntoIterator, F: Fn(T) -> Result<I, Stop>> OpenStep<T> for OpenExpand<'_, F> {
     type Out = I::Item;
 
     #[inline]
     fn process(&mut self, record: T, out: &mut impl Emit<I::Item>) -> Result<(), Stop> {
-        (self.0)(record)?.into_iter().try_for_each(out)
+        emit_each((self.0)(record)?, self.1, out)
     }
+}
+
+/// An iterator may never end, so cancellation is checked for each item. For an `Option`, which is all
+/// that `map` and `filter` make, the check is compiled away.
+#[inline]
+pub(super) fn emit_each<I: IntoIterator>(
+    items: I,
+    cancellation: &Cancellation,
+    out: &mut impl Emit<I::Item>,
+) -> Result<(), Stop> {
+    let mut items = items.into_iter();
+    let may_be_long = items.size_hint().1.is_none_or(|most| most > 1);
+    items.try_for_each(|item| {
+        if may_be_long {
+            cancellation.check()?;
+        }
+        out(item)
+    })
 }

@@ -4,12 +4,14 @@ use std::time::{Duration, Instant};
 
 use jobgraph_runtime::graph::JobEdgeId;
 
+use super::throughput::Throughput;
 use super::{Body, Deferral, OpenBody, Polled, Task};
 use crate::base::{Barrier, Flush, Progress, Stop, Wait, catch_panic};
 use crate::exchange::{Batch, Partition};
 use crate::state::Snapshot;
 
 /// What an attempt leaves behind.
+#[derive(Default)]
 pub(crate) struct TaskOutput {
     /// Its output on each blocking edge.
     pub(crate) partitions: Vec<(JobEdgeId, Partition)>,
@@ -23,25 +25,32 @@ impl Task {
     /// Runs the attempt on this thread, once `delay` has passed.
     pub(crate) fn run(self, body: &dyn Body, delay: Duration) -> Result<TaskOutput, Stop> {
         self.env.meter.start();
+        let mut output = TaskOutput::default();
         let outcome = catch_panic(|| {
             self.pause(delay)?;
             let driver = Driver {
                 task: &self,
                 body: body.open(&self)?,
+                throughput: Throughput::default(),
                 unflushed_since: None,
                 is_caught_up: false,
             };
-            driver.run()
+            driver.run(&mut output)
         });
         self.env.meter.end();
-        outcome
+        // Even dropping the body can fail, after its sink has prepared.
+        if outcome.is_err() && !output.snapshot.pending.is_empty() {
+            self.responder
+                .abandon(std::mem::take(&mut output.snapshot.pending));
+        }
+        outcome.map(|()| output)
     }
 
     fn pause(&self, delay: Duration) -> Result<(), Stop> {
         let (start, _waiting) = (Instant::now(), self.env.meter.wait(Wait::RestartDelay));
         while let Some(left) = delay.checked_sub(start.elapsed()) {
             self.env.cancellation.check()?;
-            self.mailbox.wait(left);
+            self.mailbox.wait(left, left);
         }
         Ok(())
     }
@@ -51,18 +60,19 @@ struct Driver<'t> {
     task: &'t Task,
 
     body: Box<dyn OpenBody + 't>,
+    throughput: Throughput,
     /// When the chain first made progress after the last flush.
     unflushed_since: Option<Instant>,
     is_caught_up: bool,
 }
 
 impl Driver<'_> {
-    fn run(mut self) -> Result<TaskOutput, Stop> {
+    fn run(mut self, output: &mut TaskOutput) -> Result<(), Stop> {
         loop {
             self.task.env.cancellation.check()?;
             let Polled { progress, deferral } = self.body.poll()?;
             if progress == Progress::Done {
-                return self.finish();
+                return self.finish(output);
             }
             if deferral == Deferral::Stalled {
                 self.set_unread_inputs_aside()?;
@@ -89,6 +99,10 @@ impl Driver<'_> {
         }
         self.unflushed_since = None;
         self.body.flush(Flush::Timer)?;
+        let Task { env, mailbox, .. } = self.task;
+        if env.mode.flushes_early {
+            mailbox.limit_records(self.throughput.queue_records(env.meter.read().0));
+        }
         Ok(Duration::MAX)
     }
 
@@ -99,14 +113,17 @@ impl Driver<'_> {
             false => mode.flush_interval,
         };
         let limit = limit.min(self.flush_after(interval)?);
-        let _waiting = self.task.env.meter.wait(Wait::Input);
-        self.task.mailbox.wait(limit);
+        if !limit.is_zero() {
+            let _waiting = self.task.env.meter.wait(Wait::Input);
+            self.task.mailbox.wait(limit, mode.flush_interval);
+        }
         Ok(())
     }
 
     /// A producer of the awaited input may be blocked on an unread one. Accepting all inputs means
     /// that no graph can deadlock.
     fn set_unread_inputs_aside(&self) -> Result<(), Stop> {
+        self.task.mailbox.limit_records(usize::MAX);
         let mut gates = self.task.gates.iter();
         gates.try_for_each(|(_, gate)| gate.borrow_mut().set_aside(&self.task.env))
     }
@@ -149,23 +166,19 @@ impl Driver<'_> {
         let _waiting = self.task.env.meter.wait(Wait::Savepoint);
         while !self.task.mailbox.is_aborted(barrier) {
             self.task.env.cancellation.check()?;
-            self.task.mailbox.wait(Duration::MAX);
+            self.task.mailbox.wait(Duration::MAX, Duration::MAX);
         }
         Ok(())
     }
 
-    fn finish(mut self) -> Result<TaskOutput, Stop> {
-        let mut snapshot = Snapshot::default();
-        let collected = self.body.finish(&mut snapshot)?;
-        let mut partitions = Vec::new();
+    fn finish(mut self, output: &mut TaskOutput) -> Result<(), Stop> {
+        output.collected = self.body.finish(&mut output.snapshot)?;
         for (edge, writer) in &self.task.writers {
             let partition = writer.borrow_mut().close(&self.task.env)?;
-            partitions.extend(partition.map(|partition| (*edge, partition)));
+            output
+                .partitions
+                .extend(partition.map(|partition| (*edge, partition)));
         }
-        Ok(TaskOutput {
-            partitions,
-            snapshot,
-            collected,
-        })
+        Ok(())
     }
 }

@@ -1,36 +1,38 @@
 //! Records as bytes: for blocking results, spill files, checkpoints and other processes.
 //!
-//! A block is its records in postcard's format, then their count (`u32`) and the sum of their
-//! digests (`u64`), both little-endian. Postcard does not describe itself, so some serde attributes
-//! make it read back something else than it wrote. The digest turns that into an error.
+//! A block is its records, their count (`u32`) and the sum of their digests (`u64`), both
+//! little-endian. If any record is in MessagePack, the count's top bit is set, and a bit for each
+//! record's format comes before it. The digest is taken again on reading, so that no record or key
+//! changes unseen.
 
-use std::any::type_name;
-use std::fmt::Display;
+use std::marker::PhantomData;
 
-use postcard::ser_flavors::Flavor;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::walk;
-use crate::base::{Cause, Record, Stop};
+use super::format::{self, Encoded, Format, KEY_CHANGES, MISREAD, unencodable};
+use super::{Key, Record, routing_hash, walk};
+use crate::base::Stop;
 
 const TRAILER_BYTES: usize = size_of::<u32>() + size_of::<u64>();
+const HAS_FORMATS: u32 = 1 << 31;
 
 /// Some encoded records.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Block(Box<[u8]>);
 
 impl Block {
-    pub(crate) fn of<T: Serialize>(records: impl IntoIterator<Item = T>) -> Result<Self, Stop> {
+    pub(crate) fn of<T: Record>(records: impl AsRef<[T]>) -> Result<Self, Stop> {
         let mut writer = BlockWriter::default();
-        for record in records {
-            writer.push(&record)?;
+        for record in records.as_ref() {
+            writer.push(record)?;
         }
         Ok(writer.take())
     }
 
     /// Takes what [`Block::as_bytes`] gave, or returns `None` if it is too short to be that.
     pub(crate) fn from_bytes(bytes: Vec<u8>) -> Option<Self> {
-        (bytes.len() >= TRAILER_BYTES).then(|| Block(bytes.into()))
+        let block = (bytes.len() >= TRAILER_BYTES).then(|| Block(bytes.into()))?;
+        (block.0.len() >= TRAILER_BYTES + block.format_bytes()).then_some(block)
     }
 
     pub(crate) fn as_bytes(&self) -> &[u8] {
@@ -39,27 +41,28 @@ impl Block {
 
     /// The number of records.
     pub(crate) fn len(&self) -> usize {
-        self.parts().1 as usize
+        (self.trailer().0 & !HAS_FORMATS) as usize
     }
 
     /// The size of the records alone.
     pub(crate) fn payload_bytes(&self) -> usize {
-        self.0.len() - TRAILER_BYTES
+        self.0.len() - TRAILER_BYTES - self.format_bytes()
     }
 
     /// Appends the records to `records`.
     pub(crate) fn decode_into<T: Record>(&self, records: &mut Vec<T>) -> Result<(), Stop> {
-        let (mut payload, count, written_digest) = self.parts();
-        let mut digest = 0_u64;
-        records.reserve(payload.len().min(count as usize));
-        for _ in 0..count {
-            let record: T;
-            (record, payload) = postcard::take_from_bytes(payload).map_err(unreadable::<T>)?;
-            digest = digest.wrapping_add(walk::digest(&record).map_err(unencodable::<T>)?);
+        self.decode_with(records, Values)
+    }
+
+    pub(crate) fn decode_with<T: Record>(
+        &self,
+        records: &mut Vec<T>,
+        check: impl Check<T>,
+    ) -> Result<(), Stop> {
+        records.reserve(self.payload_bytes().min(self.len()));
+        let mut cursor = Cursor::new(self);
+        while let Some(record) = cursor.next(self, check)? {
             records.push(record);
-        }
-        if digest != written_digest || !payload.is_empty() {
-            return Err(unencodable::<T>(MISREAD));
         }
         Ok(())
     }
@@ -70,15 +73,18 @@ impl Block {
         Ok(records)
     }
 
-    fn parts(&self) -> (&[u8], u32, u64) {
+    fn format_bytes(&self) -> usize {
+        match self.trailer().0 & HAS_FORMATS {
+            0 => 0,
+            _ => self.len().div_ceil(8),
+        }
+    }
+
+    fn trailer(&self) -> (u32, u64) {
         const CHECKED: &str = "every block has a trailer";
         let (rest, digest) = self.0.split_last_chunk().expect(CHECKED);
-        let (payload, count) = rest.split_last_chunk().expect(CHECKED);
-        (
-            payload,
-            u32::from_le_bytes(*count),
-            u64::from_le_bytes(*digest),
-        )
+        let count = rest.last_chunk().expect(CHECKED);
+        (u32::from_le_bytes(*count), u64::from_le_bytes(*digest))
     }
 }
 
@@ -95,23 +101,132 @@ impl<'de> Deserialize<'de> for Block {
     }
 }
 
-/// Encodes records one by one, and keeps its buffer from block to block.
+/// What a block's digest covers. Its writer and its reader must agree.
+pub(crate) trait Check<T>: Copy + Default {
+    const MISMATCH: &str;
+
+    fn extra_digest(self, record: &T) -> u64;
+}
+
+/// Only what the records serialize.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Values;
+
+/// The hash of each key, too. The block must be read by the same build.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct KeysToo;
+
+impl<T> Check<T> for Values {
+    const MISMATCH: &str = MISREAD;
+
+    fn extra_digest(self, _: &T) -> u64 {
+        0
+    }
+}
+
+impl<K: Key, V> Check<(K, V)> for KeysToo {
+    const MISMATCH: &str = KEY_CHANGES;
+
+    #[inline]
+    fn extra_digest(self, (key, _): &(K, V)) -> u64 {
+        routing_hash(key)
+    }
+}
+
+/// A position in a block, for decoding a record at a time.
 #[derive(Default)]
-pub(crate) struct BlockWriter {
-    bytes: Vec<u8>,
-    count: u32,
+pub(crate) struct Cursor {
+    offset: usize,
+    end: usize,
+    index: usize,
+    count: usize,
     digest: u64,
 }
 
-impl BlockWriter {
+impl Cursor {
+    pub(crate) fn new(block: &Block) -> Self {
+        Cursor {
+            end: block.payload_bytes(),
+            count: block.len(),
+            ..Cursor::default()
+        }
+    }
+
     #[inline]
-    pub(crate) fn push<T: Serialize>(&mut self, record: &T) -> Result<(), Stop> {
-        let digest = walk::digest(record).map_err(unencodable::<T>)?;
-        postcard::serialize_with_flavor(record, Append(&mut self.bytes))
-            .map_err(unencodable::<T>)?;
+    pub(crate) fn next<T: Record, C: Check<T>>(
+        &mut self,
+        block: &Block,
+        check: C,
+    ) -> Result<Option<T>, Stop> {
+        if self.index == self.count {
+            return match self.digest == block.trailer().1 && self.offset == self.end {
+                true => Ok(None),
+                false => Err(unencodable::<T>(C::MISMATCH)),
+            };
+        }
+        let has_formats = self.end + TRAILER_BYTES < block.0.len();
+        let format =
+            match has_formats && block.0[self.end + self.index / 8] >> (self.index % 8) & 1 == 1 {
+                true => Format::MessagePack,
+                false => Format::Postcard,
+            };
+        let mut rest = &block.0[self.offset..self.end];
+        let record = format::decode(format, &mut rest)?;
+        let digest = walk::digest(&record).map_err(unencodable::<T>)?;
+        self.digest = (self.digest.wrapping_add(digest)).wrapping_add(check.extra_digest(&record));
+        (self.offset, self.index) = (self.end - rest.len(), self.index + 1);
+        Ok(Some(record))
+    }
+}
+
+/// Encodes records one by one, and keeps its buffer from block to block.
+pub(crate) struct BlockWriter<T> {
+    bytes: Vec<u8>,
+    /// Up to the last record in MessagePack, a bit for each.
+    formats: Vec<u8>,
+    count: u32,
+    digest: u64,
+    root: u64,
+    records: PhantomData<fn(T)>,
+}
+
+impl<T: Record> Default for BlockWriter<T> {
+    fn default() -> Self {
+        BlockWriter {
+            bytes: Vec::new(),
+            formats: Vec::new(),
+            count: 0,
+            digest: 0,
+            root: format::root_of::<T>(),
+            records: PhantomData,
+        }
+    }
+}
+
+impl<T: Record> BlockWriter<T> {
+    #[inline]
+    pub(crate) fn push(&mut self, record: &T) -> Result<(), Stop> {
+        let encoded = format::encode::<T>(record, self.root, &mut self.bytes)?;
+        self.add(encoded);
+        Ok(())
+    }
+
+    /// Reads the record back at once, for a checkpoint. It must serialize as a `T` does.
+    pub(crate) fn push_checked(&mut self, record: &impl Serialize) -> Result<(), Stop> {
+        let (encoded, _) = format::encode_checked::<T>(record, &mut self.bytes)?;
+        self.add(encoded);
+        Ok(())
+    }
+
+    #[inline]
+    fn add(&mut self, (format, digest): Encoded) {
+        if format == Format::MessagePack {
+            let index = self.count as usize;
+            self.formats.resize(index / 8 + 1, 0);
+            self.formats[index / 8] |= 1 << (index % 8);
+        }
         self.digest = self.digest.wrapping_add(digest);
         self.count += 1;
-        Ok(())
     }
 
     /// The size so far. A record counts as a byte at least, so that blocks of `()` fill up too.
@@ -120,56 +235,69 @@ impl BlockWriter {
     }
 
     pub(crate) fn take(&mut self) -> Block {
+        if !self.formats.is_empty() {
+            self.formats.resize((self.count as usize).div_ceil(8), 0);
+            self.count |= HAS_FORMATS;
+        }
         let (count, digest) = (self.count.to_le_bytes(), self.digest.to_le_bytes());
-        let block = Block([&self.bytes[..], &count, &digest].concat().into());
+        let block = Block(
+            [&self.bytes[..], &self.formats, &count, &digest]
+                .concat()
+                .into(),
+        );
         self.bytes.clear();
+        self.formats.clear();
         (self.count, self.digest) = (0, 0);
         block
     }
 }
 
-struct Append<'a>(&'a mut Vec<u8>);
-
-impl Flavor for Append<'_> {
-    type Output = ();
-
+impl<K: Key, V: Record> BlockWriter<(K, V)> {
+    /// For a block that is read with [`KeysToo`].
     #[inline]
-    fn try_push(&mut self, byte: u8) -> postcard::Result<()> {
-        self.0.push(byte);
-        Ok(())
-    }
-
-    #[inline]
-    fn try_extend(&mut self, bytes: &[u8]) -> postcard::Result<()> {
-        self.0.extend_from_slice(bytes);
-        Ok(())
-    }
-
-    fn finalize(self) -> postcard::Result<()> {
+    pub(crate) fn push_keyed(&mut self, key: &K, value: &V) -> Result<(), Stop> {
+        // The digest sees only a key's hash, so some keys are compared in full.
+        if self.count.is_multiple_of(256) {
+            format::encode_key(key, &mut Vec::new())?;
+        }
+        let (format, digest) = format::encode::<(K, V)>(&(key, value), self.root, &mut self.bytes)?;
+        self.add((format, digest.wrapping_add(routing_hash(key))));
         Ok(())
     }
 }
 
-const MISREAD: &str = "it reads back differently, as after `#[serde(skip)]` on a variant, \
-    or `skip_serializing` or `skip_deserializing` on a field";
-
-#[cold]
-fn unreadable<T>(error: postcard::Error) -> Stop {
-    match error {
-        postcard::Error::WontImplement => unencodable::<T>(
-            "it needs a self-describing format, as `#[serde(untagged)]`, `#[serde(tag)]` \
-             and `serde_json::Value` do",
-        ),
-        _ => unencodable::<T>(MISREAD),
-    }
+/// How the records of one edge become a block and back. Both ends have the same.
+pub(crate) struct Codec<T> {
+    pub(crate) encode: fn(&[T]) -> Result<Block, Stop>,
+    pub(crate) decode: fn(&Block, &mut Vec<T>) -> Result<(), Stop>,
 }
 
-#[cold]
-fn unencodable<T>(reason: impl Display) -> Stop {
-    Stop::from(Cause::Encoding {
-        record_type: type_name::<T>().replace('&', ""),
-        reason: reason.to_string(),
-    })
+impl<T: Record> Codec<T> {
+    pub(crate) const PLAIN: Self = Codec {
+        encode: |records| Block::of(records),
+        decode: Block::decode_into,
+    };
+}
+
+impl<K: Key, V: Record> Codec<(K, V)> {
+    pub(crate) const KEYED: Self = Codec {
+        encode: |records| {
+            let mut writer = BlockWriter::default();
+            for (key, value) in records {
+                writer.push_keyed(key, value)?;
+            }
+            Ok(writer.take())
+        },
+        decode: |block, records| block.decode_with(records, KeysToo),
+    };
+}
+
+impl<T> Copy for Codec<T> {}
+
+impl<T> Clone for Codec<T> {
+    fn clone(&self) -> Self {
+        *self
+    }
 }
 
 #[cfg(test)]
@@ -204,37 +332,6 @@ mod tests {
     }
 
     #[test]
-    fn a_field_that_is_sometimes_skipped_is_refused() {
-        #[derive(Serialize, Deserialize)]
-        struct Sparse {
-            #[serde(skip_serializing_if = "Option::is_none")]
-            note: Option<u8>,
-            count: u8,
-        }
-        let message = refusal(Sparse {
-            note: None,
-            count: 0,
-        });
-        assert!(
-            message.contains("Sparse") && message.contains("`note`"),
-            "{message}"
-        );
-    }
-
-    #[test]
-    fn a_skipped_variant_is_refused() {
-        #[derive(Serialize, Deserialize)]
-        enum Shifted {
-            #[serde(skip)]
-            _Hidden,
-            First,
-            Second,
-        }
-        assert!(refusal(Shifted::First).contains("reads back differently"));
-        assert!(refusal(Shifted::Second).contains("reads back differently"));
-    }
-
-    #[test]
     fn a_field_that_is_only_written_is_refused() {
         #[derive(Serialize, Deserialize)]
         struct OneWay {
@@ -248,27 +345,6 @@ mod tests {
                 second: 2
             })
             .contains("reads back differently")
-        );
-    }
-
-    #[test]
-    fn types_that_need_a_self_describing_format_are_refused() {
-        #[derive(Serialize, Deserialize)]
-        #[serde(untagged)]
-        enum Either {
-            Number(u8),
-        }
-        #[derive(Serialize, Deserialize)]
-        struct Flat {
-            #[serde(flatten)]
-            rest: HashMap<String, u8>,
-        }
-        assert!(refusal(Either::Number(1)).contains("untagged"));
-        assert!(
-            refusal(Flat {
-                rest: HashMap::new()
-            })
-            .contains("flatten")
         );
     }
 }

@@ -1,6 +1,7 @@
 //! What the engine asks of a record: that it can be measured, and written and read back faithfully.
 
 mod block;
+mod format;
 mod routing;
 mod walk;
 
@@ -10,14 +11,16 @@ use std::mem::needs_drop;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-pub(crate) use block::{Block, BlockWriter};
-pub(crate) use routing::subpartition_of;
+pub(crate) use block::{Block, BlockWriter, Check, Codec, Cursor, KeysToo, Values};
+pub(crate) use format::{Format, decode, encode_checked, encode_key};
+pub(crate) use routing::{hashes_of, routing_hash, subpartition_of};
 
 /// A value that can cross an edge, be spilled, or be kept in a checkpoint.
 ///
-/// Records are encoded with postcard, which does not describe itself. `flatten`, `untagged`, `tag`,
-/// `skip_serializing_if` and one-sided skips do not survive it, and fail the job with
-/// [`Cause::Encoding`](crate::Cause::Encoding) the first time such a record is encoded.
+/// Any serde type will do if it reads back as it was written, up to 10,000 levels deep. One that
+/// needs a self-describing format, as `flatten`, `untagged` or `serde_json::Value` do, is larger and
+/// slower to encode. One that reads back differently fails the job with
+/// [`Cause::Encoding`](crate::Cause::Encoding) the first time that it is encoded.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot cross an edge or be stored",
     label = "this needs to send or store `{Self}`",
@@ -28,7 +31,8 @@ pub trait Record: Serialize + DeserializeOwned + Send + 'static {}
 #[diagnostic::do_not_recommend]
 impl<T: Serialize + DeserializeOwned + Send + 'static> Record for T {}
 
-/// A [`Record`] that others can be grouped by.
+/// A [`Record`] that others can be grouped by. Its `Hash` and `Eq` must depend only on what it
+/// serializes; otherwise the job fails where a key is encoded.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be a key",
     label = "the key is `{Self}`",

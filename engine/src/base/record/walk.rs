@@ -1,12 +1,17 @@
-//! A serializer that writes nothing. It visits a value to estimate its size, or to take its digest.
+//! A serializer that writes nothing. It visits a value to estimate its size, or to survey it.
 
+use std::cell::Cell;
 use std::fmt::Display;
 
 use serde::Serialize;
 use serde::ser::{self, Serializer};
 
+/// How deep a record may nest. Encoding recurses, so a deeper one could overflow the stack.
+const MAX_DEPTH: u32 = 10_000;
 /// What the allocator adds to an allocation, on average.
 const ALLOCATION_OVERHEAD: usize = 16;
+/// A `BTreeMap` allocates room for this many entries at once.
+const MIN_MAP_CAPACITY: usize = 11;
 
 /// Why a value cannot be encoded.
 #[derive(Debug, thiserror::Error)]
@@ -14,100 +19,188 @@ const ALLOCATION_OVERHEAD: usize = 16;
 pub(super) struct Unencodable(Box<str>);
 
 impl ser::Error for Unencodable {
+    #[cold]
     fn custom<T: Display>(message: T) -> Self {
         Unencodable(message.to_string().into())
     }
 }
 
+type Visited = Result<(), Unencodable>;
+
+/// What a walk has found.
+#[derive(Default)]
+pub(super) struct Survey {
+    /// A sum over the parts of the value. It ignores their order, since a map may come back in
+    /// another. Stored blocks carry it, so it must not change.
+    pub(super) digest: u64,
+    /// The value leaves out a field or a length, as only a self-describing format allows.
+    pub(super) is_irregular: bool,
+    /// The value takes a branch of its type that [`trust`] has not been called for on this thread.
+    pub(super) takes_new_branch: bool,
+    trusts_branches: bool,
+    heap_bytes: usize,
+}
+
 #[inline]
 pub(super) fn heap_bytes<T: Serialize>(value: &T) -> usize {
-    let mut walk = Walk::<HEAP_SIZE>(0);
+    let mut survey = Survey::default();
     // A value that fails to serialize is reported if it is ever encoded.
-    _ = value.serialize(&mut walk);
-    walk.0 as usize
+    _ = value.serialize(Walk::<HEAP_SIZE>::new(&mut survey, 0));
+    survey.heap_bytes
 }
 
-/// A sum over the parts of `value`. It ignores their order, since a map may come back in another.
-/// Stored blocks carry it, so it must not change.
 #[inline]
-pub(super) fn digest<T: Serialize + ?Sized>(value: &T) -> Result<u64, Unencodable> {
-    let mut walk = Walk::<DIGEST>(0);
-    value.serialize(&mut walk)?;
-    Ok(walk.0)
+pub(super) fn digest<T: Serialize>(value: &T) -> Result<u64, Unencodable> {
+    let mut survey = Survey::default();
+    value.serialize(Walk::<DIGEST>::new(&mut survey, 0))?;
+    Ok(survey.digest)
 }
 
-const DIGEST: bool = true;
-const HEAP_SIZE: bool = false;
+/// `root` stands for the type of `value`.
+#[inline]
+pub(super) fn survey<T: Serialize>(value: &T, root: u64) -> Result<Survey, Unencodable> {
+    let mut survey = Survey::default();
+    value.serialize(Walk::<BRANCHES>::new(&mut survey, root).branch(0))?;
+    Ok(survey)
+}
 
-struct Walk<const MODE: bool>(u64);
+/// Notes that the branches of `value` read back as they were written.
+#[cold]
+pub(super) fn trust<T: Serialize>(value: &T, root: u64) {
+    let mut survey = Survey {
+        trusts_branches: true,
+        ..Survey::default()
+    };
+    _ = value.serialize(Walk::<BRANCHES>::new(&mut survey, root).branch(0));
+}
 
-impl<const MODE: bool> Walk<MODE> {
+thread_local! {
+    /// A cache of the paths to trusted branches. One that drops out is only checked again.
+    static TRUSTED: [Cell<u64>; 2048] = const { [const { Cell::new(0) }; 2048] };
+}
+
+const HEAP_SIZE: u8 = 0;
+const DIGEST: u8 = 1;
+/// The digest, and the branches taken.
+const BRANCHES: u8 = 2;
+
+struct Walk<'s, const MODE: u8> {
+    survey: &'s mut Survey,
+    /// A hash of the way from the root of the type to here.
+    path: u64,
+    depth: u32,
+}
+
+impl<'s, const MODE: u8> Walk<'s, MODE> {
     #[inline]
-    fn scalar(&mut self, bits: u64) -> Result<(), Unencodable> {
-        if MODE == DIGEST {
-            self.0 = self.0.wrapping_add(bits).wrapping_add(1);
+    fn new(survey: &'s mut Survey, path: u64) -> Self {
+        Walk {
+            survey,
+            path,
+            depth: 0,
         }
-        Ok(())
     }
 
     #[inline]
-    fn allocation(&mut self, length: usize) -> Result<(), Unencodable> {
+    fn scalar(&mut self, bits: u64) {
+        if MODE != HEAP_SIZE {
+            self.survey.digest = self.survey.digest.wrapping_add(bits).wrapping_add(1);
+        }
+    }
+
+    #[inline]
+    fn allocation(&mut self, length: usize) {
         if MODE == HEAP_SIZE {
-            self.0 += (length + ALLOCATION_OVERHEAD) as u64;
+            self.survey.heap_bytes += length + ALLOCATION_OVERHEAD;
         }
-        self.scalar(length as u64)
+        self.scalar(length as u64);
+    }
+
+    /// Takes one of the ways that a value can go here, such as a variant.
+    #[inline]
+    fn branch(mut self, choice: usize) -> Self {
+        if MODE == BRANCHES {
+            self.path = extend(self.path, choice);
+            TRUSTED.with(|trusted| {
+                let entry = &trusted[(self.path >> 32) as usize % trusted.len()];
+                if self.survey.trusts_branches {
+                    entry.set(self.path);
+                }
+                self.survey.takes_new_branch |= entry.get() != self.path;
+            });
+        }
+        self
     }
 
     #[inline]
-    fn collection(&mut self, length: Option<usize>) -> Result<&mut Self, Unencodable> {
-        if MODE == DIGEST && length.is_none() {
-            return Err(Unencodable(
-                "it has a collection of unknown length, as `#[serde(flatten)]` makes".into(),
+    fn variant(mut self, index: u32) -> Self {
+        self.scalar(index.into());
+        self.branch(index as usize)
+    }
+
+    #[inline]
+    fn child<T: Serialize + ?Sized>(&mut self, position: usize, value: &T) -> Visited {
+        if self.depth == MAX_DEPTH {
+            return Err(ser::Error::custom(
+                "it is nested more than 10,000 levels deep",
             ));
         }
-        self.allocation(0)?;
-        Ok(self)
+        value.serialize(Walk::<MODE> {
+            survey: self.survey,
+            path: extend(self.path, position),
+            depth: self.depth + 1,
+        })
     }
 
     #[inline]
-    fn element<T: Serialize + ?Sized>(&mut self, value: &T) -> Result<(), Unencodable> {
-        if MODE == HEAP_SIZE {
-            // A growing collection has half as much again in spare room, on average.
-            self.0 += (size_of_val(value) * 3).div_ceil(2) as u64;
-        }
-        value.serialize(self)
+    fn fields(self) -> Result<Fields<'s, MODE>, Unencodable> {
+        Ok(Fields(self, 0))
     }
 
-    fn skipped(field: &str) -> Result<(), Unencodable> {
-        if MODE == HEAP_SIZE {
-            return Ok(());
-        }
-        let reason = format!("`#[serde(skip_serializing_if)]` leaves out the field `{field}`");
-        Err(Unencodable(reason.into()))
+    #[inline]
+    fn elements(
+        mut self,
+        length: Option<usize>,
+        min_capacity: usize,
+    ) -> Result<Elements<'s, MODE>, Unencodable> {
+        self.allocation(0);
+        self.survey.is_irregular |= length.is_none();
+        let length = length.unwrap_or(usize::MAX).max(1);
+        // A growing collection has half as much again in spare room, on average.
+        let half_slots = (2 * min_capacity).div_ceil(length).max(3);
+        Ok(Elements(self, half_slots, true))
     }
+}
+
+#[inline]
+fn extend(path: u64, step: usize) -> u64 {
+    let path = path.rotate_left(29).wrapping_add(step as u64 + 1);
+    path.wrapping_mul(0x9e37_79b9_7f4a_7c15)
 }
 
 macro_rules! scalars {
     ($($method:ident($value:ident: $type:ty) => $bits:expr;)*) => {$(
         #[inline]
-        fn $method(self, $value: $type) -> Result<(), Unencodable> {
-            self.scalar($bits)
+        fn $method(mut self, $value: $type) -> Visited {
+            self.scalar($bits);
+            Ok(())
         }
     )*};
 }
 
 type Name = &'static str;
+type Compound<C> = Result<C, Unencodable>;
 
-impl<const MODE: bool> Serializer for &mut Walk<MODE> {
+impl<'s, const MODE: u8> Serializer for Walk<'s, MODE> {
     type Ok = ();
     type Error = Unencodable;
-    type SerializeSeq = Self;
-    type SerializeTuple = Self;
-    type SerializeTupleStruct = Self;
-    type SerializeTupleVariant = Self;
-    type SerializeMap = Self;
-    type SerializeStruct = Self;
-    type SerializeStructVariant = Self;
+    type SerializeSeq = Elements<'s, MODE>;
+    type SerializeMap = Elements<'s, MODE>;
+    type SerializeTuple = Fields<'s, MODE>;
+    type SerializeTupleStruct = Fields<'s, MODE>;
+    type SerializeTupleVariant = Fields<'s, MODE>;
+    type SerializeStruct = Fields<'s, MODE>;
+    type SerializeStructVariant = Fields<'s, MODE>;
 
     scalars! {
         serialize_bool(value: bool) => value.into();
@@ -127,37 +220,35 @@ impl<const MODE: bool> Serializer for &mut Walk<MODE> {
         serialize_unit_struct(_name: Name) => 0;
     }
 
-    fn serialize_str(self, text: &str) -> Result<(), Unencodable> {
-        self.allocation(text.len())
+    #[inline]
+    fn serialize_str(self, text: &str) -> Visited {
+        self.serialize_bytes(text.as_bytes())
     }
 
-    fn serialize_bytes(self, bytes: &[u8]) -> Result<(), Unencodable> {
-        self.allocation(bytes.len())
+    #[inline]
+    fn serialize_bytes(mut self, bytes: &[u8]) -> Visited {
+        self.allocation(bytes.len());
+        Ok(())
     }
 
-    fn serialize_none(self) -> Result<(), Unencodable> {
-        self.scalar(0)
+    fn serialize_none(self) -> Visited {
+        self.branch(0).serialize_unit()
     }
 
-    fn serialize_some<T: Serialize + ?Sized>(self, value: &T) -> Result<(), Unencodable> {
-        self.scalar(1)?;
-        value.serialize(self)
+    fn serialize_some<T: Serialize + ?Sized>(self, value: &T) -> Visited {
+        self.variant(1).child(0, value)
     }
 
-    fn serialize_unit(self) -> Result<(), Unencodable> {
-        self.scalar(0)
+    fn serialize_unit(self) -> Visited {
+        self.serialize_u8(0)
     }
 
-    fn serialize_unit_variant(self, _: Name, index: u32, _: Name) -> Result<(), Unencodable> {
-        self.scalar(index.into())
+    fn serialize_unit_variant(self, _: Name, index: u32, _: Name) -> Visited {
+        self.branch(index as usize).serialize_u32(index)
     }
 
-    fn serialize_newtype_struct<T: Serialize + ?Sized>(
-        self,
-        _: Name,
-        value: &T,
-    ) -> Result<(), Unencodable> {
-        value.serialize(self)
+    fn serialize_newtype_struct<T: Serialize + ?Sized>(mut self, _: Name, value: &T) -> Visited {
+        self.child(0, value)
     }
 
     fn serialize_newtype_variant<T: Serialize + ?Sized>(
@@ -166,29 +257,29 @@ impl<const MODE: bool> Serializer for &mut Walk<MODE> {
         index: u32,
         _: Name,
         value: &T,
-    ) -> Result<(), Unencodable> {
-        self.scalar(index.into())?;
-        value.serialize(self)
+    ) -> Visited {
+        self.variant(index).child(0, value)
     }
 
-    fn serialize_seq(self, length: Option<usize>) -> Result<Self, Unencodable> {
-        self.collection(length)
+    fn serialize_seq(self, length: Option<usize>) -> Compound<Self::SerializeSeq> {
+        self.elements(length, 0)
     }
 
-    fn serialize_map(self, length: Option<usize>) -> Result<Self, Unencodable> {
-        self.collection(length)
+    fn serialize_map(self, length: Option<usize>) -> Compound<Self::SerializeMap> {
+        self.elements(length, MIN_MAP_CAPACITY)
     }
 
-    fn serialize_tuple(self, _: usize) -> Result<Self, Unencodable> {
-        Ok(self)
+    fn serialize_tuple(self, _: usize) -> Compound<Fields<'s, MODE>> {
+        self.fields()
     }
 
-    fn serialize_tuple_struct(self, _: Name, _: usize) -> Result<Self, Unencodable> {
-        Ok(self)
+    /// Only its length shows that a tuple struct has skipped a field.
+    fn serialize_tuple_struct(self, _: Name, length: usize) -> Compound<Fields<'s, MODE>> {
+        self.branch(length).fields()
     }
 
-    fn serialize_struct(self, _: Name, _: usize) -> Result<Self, Unencodable> {
-        Ok(self)
+    fn serialize_struct(self, _: Name, _: usize) -> Compound<Fields<'s, MODE>> {
+        self.fields()
     }
 
     fn serialize_tuple_variant(
@@ -196,10 +287,9 @@ impl<const MODE: bool> Serializer for &mut Walk<MODE> {
         _: Name,
         index: u32,
         _: Name,
-        _: usize,
-    ) -> Result<Self, Unencodable> {
-        self.scalar(index.into())?;
-        Ok(self)
+        length: usize,
+    ) -> Compound<Fields<'s, MODE>> {
+        self.variant(index).branch(length).fields()
     }
 
     fn serialize_struct_variant(
@@ -208,9 +298,8 @@ impl<const MODE: bool> Serializer for &mut Walk<MODE> {
         index: u32,
         _: Name,
         _: usize,
-    ) -> Result<Self, Unencodable> {
-        self.scalar(index.into())?;
-        Ok(self)
+    ) -> Compound<Fields<'s, MODE>> {
+        self.variant(index).fields()
     }
 
     fn is_human_readable(&self) -> bool {
@@ -218,53 +307,70 @@ impl<const MODE: bool> Serializer for &mut Walk<MODE> {
     }
 }
 
+/// A tuple or a struct, and the position of its next field.
+struct Fields<'s, const MODE: u8>(Walk<'s, MODE>, usize);
+
+/// A collection, the room that it has for each element in halves, and whether the next is the first.
+struct Elements<'s, const MODE: u8>(Walk<'s, MODE>, usize, bool);
+
+impl<const MODE: u8> Fields<'_, MODE> {
+    #[inline]
+    fn visit<T: Serialize + ?Sized>(&mut self, _: usize, value: &T) -> Visited {
+        self.1 += 1;
+        self.0.child(self.1, value)
+    }
+}
+
+impl<const MODE: u8> Elements<'_, MODE> {
+    #[inline]
+    fn visit<T: Serialize + ?Sized>(&mut self, position: usize, value: &T) -> Visited {
+        let Elements(walk, half_slots, is_first) = self;
+        if MODE == HEAP_SIZE {
+            walk.survey.heap_bytes += (size_of_val(value) * *half_slots).div_ceil(2);
+        }
+        // An empty collection says nothing about its elements.
+        if MODE == BRANCHES && std::mem::take(is_first) {
+            Walk::<MODE>::new(walk.survey, walk.path).branch(usize::from(u16::MAX));
+        }
+        walk.child(position, value)
+    }
+}
+
 macro_rules! compound {
-    ($trait:ident { $($methods:tt)* }) => {
-        impl<const MODE: bool> ser::$trait for &mut Walk<MODE> {
+    ($trait:ident for $type:ident: $($method:ident($($name:ty)?) at $position:literal),* $(; $extra:item)?) => {
+        impl<const MODE: u8> ser::$trait for $type<'_, MODE> {
             type Ok = ();
             type Error = Unencodable;
 
-            $($methods)*
+            $(
+                #[inline]
+                fn $method<T: Serialize + ?Sized>(&mut self, $(_: $name,)? value: &T) -> Visited {
+                    self.visit($position, value)
+                }
+            )*
 
-            fn end(self) -> Result<(), Unencodable> {
+            $($extra)?
+
+            fn end(self) -> Visited {
                 Ok(())
             }
         }
     };
-    ($trait:ident, elements by $($method:ident),*) => {
-        compound!($trait {$(
-            fn $method<T: Serialize + ?Sized>(&mut self, value: &T) -> Result<(), Unencodable> {
-                self.element(value)
-            }
-        )*});
-    };
-    ($trait:ident, unnamed fields by $method:ident) => {
-        compound!($trait {
-            fn $method<T: Serialize + ?Sized>(&mut self, value: &T) -> Result<(), Unencodable> {
-                value.serialize(&mut **self)
-            }
-        });
-    };
-    ($trait:ident, named fields) => {
-        compound!($trait {
-            fn serialize_field<T: Serialize + ?Sized>(&mut self, _: Name, value: &T) -> Result<(), Unencodable> {
-                value.serialize(&mut **self)
-            }
-
-            fn skip_field(&mut self, field: Name) -> Result<(), Unencodable> {
-                Walk::<MODE>::skipped(field)
-            }
+    ($trait:ident with names) => {
+        compound!($trait for Fields: serialize_field(Name) at 0; fn skip_field(&mut self, _: Name) -> Visited {
+            self.0.survey.is_irregular = true;
+            Ok(())
         });
     };
 }
 
-compound!(SerializeSeq, elements by serialize_element);
-compound!(SerializeMap, elements by serialize_key, serialize_value);
-compound!(SerializeTuple, unnamed fields by serialize_element);
-compound!(SerializeTupleStruct, unnamed fields by serialize_field);
-compound!(SerializeTupleVariant, unnamed fields by serialize_field);
-compound!(SerializeStruct, named fields);
-compound!(SerializeStructVariant, named fields);
+compound!(SerializeSeq for Elements: serialize_element() at 0);
+compound!(SerializeMap for Elements: serialize_key() at 0, serialize_value() at 1);
+compound!(SerializeTuple for Fields: serialize_element() at 0);
+compound!(SerializeTupleStruct for Fields: serialize_field() at 0);
+compound!(SerializeTupleVariant for Fields: serialize_field() at 0);
+compound!(SerializeStruct with names);
+compound!(SerializeStructVariant with names);
 
 #[cfg(test)]
 mod tests {

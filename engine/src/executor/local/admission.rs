@@ -7,6 +7,7 @@ use jobgraph_runtime::wording;
 
 use super::cores;
 use crate::base::Error;
+use crate::checkpoint::CheckpointStore;
 use crate::job::{CheckedJob, RunOptions};
 
 pub(super) fn admit(job: &CheckedJob<'_>) -> Result<Scheduler, Error> {
@@ -19,10 +20,7 @@ pub(super) fn admit(job: &CheckedJob<'_>) -> Result<Scheduler, Error> {
         None => SlotLimit::Soft(cores().try_into().unwrap_or(u32::MAX)),
     };
     check_all_at_once(&plan, job)?;
-    if let Some(obstacle) = dynamic_obstacle(job.graph).filter(|_| options.state.are_in_use()) {
-        let reason = format!("cannot take or restore checkpoints: {obstacle}");
-        return Err(Error::Refused(reason));
-    }
+
     // A region would read its blocking inputs again, on top of a checkpoint that includes them.
     let has_blocking_edge = job.graph.edges().any(|edge| edge.is_blocking());
     let failover = match obstacle_to_savepoints(job) {
@@ -37,15 +35,60 @@ pub(super) fn admit(job: &CheckedJob<'_>) -> Result<Scheduler, Error> {
     Scheduler::new(plan, scheduling).map_err(too_few_slots)
 }
 
+/// A checkpoint needs every subtask from the start, so no `auto` vertex can wait for its input. Each
+/// keeps its stored parallelism, or else gets a subtask for each slot.
+pub(super) fn decide_parallelism(
+    job: &mut CheckedJob<'_>,
+    store: &CheckpointStore,
+    notes: &mut Vec<String>,
+) -> Result<(), Error> {
+    let written = job.graph.clone();
+    if !written.is_dynamic() {
+        return Ok(());
+    }
+    let slots = job
+        .options
+        .slots
+        .or(written.slots())
+        .unwrap_or(cores() as u32);
+    for (most, keeps_stored) in [(slots, true)]
+        .into_iter()
+        .chain((1..=slots.min(4096)).rev().map(|most| (most, false)))
+    {
+        job.graph = written.clone();
+        for vertex in written.vertices() {
+            if job.graph.vertex(vertex.id()).is_auto() {
+                let stored = store.state_of(vertex.id()).filter(|_| keeps_stored);
+                let wanted = stored.map_or(most, |stored| stored.snapshots.len() as u32);
+                let bounds = vertex.parallelism_range();
+                for &member in vertex.forward_group() {
+                    job.graph = job
+                        .graph
+                        .with_parallelism(member, wanted.clamp(*bounds.start(), *bounds.end()));
+                }
+            }
+        }
+        job.plan = job.graph.expand()?;
+        if admit(job).is_ok() {
+            break;
+        }
+    }
+    for vertex in written.vertices().filter(|vertex| vertex.is_auto()) {
+        let parallelism = job.graph.vertex(vertex.id()).parallelism().unwrap_or(1);
+        notes.push(format!("`{vertex}` runs at parallelism {parallelism}, decided at the start for the sake of checkpoints"));
+    }
+    Ok(())
+}
+
 pub(super) fn obstacle_to_savepoints(job: &CheckedJob<'_>) -> Option<String> {
     let batch = "this is a batch job; give it `checkpoints` in its options";
-    dynamic_obstacle(job.graph).or((!job.mode.takes_snapshots).then(|| batch.to_owned()))
+    dynamic_obstacle(&job.graph).or((!job.mode.takes_snapshots).then(|| batch.to_owned()))
 }
 
 fn dynamic_obstacle(graph: &JobGraph) -> Option<String> {
     let vertex = graph.vertices().find(|vertex| vertex.is_auto())?;
     Some(format!(
-        "the graph is dynamic, since `{vertex}` has `parallelism = auto`; give it a number"
+        "the graph is dynamic, since `{vertex}` has `parallelism = auto`; give it a number, or the job `checkpoints`"
     ))
 }
 

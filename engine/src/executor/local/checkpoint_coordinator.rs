@@ -117,8 +117,10 @@ impl CheckpointCoordinator<'_> {
         let is_due = !self.requests.is_empty() || self.next_due().is_some_and(|due| due <= now);
         let is_stopping = self.pending.in_flight().iter().any(|each| each.stops_job());
         let mut state = lock(&self.state);
-        state.checkpoints.obstacle = is_due.then(|| state.obstacle_to_checkpoints()).flatten();
-        if !is_due || is_stopping || state.checkpoints.obstacle.is_some() {
+        let obstacle = is_due.then(|| state.obstacle_to_checkpoints()).flatten();
+        if !is_due || is_stopping || obstacle.is_some() {
+            let oldest = self.pending.in_flight().front();
+            state.checkpoints.obstacle = obstacle.or_else(|| oldest?.missing(&self.plan));
             return false;
         }
         state.checkpoints.in_flight += 1;
@@ -145,12 +147,7 @@ impl CheckpointCoordinator<'_> {
         let mut reason = None;
         let mut in_flight = self.pending.in_flight().iter();
         if let Some(checkpoint) = in_flight.rfind(|each| has_passed(each.deadline)) {
-            let late = self.plan.vertices().flat_map(|vertex| vertex.subtasks());
-            let mut late = late.filter(|subtask| !checkpoint.has(subtask.id()));
-            reason = late.next().map(|first| match late.count() {
-                0 => format!("`{first}` has not handed over its state"),
-                more => format!("`{first}` and {more} more have not handed over their state"),
-            });
+            reason = checkpoint.missing(&self.plan);
             tracing::warn!(checkpoint = checkpoint.id, reason, "a checkpoint timed out");
             self.abort(checkpoint.id, running);
         }
@@ -204,7 +201,7 @@ impl CheckpointCoordinator<'_> {
             let checkpoint = self.store.assemble(id, snapshots);
             let saved = request
                 .as_ref()
-                .map(|request| checkpoint.write(&request.path));
+                .map(|request| checkpoint.write_savepoint(&request.path));
             let saved = match saved.transpose() {
                 Ok(bytes) => bytes,
                 Err(error) => {
@@ -216,12 +213,15 @@ impl CheckpointCoordinator<'_> {
                     continue;
                 }
             };
+            let kept = self.store.keep(&checkpoint).inspect_err(|_| {
+                self.count(None);
+                // The output that it holds is about to be discarded.
+                _ = request
+                    .as_ref()
+                    .map(|request| std::fs::remove_file(&request.path));
+            })?;
             lifecycle.mark_checkpointed(id);
-            let kept = self
-                .store
-                .keep(&checkpoint)
-                .inspect_err(|_| self.count(None))?;
-            let completed = kept.or(saved).map(|bytes| CompletedCheckpoint {
+            let completed = saved.or(kept).map(|bytes| CompletedCheckpoint {
                 id,
                 bytes,
                 duration: started.elapsed(),

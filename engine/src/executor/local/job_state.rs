@@ -19,7 +19,7 @@ pub(super) struct JobState {
     restarts: u32,
     pub(super) availability: Availability,
     pub(super) checkpoints: CheckpointStats,
-    pub(super) notes: Vec<String>,
+    notes: Vec<String>,
     /// A savepoint has stopped the job. The scheduler takes that for a cancellation.
     pub(super) is_stopped: bool,
     pub(super) started: Instant,
@@ -28,13 +28,13 @@ pub(super) struct JobState {
 }
 
 impl JobState {
-    pub(super) fn new(scheduler: Scheduler) -> Arc<Mutex<Self>> {
+    pub(super) fn new(scheduler: Scheduler, notes: Vec<String>) -> Arc<Mutex<Self>> {
         let state = JobState {
             scheduler,
             restarts: 0,
             availability: Availability::default(),
             checkpoints: CheckpointStats::default(),
-            notes: Vec::new(),
+            notes,
             is_stopped: false,
             started: Instant::now(),
             elapsed: None,

@@ -6,11 +6,10 @@ use std::time::Instant;
 
 use jobgraph_runtime::plan::{ExecutionGraph, ExecutionVertex, ExecutionVertexId};
 
-use crate::base::Block;
 use crate::job::{Lifecycle, SavepointRequest};
-use crate::state::Snapshot;
+use crate::state::{Snapshot, StoredSection};
 
-type Sections = Vec<Vec<Block>>;
+type Sections = Vec<StoredSection>;
 
 /// A checkpoint that has been triggered.
 pub(super) struct PendingCheckpoint {
@@ -22,7 +21,20 @@ pub(super) struct PendingCheckpoint {
 }
 
 impl PendingCheckpoint {
-    pub(super) fn has(&self, subtask: ExecutionVertexId) -> bool {
+    /// Names the subtasks that it waits for, by the one furthest upstream.
+    pub(super) fn missing(&self, plan: &ExecutionGraph) -> Option<String> {
+        let vertices = plan.job_graph().topological_order();
+        let mut subtasks = vertices.flat_map(|vertex| plan.vertex(vertex.id()).subtasks());
+        let first = subtasks.find(|subtask| !self.has(subtask.id()))?;
+        Some(
+            match plan.subtask_count() as usize - self.states.len() - 1 {
+                0 => format!("`{first}` has not handed over its state"),
+                more => format!("`{first}` and {more} more have not handed over their state"),
+            },
+        )
+    }
+
+    fn has(&self, subtask: ExecutionVertexId) -> bool {
         self.states.contains_key(&subtask)
     }
 

@@ -12,7 +12,7 @@ use jobgraph_runtime::plan::{
 };
 
 use super::cores;
-use crate::base::{Barrier, Stop, Subtask};
+use crate::base::{Barrier, Block, Stop, Subtask};
 use crate::exchange::{
     BlockingGate, BlockingResult, BlockingWriter, ConsumerGroup, Gate, Mailbox, PipelinedGate,
     PipelinedWriter, ResultWriter,
@@ -30,8 +30,7 @@ pub(super) struct Network<'p> {
 }
 
 impl<'p> Network<'p> {
-    pub(super) fn new(job: &'p CheckedJob<'p>) -> Self {
-        let memory = job.memory();
+    pub(super) fn new(job: &'p CheckedJob<'p>, memory: Arc<Memory>) -> Self {
         let blocking = job.graph.edges().filter(|edge| edge.is_blocking());
         let results = blocking.map(|edge| (edge.id(), BlockingResult::new(&memory)));
         Network {
@@ -79,7 +78,12 @@ impl<'n> Wiring<'n> {
             let gates = subtask.input_gates();
             let pipelined = gates.filter(|gate| !network.results.contains_key(&gate.edge));
             let channels = pipelined.map(|gate| gate.producers.len());
-            (subtask.id(), Mailbox::new(channels, buffer_bytes))
+            let mailbox = Mailbox::new(channels, buffer_bytes);
+            if network.job.mode.flushes_early {
+                // Until the subtask has shown how fast it is.
+                mailbox.limit_records(1);
+            }
+            (subtask.id(), mailbox)
         };
         Wiring {
             network,
@@ -180,6 +184,10 @@ impl CheckpointResponder for Responder {
         self.1
             .send(Message::Acknowledged(self.0, barrier, snapshot));
         Ok(())
+    }
+
+    fn abandon(&self, pending: Vec<Block>) {
+        self.1.send(Message::Abandoned(self.0, pending));
     }
 
     fn caught_up(&self) {

@@ -11,7 +11,9 @@ use serde::{Deserialize, Serialize};
 use super::observation::SubtaskResult;
 use super::{Link, Outbound, encode};
 use crate::base::{Block, Cause, Stop};
+use crate::checkpoint::{WireSnapshot, to_wire};
 use crate::job::Uncommitted;
+use crate::memory::Blob;
 use crate::state::Snapshot;
 use crate::stream::sink::{Commit, Committer};
 
@@ -24,7 +26,7 @@ pub(super) struct WorkerState {
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) enum Phase {
-    Running(Snapshot),
+    Running(WireSnapshot<Vec<u8>>),
     Ended { collected: Option<Block> },
 }
 
@@ -39,6 +41,8 @@ pub(super) struct WorkerCheckpoints {
     unanswered: VecDeque<u64>,
     last_checkpoint: u64,
     uncommitted: Uncommitted,
+    /// Output of a failed attempt that no checkpoint holds.
+    pub(super) abandoned: Vec<Block>,
     ended: Option<Phase>,
 }
 
@@ -50,6 +54,7 @@ impl WorkerCheckpoints {
             unanswered: VecDeque::new(),
             last_checkpoint: 0,
             uncommitted: Uncommitted::default(),
+            abandoned: Vec::new(),
             ended: None,
         }
     }
@@ -76,7 +81,9 @@ impl WorkerCheckpoints {
         self.unanswered.retain(|&other| other != checkpoint);
         self.uncommitted
             .add(checkpoint, std::mem::take(&mut state.pending));
-        self.answer(checkpoint, Phase::Running(state))
+        // Before any of it is read into memory.
+        self.check_size(state.blobs().map(Blob::len).sum::<u64>() as usize)?;
+        self.answer(checkpoint, Phase::Running(to_wire(&state, Blob::read)?))
     }
 
     /// From here on, barriers are answered with what the subtask ended with.
@@ -114,16 +121,20 @@ impl WorkerCheckpoints {
     fn answer(&mut self, checkpoint: u64, phase: Phase) -> Result<(), Stop> {
         let uncommitted = self.uncommitted.covered_by(u64::MAX);
         let state = encode(&WorkerState { phase, uncommitted });
-        if state.len() > self.max_state_bytes {
-            return Err(Stop::user(LimitExceeded(format!(
-                "its state takes {} bytes, and a checkpoint on a cluster holds {} of a subtask; \
-                 raise the parallelism, or keep less state",
-                state.len(),
-                self.max_state_bytes
-            ))));
-        }
+        self.check_size(state.len())?;
         self.last_checkpoint = checkpoint;
         self.send(Outbound::State(checkpoint, &state))
+    }
+
+    fn check_size(&self, bytes: usize) -> Result<(), Stop> {
+        let limit = self.max_state_bytes;
+        if bytes > limit {
+            return Err(Stop::user(LimitExceeded(format!(
+                "its state takes {bytes} bytes, and a checkpoint on a cluster holds {limit} of a subtask; \
+                 raise the parallelism, or keep less state"
+            ))));
+        }
+        Ok(())
     }
 
     fn send(&self, message: Outbound<'_>) -> Result<(), Stop> {

@@ -38,7 +38,7 @@ pub struct CheckpointSettings {
 impl Submission<'_> {
     /// The shape, as it was written.
     pub fn graph(&self) -> &JobGraph {
-        self.job.graph
+        &self.job.graph
     }
 
     /// The job's settings, unless it cannot run in several processes.

@@ -13,12 +13,13 @@ use jobgraph_runtime::plan::ExecutionVertexId;
 use super::checkpoints::{LimitExceeded, Phase, WorkerCheckpoints, WorkerState, damaged_state};
 use super::link::LinkWriter;
 use super::{Failure, Inbound, JobSplits, Link, Outbound, Status, decode, encode};
-use crate::base::{Barrier, Block, Stop, Subtask, SubtaskFailure, catch_panic, lock};
+use crate::base::{Barrier, Block, Cause, Stop, Subtask, SubtaskFailure, catch_panic, lock};
+use crate::checkpoint::from_wire;
 use crate::exchange::{Batch, Gate, Mailbox, PipelinedGate, ResultWriter};
 use crate::job::{CheckedVertex, Submission, splits_of};
-use crate::memory::Environment;
-use crate::state::{Restored, Snapshot};
-use crate::task::{CheckpointResponder, InitialState, Task};
+use crate::memory::{Blob, Environment, StateStorage};
+use crate::state::{Restored, Snapshot, StoredSection};
+use crate::task::{CheckpointResponder, InitialState, Task, stack_bytes};
 
 const STATUS_INTERVAL: Duration = Duration::from_millis(200);
 /// A `collect` that holds this much memory will not fit its limit once it is encoded.
@@ -62,7 +63,7 @@ pub fn work(
 ) {
     let vertex = job.graph().vertex(assignment.vertex);
 
-    let memory = job.job.memory();
+    let memory = job.job.memory(StateStorage::Messages);
     let buffer_bytes = memory.buffer_bytes(vertex.inputs().len() + vertex.outputs().len());
     let mailbox = Mailbox::new(vertex.inputs().map(|_| 1), buffer_bytes);
     let checkpoints = WorkerCheckpoints::new(link.clone(), assignment.limits.state_bytes);
@@ -81,8 +82,14 @@ pub fn work(
         let (running, stopped) = channel::<()>();
         scope.spawn(move || worker.report_failure_of(|| worker.listen(inbound)));
         scope.spawn(move || worker.report_failure_of(|| worker.report(&stopped)));
-        worker.report_failure_of(|| worker.run(splits, restored?));
-        drop(running);
+        let run = move || {
+            let _running = running;
+            worker.report_failure_of(|| worker.run(splits, restored?));
+        };
+        let thread = std::thread::Builder::new().stack_size(stack_bytes());
+        if let Err(error) = thread.spawn_scoped(scope, run) {
+            worker.report_failure_of(|| Err(Cause::Thread(error).into()));
+        }
     });
 }
 
@@ -133,11 +140,25 @@ impl Worker<'_> {
     fn run(&self, splits: &JobSplits, restored: Option<Phase>) -> Result<(), Stop> {
         let snapshot = match restored {
             Some(Phase::Ended { collected }) => return self.end(Vec::new(), collected),
-            Some(Phase::Running(snapshot)) => Some(snapshot),
+            Some(Phase::Running(wire)) => {
+                from_wire(wire, |bytes| Some(Blob::InMemory(bytes.into())))
+            }
             None => None,
         };
         let task = self.task(splits, snapshot);
-        let finished = task.run(self.checked.body, Duration::ZERO)?;
+        let finished = task
+            .run(self.checked.body, Duration::ZERO)
+            .inspect_err(|_| {
+                let abandoned = std::mem::take(&mut lock(&self.checkpoints).abandoned);
+                if let Some(sink) = self
+                    .checked
+                    .description
+                    .committer
+                    .filter(|_| !abandoned.is_empty())
+                {
+                    _ = catch_panic(|| sink.discard(&abandoned));
+                }
+            })?;
         let collected = finished.collected.map(Batch::into_block).transpose()?;
         self.end(
             finished.snapshot.pending,
@@ -268,19 +289,20 @@ impl Worker<'_> {
 /// A worker has only its own snapshot, and at an unchanged parallelism it reads no other.
 fn restored_in_place(own: Snapshot, index: usize, parallelism: usize) -> Restored {
     let empty = Snapshot {
-        sections: vec![Vec::new(); own.sections.len()],
+        sections: vec![StoredSection::default(); own.sections.len()],
         pending: Vec::new(),
     };
     let mut snapshots = vec![empty; parallelism];
     snapshots[index] = own;
-    Restored {
-        snapshots: snapshots.into(),
-        keys_are_in_place: true,
-    }
+    Restored::in_place(snapshots.into())
 }
 
 impl CheckpointResponder for Arc<Mutex<WorkerCheckpoints>> {
     fn acknowledge(&self, barrier: Barrier, snapshot: Snapshot) -> Result<(), Stop> {
         lock(self).acknowledge(barrier.checkpoint, snapshot)
+    }
+
+    fn abandon(&self, pending: Vec<Block>) {
+        lock(self).abandoned = pending;
     }
 }

@@ -3,9 +3,9 @@
 use std::mem::needs_drop;
 
 use super::heap_estimate::HeapEstimate;
-use super::table::TableEntry;
+use super::shard::TableEntry;
 use super::{KeyState, List, Value};
-use crate::base::{Key, Record, Stop, footprint, heap_bytes};
+use crate::base::{Cancellation, Key, Record, Stop, footprint, heap_bytes};
 use crate::memory::Environment;
 
 /// The state of one key, which may have none.
@@ -23,6 +23,10 @@ impl<'s, K: Key, S: KeyState> StateAccess<'s, K, S> {
         found: TableEntry<'s, K, S>,
     ) -> Self {
         StateAccess { env, heap, found }
+    }
+
+    pub(crate) fn cancellation(&self) -> &'s Cancellation {
+        &self.env.cancellation
     }
 
     #[inline]
@@ -47,16 +51,21 @@ impl<K: Key, T: Record> StateAccess<'_, K, Value<T>> {
         value: V,
         f: impl FnOnce(&K, Option<T>, V) -> Result<Option<T>, Stop>,
     ) -> Result<(), Stop> {
-        if needs_drop::<T>() {
-            self.heap.count_update(footprint(&value));
-        }
+        let is_sampled = needs_drop::<T>() && self.heap.count_update(footprint(&value));
         let mut outcome = Ok(());
         self.found.update(|key, state| {
-            if state.is_none() {
+            if needs_drop::<K>() && state.is_none() {
                 self.heap.grow(heap_bytes(key));
             }
-            let updated = f(key, state.map(|state| state.0), value);
-            updated.map_err(|stop| outcome = Err(stop)).ok()?.map(Value)
+            let state = state.map(|state| state.0);
+            let before = is_sampled.then(|| heap_bytes(&state));
+            let updated = f(key, state, value)
+                .map_err(|stop| outcome = Err(stop))
+                .ok()?;
+            if let Some(before) = before {
+                self.heap.sample(before, heap_bytes(&updated));
+            }
+            updated.map(Value)
         });
         outcome
     }

@@ -9,8 +9,8 @@ use crate::memory::{Environment, Run, RunWriter};
 pub(crate) trait KeyState: Sized {
     type Entry: Record;
 
-    /// Whether [`spill`](Self::spill) frees memory.
-    const CAN_SPILL: bool = false;
+    /// Whether entries add up, rather than replace each other. Records only read such a state.
+    const IS_LIST: bool = false;
 
     fn new(entry: Self::Entry) -> Self;
 
@@ -90,7 +90,7 @@ impl<T: Record> List<T> {
 impl<T: Record> KeyState for List<T> {
     type Entry = T;
 
-    const CAN_SPILL: bool = true;
+    const IS_LIST: bool = true;
 
     fn new(last: T) -> Self {
         let earlier = None;
@@ -99,7 +99,7 @@ impl<T: Record> KeyState for List<T> {
 
     fn add(&mut self, value: T) {
         let earlier = self.earlier.get_or_insert_with(|| {
-            let (on_disk, in_memory) = (Run::default(), Vec::with_capacity(1));
+            let (on_disk, in_memory) = (Run::new(Vec::new()), Vec::with_capacity(1));
             Box::new(Earlier { on_disk, in_memory })
         });
         earlier.in_memory.push(replace(&mut self.last, value));
@@ -122,7 +122,7 @@ impl<T: Record> KeyState for List<T> {
         if let Some(earlier) = &mut self.earlier {
             let values = take(&mut earlier.in_memory);
             values.iter().try_for_each(|value| writer.push(value))?;
-            earlier.on_disk.append(writer.finish()?);
+            earlier.on_disk.blocks.extend(writer.finish()?.blocks);
         }
         Ok(())
     }

@@ -4,10 +4,17 @@
 //! function when the key's state is at hand. That may be at once, after a few more records have
 //! gathered, or when a part is read back from disk. Each key sees its records in order. Operators
 //! thus know nothing of the budget, files, snapshots or rescaling.
+//!
+//! States live in a hash table. What exceeds the budget goes to disk in one of two ways: a batch job
+//! can wait, and is `partitioned`; a job with snapshots is `logged`.
 
 mod access;
 mod heap_estimate;
 mod key_state;
+mod logged;
+mod partitioned;
+mod restore;
+mod shard;
 mod store;
 mod table;
 
@@ -41,7 +48,7 @@ pub(crate) trait KeyedFunction<K, V> {
 /// When a function's output is due, which limits how far the store may reorder its work.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum OutputOrder {
-    /// As records arrive, and in their order while the state fits in memory.
+    /// As records arrive, and in their order, unless a batch job has had to spill.
     ByArrival,
     /// As records arrive, but different keys may overtake each other.
     ByKey,

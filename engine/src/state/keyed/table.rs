@@ -8,16 +8,16 @@
 //!   thousands of records. With a million keys this is twice as fast.
 
 use std::hash::{BuildHasher, Hash};
-use std::hint::black_box;
+
 use std::mem::needs_drop;
 
 use foldhash::fast::RandomState;
-use hashbrown::HashTable;
+
 use serde::Serialize;
 
+use super::shard::{SHORT_BUFFER, Shard, TableEntry};
 use crate::base::{Stop, heap_bytes};
 
-const SHORT_BUFFER: usize = 128;
 /// The budget does not count what buffered records own, so a few large ones fill a buffer too.
 const MAX_BUFFERED_HEAP_BYTES: usize = 256 << 10;
 /// A smaller table is in the cache anyway.
@@ -30,19 +30,6 @@ pub(crate) struct Table<K, S> {
     /// One, or `SHARDS`.
     shards: Vec<Shard<K, S>>,
     hasher: RandomState,
-}
-
-/// A piece of the table, chosen by hash.
-struct Shard<K, S> {
-    entries: HashTable<(K, S)>,
-    hasher: RandomState,
-}
-
-/// Where a key is in the table, or would go.
-pub(crate) struct TableEntry<'p, K, S> {
-    shard: &'p mut Shard<K, S>,
-    hash: u64,
-    pub(super) key: K,
 }
 
 /// Records on their way into a table, in a vector for each of its shards.
@@ -68,6 +55,11 @@ impl<K, V> InputBuffer<K, V> {
         self.shards.iter().position(|records| !records.is_empty())
     }
 
+    /// The records of a buffer for a table that is never split.
+    pub(super) fn records(&self) -> &[(K, V)] {
+        &self.shards[0]
+    }
+
     pub(crate) fn peak_bytes(&self) -> usize {
         self.shards.len() * self.shard_records * size_of::<(K, V)>()
     }
@@ -91,8 +83,8 @@ impl<K: Hash + Eq, S> Table<K, S> {
         self.shards.iter().map(|shard| shard.entries.len()).sum()
     }
 
-    /// The memory that the table may take once the next records are applied. A shard that grows holds its old
-    /// entries beside twice as many new ones.
+    /// The memory that the table may take once the next records are applied. A shard that grows holds
+    /// its old entries beside twice as many new ones.
     pub(crate) fn peak_bytes(&self) -> usize {
         let first = &self.shards[0].entries;
         let may_grow = self.shards.len() > 1 || first.capacity() - first.len() < SHORT_BUFFER;
@@ -100,13 +92,27 @@ impl<K: Hash + Eq, S> Table<K, S> {
             .shards
             .iter()
             .map(|shard| shard.entries.allocation_size());
-        sizes.sum::<usize>() + usize::from(may_grow) * 2 * first.allocation_size()
+        sizes.sum::<usize>()
+            + self.shards[0].removed_bytes()
+            + usize::from(may_grow) * 2 * first.allocation_size()
     }
 
     /// From bits that a shard uses neither for its buckets nor for its tags.
     #[inline]
     fn shard_index(&self, hash: u64) -> usize {
         (hash >> 40) as usize & (self.shards.len() - 1)
+    }
+
+    pub(super) fn entry(&mut self, key: K) -> TableEntry<'_, K, S> {
+        let hash = self.hasher.hash_one(&key);
+        let index = self.shard_index(hash);
+        let shard = &mut self.shards[index];
+        TableEntry { shard, hash, key }
+    }
+
+    /// The only shard of a table that is never split.
+    pub(super) fn whole(&mut self) -> &mut Shard<K, S> {
+        &mut self.shards[0]
     }
 
     /// Buffers a record. Returns the index of its shard if enough have gathered for it.
@@ -130,12 +136,13 @@ impl<K: Hash + Eq, S> Table<K, S> {
         (records.len() >= buffer.shard_records || owns_much).then_some(index)
     }
 
-    /// Passes the buffered records of a shard to `each`, with the entry of its key.
+    /// Passes up to `limit` buffered records of a shard to `each`, with the entries of their keys.
     #[inline]
     pub(crate) fn apply<V>(
         &mut self,
         buffer: &mut InputBuffer<K, V>,
         index: usize,
+        limit: usize,
         mut each: impl FnMut(TableEntry<'_, K, S>, V) -> Result<(), Stop>,
     ) -> Result<(), Stop> {
         buffer.heap_bytes = 0;
@@ -146,7 +153,7 @@ impl<K: Hash + Eq, S> Table<K, S> {
             shard.touch_all(&records[..]);
         }
         let is_cold = !is_read_whole && (is_split || shard.entries.allocation_size() >= COLD_BYTES);
-        let mut records = records.drain(..);
+        let mut records = records.drain(..limit.min(records.len()));
         while records.len() > 0 {
             let chunk = records.len().min(SHORT_BUFFER);
             if is_cold {
@@ -162,7 +169,7 @@ impl<K: Hash + Eq, S> Table<K, S> {
 
     /// Splits a large table, and sizes the buffer for it. Call it only right after `apply`, and only
     /// if the order among keys does not matter.
-    pub(crate) fn split_if_large<V>(&mut self, buffer: &mut InputBuffer<K, V>) {
+    pub(super) fn split_if_large<V>(&mut self, buffer: &mut InputBuffer<K, V>, memory: usize) {
         // The budget does not count what buffered records own, and such records miss the cache anyway.
         if self.shards.len() == 1
             && self.shards[0].entries.allocation_size() >= SPLIT_BYTES
@@ -171,25 +178,19 @@ impl<K: Hash + Eq, S> Table<K, S> {
             let entries = std::mem::take(&mut self.shards[0].entries);
             self.shards = (0..SHARDS).map(|_| Shard::new(&self.hasher)).collect();
             for (key, state) in entries {
-                let hash = self.hasher.hash_one(&key);
-                let index = self.shard_index(hash);
-                let shard = &mut self.shards[index];
-                TableEntry { shard, hash, key }.insert(state);
+                self.entry(key).insert(state);
             }
         }
-        self.fit(buffer);
+        self.fit(buffer, memory);
     }
 
-    /// Sizes each shard's buffer to about that shard's capacity.
-    pub(crate) fn fit<V>(&self, buffer: &mut InputBuffer<K, V>) {
+    /// Sizes each shard's buffer to about that shard's capacity, within a quarter of `memory`.
+    pub(super) fn fit<V>(&self, buffer: &mut InputBuffer<K, V>, memory: usize) {
         if self.shards.len() > 1 {
-            let most = MAX_BUFFER_BYTES / SHARDS / size_of::<(K, V)>().max(1);
+            let most = MAX_BUFFER_BYTES.min(memory / 4) / SHARDS / size_of::<(K, V)>().max(1);
             buffer.shards.resize_with(SHARDS, Vec::new);
-            buffer.shard_records = self.shards[0]
-                .entries
-                .capacity()
-                .min(most)
-                .max(SHORT_BUFFER);
+            let capacity = self.shards[0].entries.capacity();
+            buffer.shard_records = capacity.min(most).max(SHORT_BUFFER);
         }
     }
 
@@ -206,74 +207,5 @@ impl<K: Hash + Eq, S> Table<K, S> {
     pub(crate) fn take(&mut self) -> impl Iterator<Item = (K, S)> + use<K, S> {
         let table = std::mem::take(self);
         table.shards.into_iter().flat_map(|shard| shard.entries)
-    }
-}
-
-impl<K, S> Shard<K, S> {
-    fn new(hasher: &RandomState) -> Self {
-        let (entries, hasher) = (HashTable::new(), hasher.clone());
-        Shard { entries, hasher }
-    }
-}
-
-impl<K: Hash + Eq, S> Shard<K, S> {
-    /// Brings the entries of up to `SHORT_BUFFER` records into the cache.
-    fn touch<V>(&self, records: &[(K, V)]) {
-        let mut buckets = [0; SHORT_BUFFER];
-        for (bucket, (key, _)) in buckets.iter_mut().zip(records) {
-            let hash = self.hasher.hash_one(key);
-            *bucket = self.entries.find_bucket_index(hash, |_| true).unwrap_or(0);
-        }
-        let is_hit = |(bucket, (key, _)): &(&usize, &(K, V))| {
-            self.entries
-                .get_bucket(**bucket)
-                .is_some_and(|entry| entry.0 == *key)
-        };
-        black_box(buckets.iter().zip(records).filter(is_hit).count());
-    }
-
-    /// Brings every entry into the cache, by comparing it with any key.
-    fn touch_all<V>(&self, records: &[(K, V)]) {
-        if let Some((key, _)) = records.first() {
-            black_box(self.entries.iter().filter(|entry| entry.0 == *key).count());
-        }
-    }
-}
-
-impl<'p, K: Hash + Eq, S> TableEntry<'p, K, S> {
-    #[inline]
-    pub(crate) fn get_mut(&mut self) -> Option<&mut S> {
-        let found = self
-            .shard
-            .entries
-            .find_mut(self.hash, |entry| entry.0 == self.key);
-        found.map(|entry| &mut entry.1)
-    }
-
-    #[inline]
-    pub(super) fn into_state(self) -> (K, Option<&'p S>) {
-        let TableEntry { shard, hash, key } = self;
-        let found = shard.entries.find(hash, |entry| entry.0 == key);
-        (key, found.map(|entry| &entry.1))
-    }
-
-    /// Adds the key, which must not be in the table.
-    #[inline]
-    pub(crate) fn insert(self, state: S) {
-        let Shard { entries, hasher } = self.shard;
-        entries.insert_unique(self.hash, (self.key, state), |(key, _)| {
-            hasher.hash_one(key)
-        });
-    }
-
-    /// Replaces the state with what `f` makes of it. `None` stands for no entry.
-    #[inline]
-    pub(crate) fn update(self, f: impl FnOnce(&K, Option<S>) -> Option<S>) {
-        let entries = &mut self.shard.entries;
-        if let Ok(entry) = entries.find_entry(self.hash, |entry| entry.0 == self.key) {
-            entry.replace_entry_with(|(key, state)| f(&key, Some(state)).map(|state| (key, state)));
-        } else if let Some(state) = f(&self.key, None) {
-            self.insert(state);
-        }
     }
 }

@@ -16,6 +16,12 @@ pub trait Sink<T>: Send + Sync {
     /// Names output that is written but not yet visible, such as a hidden file.
     type Pending: Record;
 
+    /// Says which output this is, such as a path in backticks. A job refuses to resume from a checkpoint
+    /// folder in which this sink had another. It must hold no secret.
+    fn identity(&self) -> Option<String> {
+        None
+    }
+
     /// Runs once before any subtask, and after the pending output of a restored checkpoint has been
     /// committed again.
     fn begin(&self, begin: &Begin) -> Result<(), BoxError> {

@@ -3,7 +3,7 @@
 use std::marker::PhantomData;
 
 use super::{Begin, Commit, Ending, Sink, SinkWriter};
-use crate::base::{Block, OutputCounter, Record, Stop};
+use crate::base::{Block, BlockWriter, Meter, Record, Stop};
 use crate::state::{Snapshot, StateKind};
 use crate::stream::{Chain, Description, Destination, Fused, OpenDestination, Stream};
 use crate::task::Task;
@@ -44,7 +44,10 @@ fn decode_all<P: Record>(blocks: &[Block]) -> Result<Vec<P>, Stop> {
 
 impl<T, S: Sink<T>> Committer for TwoPhase<S, T> {
     fn pending_kind(&self) -> StateKind {
-        StateKind::of::<S::Pending>("sink")
+        StateKind {
+            identity: self.0.identity(),
+            ..StateKind::of::<S::Pending>("sink")
+        }
     }
 
     fn begin(&self, begin: &Begin) -> Result<(), Stop> {
@@ -76,7 +79,8 @@ impl<T, S: Sink<T>> Destination<T> for TwoPhase<S, T> {
     fn open<'t>(&'t self, task: &'t Task) -> Result<impl OpenDestination<T> + 't, Stop> {
         let writer = self.0.open(&task.subtask).map_err(Stop::user)?;
         Ok(OpenTwoPhase {
-            counter: task.env.meter.output_counter(),
+            sink: &self.0,
+            meter: &task.env.meter,
             writer,
         })
     }
@@ -86,26 +90,27 @@ impl<T, S: Sink<T>> Destination<T> for TwoPhase<S, T> {
     }
 }
 
-struct OpenTwoPhase<'t, W> {
-    counter: OutputCounter<'t>,
+struct OpenTwoPhase<'t, S, W> {
+    sink: &'t S,
+    meter: &'t Meter,
     writer: W,
 }
 
-impl<T, W: SinkWriter<T, Pending: Record>> OpenDestination<T> for OpenTwoPhase<'_, W> {
+impl<T, S: Sink<T>, W: SinkWriter<T, Pending = S::Pending>> OpenDestination<T>
+    for OpenTwoPhase<'_, S, W>
+{
     #[inline]
     fn write(&mut self, record: T) -> Result<(), Stop> {
-        self.counter.add(0);
+        self.meter.count_out(1, 0);
         self.writer.write(record).map_err(Stop::user)
-    }
-
-    fn flush(&mut self, _: bool) -> Result<(), Stop> {
-        self.counter.publish();
-        Ok(())
     }
 
     fn prepare(&mut self, snapshot: &mut Snapshot) -> Result<(), Stop> {
         if let Some(pending) = self.writer.prepare().map_err(Stop::user)? {
-            snapshot.pending.push(Block::of([pending])?);
+            let mut block = BlockWriter::<S::Pending>::default();
+            let encoded = block.push_checked(&pending);
+            encoded.inspect_err(|_| self.sink.discard(vec![pending]))?;
+            snapshot.pending.push(block.take());
         }
         Ok(())
     }

@@ -36,6 +36,12 @@ pub trait Source: Send + Sync {
     /// refuses the job.
     const LOCAL_INPUT: Option<&'static str> = None;
 
+    /// Says which input this is, such as its paths in backticks. Positions that were stored for another
+    /// input are refused. It must hold no secret.
+    fn identity(&self) -> Option<String> {
+        None
+    }
+
     /// Lists the splits. Called once, before the job starts, unless they are restored.
     /// An `auto` vertex without inputs gets a subtask per split, within its bounds.
     fn splits(&self, hint: &SplitHint) -> Result<Vec<Self::Split>, BoxError>;

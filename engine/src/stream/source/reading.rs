@@ -43,12 +43,18 @@ impl<S, E> Stream<Reading<S>, Unkeyed, E> {
 pub(crate) trait SplitEnumerator: Sync {
     /// One block for each split.
     fn splits(&self, hint: &SplitHint) -> Result<Vec<Block>, Stop>;
+
+    fn identity(&self) -> Option<String>;
 }
 
 impl<S: Source> SplitEnumerator for Reading<S> {
     fn splits(&self, hint: &SplitHint) -> Result<Vec<Block>, Stop> {
         let splits = self.0.splits(hint).map_err(Stop::user)?;
-        splits.iter().map(|split| Block::of([split])).collect()
+        splits.into_iter().map(|split| Block::of([split])).collect()
+    }
+
+    fn identity(&self) -> Option<String> {
+        self.0.identity()
     }
 }
 
@@ -126,13 +132,13 @@ impl<S: Source, R: SplitReader<S>, F: Fn(S::Split) -> Result<R, BoxError>> OpenC
         let cancellation = &*self.task.env.cancellation;
         let mut has_emitted = false;
         let mut out = |record| {
-            cancellation.check()?;
             has_emitted = true;
             out(record)
         };
         let mut progress = Progress::Done;
         for index in (0..self.readers.len()).rev() {
-            let mut split = Emitter::scope(&mut out, |out| self.readers[index].read(out))?;
+            let mut split =
+                Emitter::scope(cancellation, &mut out, |out| self.readers[index].read(out))?;
             if split == Progress::Done {
                 self.readers.remove(index);
                 split = Progress::More;
@@ -150,15 +156,9 @@ impl<S: Source, R: SplitReader<S>, F: Fn(S::Split) -> Result<R, BoxError>> OpenC
 
     fn flush(&mut self, flush: Flush, out: &mut impl Emit<S::Item>) -> Result<(), Stop> {
         if flush == Flush::Barrier {
-            let mut out = |record| {
-                self.task
-                    .env
-                    .cancellation
-                    .check()
-                    .and_then(|()| out(record))
-            };
+            let cancellation = &self.task.env.cancellation;
             for reader in &mut self.readers {
-                Emitter::scope(&mut out, |out| reader.before_checkpoint(out))?;
+                Emitter::scope(cancellation, out, |out| reader.before_checkpoint(out))?;
             }
         }
         Ok(())

@@ -7,6 +7,7 @@ use std::time::Duration;
 use jobgraph_runtime::graph::JobVertexId;
 use jobgraph_runtime::plan::{ExecutionAttemptId, RegionId, StageId};
 use jobgraph_runtime::scheduler::Command;
+use tracing::subscriber::NoSubscriber;
 
 use super::Coordinator;
 use crate::base::{Cause, Error};
@@ -15,7 +16,7 @@ use crate::executor::local::cores;
 use crate::executor::local::splits::SourceSplits;
 use crate::executor::local::wiring::Wiring;
 use crate::job::Message;
-use crate::task::{InitialState, Task};
+use crate::task::{InitialState, Task, stack_bytes};
 
 impl Coordinator<'_, '_> {
     pub(super) fn execute(&mut self, command: Command) -> Result<(), Error> {
@@ -112,13 +113,17 @@ impl Coordinator<'_, '_> {
         let handle = self.handle;
         let name = format!("{}[{}]", task.subtask.vertex, attempt.subtask.index);
         let span = tracing::info_span!("subtask", name, attempt = attempt.attempt);
+        // Setting a default, even this one, would switch off `tracing`'s fallback to `log` for good.
         let subscriber = tracing::dispatcher::get_default(Clone::clone);
+        let subscriber = Some(subscriber).filter(|subscriber| !subscriber.is::<NoSubscriber>());
         let run = move || {
-            let run = || span.in_scope(|| task.run(body, delay));
-            let outcome = tracing::dispatcher::with_default(&subscriber, run);
+            let _default = subscriber.as_ref().map(tracing::dispatcher::set_default);
+            let outcome = span.in_scope(|| task.run(body, delay));
             handle.send(Message::Ended(attempt, outcome));
         };
-        let thread = std::thread::Builder::new().name(name);
+        let thread = std::thread::Builder::new()
+            .name(name)
+            .stack_size(stack_bytes());
         thread.spawn_scoped(self.scope, run).map(drop)
     }
 

@@ -34,6 +34,10 @@ impl Coordinator<'_, '_> {
                 }
                 self.hold_output(attempt.subtask, checkpoint, snapshot.pending);
             }
+            // No checkpoint covers it, so it is discarded with the attempt.
+            Message::Abandoned(attempt, pending) => {
+                self.hold_output(attempt.subtask, u64::MAX, pending)
+            }
             Message::Ended(attempt, outcome) => {
                 // Frees the producers that wait for it, even if its thread never started.
                 if let Some(mailbox) = self.running.remove(&attempt.subtask) {
@@ -111,7 +115,11 @@ impl Coordinator<'_, '_> {
             checkpoints.interrupt(&self.running);
         }
         let is_remade = lost.is_some_and(|partition| self.may_remake(partition));
-        let remake = lost.and_then(|partition| self.report_lost_partition(partition));
+        let lost = lost.map_or(Vec::new(), |first| self.lost_inputs(attempt, first));
+        let remake = Vec::from_iter(
+            lost.into_iter()
+                .filter_map(|partition| self.report_lost_partition(partition)),
+        );
         let restart = self.tell(|scheduler| scheduler.failed(attempt));
         let delay = if is_remade {
             Some(Duration::ZERO)
@@ -129,6 +137,23 @@ impl Coordinator<'_, '_> {
         tracing::info!(regions = regions.clone().count(), ?delay, "restarting");
         self.delays
             .extend(regions.map(|&region| (region, (Instant::now(), delay))));
+    }
+
+    /// Whatever damaged one partition has likely damaged others, and one restart should make them all.
+    fn lost_inputs(&self, reader: ExecutionAttemptId, first: PartitionId) -> Vec<PartitionId> {
+        let mut lost = vec![first];
+        for edge in self.job.graph.vertex(reader.subtask.vertex).inputs() {
+            let result = self.network.results.get(&edge.id());
+            let damaged = result
+                .into_iter()
+                .flat_map(|result| result.damaged_partitions());
+            lost.extend(
+                damaged
+                    .map(|producer| PartitionId::new(edge.id(), producer))
+                    .filter(|other| *other != first),
+            );
+        }
+        lost
     }
 
     /// Tells the scheduler that a partition is lost.

@@ -13,17 +13,17 @@ use jobgraph_runtime::graph::JobVertexId;
 use jobgraph_runtime::plan::{ExecutionVertexId, PartitionId, RegionId};
 use jobgraph_runtime::scheduler::{Command, EventError, JobStatus, Scheduler};
 
-use super::admission::{obstacle_to_savepoints, too_few_slots};
+use super::admission::too_few_slots;
 use super::checkpoint_coordinator::{CheckpointCoordinator, Mailboxes};
 use super::job_state::JobState;
 use super::splits::SourceSplits;
 use super::wiring::Network;
 use crate::base::{Error, lock};
 use crate::checkpoint::CheckpointStore;
-use crate::exchange::Batch;
 use crate::job::{
-    CheckedJob, Collected, JobHandle, Lifecycle, Message, Monitor, Outcome, Restarts,
+    CheckedJob, Collected, JobHandle, Lifecycle, Message, Monitor, Outcome, Restarts, vertex_error,
 };
+use crate::memory::StateStorage;
 
 pub(super) struct Coordinator<'s, 'p> {
     scope: &'s Scope<'s, 'p>,
@@ -53,26 +53,23 @@ impl<'s, 'p> Coordinator<'s, 'p> {
     pub(super) fn new(
         scope: &'s Scope<'s, 'p>,
         job: &'p CheckedJob<'p>,
-        scheduler: Scheduler,
+        state: Arc<Mutex<JobState>>,
+        store: Option<CheckpointStore>,
         handle: &'p JobHandle,
-    ) -> Result<Self, Error> {
-        let (state, mut checkpoints) = (JobState::new(scheduler), None);
-        if obstacle_to_savepoints(job).is_none() {
-            let mut notes = Vec::new();
-            let store =
-                CheckpointStore::open(job.graph, job.layouts(), &job.options.state, &mut notes)?;
-            notes.iter().for_each(|note| tracing::warn!("{note}"));
-            lock(&state).notes = notes;
-            let options = job.options.state.checkpoints.as_ref();
-            checkpoints = Some(CheckpointCoordinator::new(store, options, state.clone()));
-        }
+    ) -> Self {
+        let storage = store
+            .as_ref()
+            .map_or(StateStorage::SpillFiles, CheckpointStore::state_storage);
+        let options = job.options.state.checkpoints.as_ref();
+        let checkpoints =
+            store.map(|store| CheckpointCoordinator::new(store, options, state.clone()));
         handle.watch(state.clone());
-        Ok(Coordinator {
+        Coordinator {
             scope,
             job,
             handle,
             state,
-            network: Network::new(job),
+            network: Network::new(job, job.memory(storage)),
             lifecycle: Lifecycle::new(job),
             collected: Collected::new(),
             splits: HashMap::new(),
@@ -85,7 +82,7 @@ impl<'s, 'p> Coordinator<'s, 'p> {
             remakes: HashMap::new(),
             has_committed: false,
             root_cause: None,
-        })
+        }
     }
 
     pub(super) fn run(mut self, messages: &Receiver<Message>) -> Result<Outcome, Error> {
@@ -139,7 +136,10 @@ impl<'s, 'p> Coordinator<'s, 'p> {
         self.state().end_job();
         if let Some(checkpoints) = self.checkpoints.take() {
             if self.state().is_stopped {
-                collected = collected_in(&checkpoints.store, self.job);
+                match collected_in(&checkpoints.store, self.job) {
+                    Ok(stored) => collected = stored,
+                    Err(error) => self.root_cause = Some(error),
+                }
             }
             checkpoints.close();
         }
@@ -177,14 +177,18 @@ impl<'s, 'p> Coordinator<'s, 'p> {
 }
 
 /// What each `collect` had gathered at the last checkpoint.
-fn collected_in(store: &CheckpointStore, job: &CheckedJob<'_>) -> Collected {
+fn collected_in(store: &CheckpointStore, job: &CheckedJob<'_>) -> Result<Collected, Error> {
+    let mut collected = Collected::new();
     let vertices = job.graph.vertices().map(|vertex| vertex.id());
-    let collecting = vertices.filter(|&vertex| job.vertex(vertex).description.collects);
-    let blocks = collecting.flat_map(|vertex| {
-        let ids = (0..).map(move |index| ExecutionVertexId::new(vertex, index));
-        ids.zip(store.last_sections(vertex).cloned().map(Batch::from))
-    });
-    blocks.collect()
+    for vertex in vertices.filter(|&vertex| job.vertex(vertex).description.collects) {
+        for (index, blob) in (0..).zip(store.last_sections(vertex)) {
+            let block = blob
+                .read_block()
+                .map_err(|cause| vertex_error(&job.graph, vertex, cause.into()))?;
+            collected.insert(ExecutionVertexId::new(vertex, index), block.into());
+        }
+    }
+    Ok(collected)
 }
 
 /// If the coordinator itself panics, the scope must still be able to join its threads.
