@@ -98,6 +98,18 @@ pub enum FileErrorKind {
          write to another folder"
     )]
     Undone,
+    /// Output that a checkpoint counts on was removed or damaged before its commit.
+    #[error(
+        "output that waited in `.staging` for its commit is missing or incomplete; put it back, \
+         or start over without the checkpoints and the output"
+    )]
+    Lost,
+    /// A job is restored with another output folder, and this one has output that was never committed.
+    #[error(
+        "the checkpoint's output in this folder was never committed; resume with this folder \
+         before changing to another"
+    )]
+    LeftBehind,
 }
 
 impl FileError {

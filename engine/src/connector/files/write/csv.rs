@@ -109,9 +109,9 @@ mod tests {
 
     #[test]
     fn a_full_disk_keeps_its_kind() {
-        let full = std::fs::File::options().write(true).open("/dev/full");
+        let full = std::path::PathBuf::from("/dev/full");
         let format = FileSink::csv("").format;
-        let mut writer = format.writer(false, Output::Plain(full.unwrap()));
+        let mut writer = format.writer(false, Output::Plain(full.into()));
         let error = CsvFormat::encode(&mut writer, &"x".repeat(2 * BUFFER_BYTES)).unwrap_err();
         assert_eq!(error.kind(), io::ErrorKind::StorageFull);
     }

@@ -6,12 +6,15 @@
 
 #[cfg(feature = "csv")]
 mod csv;
+mod folders;
 #[cfg(feature = "json")]
 mod json;
+mod ledger;
 mod lines;
 mod parts;
 mod piece;
 mod single;
+mod staged_file;
 mod staging;
 mod writer;
 
@@ -77,7 +80,7 @@ impl<T, F: Format<T>> Sink<T> for FileSink<F> {
         piece::check_compression(&self.path)?;
         let parts = begin.has_checkpoints().then_some(Parts(&self.path));
         let staging = match &parts {
-            Some(parts) => parts.create()?,
+            Some(parts) => parts.check_is_folder().map(|()| parts.staging())?,
             None => SingleFile::at(&self.path)?.staging(),
         };
         let lock_file = staging.lock()?;
@@ -91,8 +94,7 @@ impl<T, F: Format<T>> Sink<T> for FileSink<F> {
     }
 
     fn open(&self, subtask: &Subtask) -> Result<impl SinkWriter<T, Pending = Pending>, BoxError> {
-        let (staging, is_durable) = (self.staging()?, self.writes_parts());
-        Ok(Writer::new(&self.format, staging, subtask, is_durable))
+        Ok(Writer::new(&self.format, self.staging()?, subtask))
     }
 
     fn precommit(&self, pending: Vec<Pending>) -> Result<Vec<Pending>, BoxError> {
@@ -102,8 +104,9 @@ impl<T, F: Format<T>> Sink<T> for FileSink<F> {
 
     fn commit(&self, pending: Vec<Pending>, commit: &Commit) -> Result<(), BoxError> {
         let pieces = Piece::from_pending(pending);
+        let has_begun = lock(&self.locked).is_some();
         Ok(match commit.checkpoint() {
-            Some(checkpoint) => Parts(&self.path).publish(&pieces, checkpoint),
+            Some(checkpoint) => Parts(&self.path).publish(&pieces, checkpoint, has_begun),
             None => SingleFile::at(&self.path)?.publish(&pieces),
         }?)
     }
@@ -111,7 +114,7 @@ impl<T, F: Format<T>> Sink<T> for FileSink<F> {
     fn discard(&self, pending: Vec<Pending>) {
         if let Ok(staging) = self.staging() {
             for piece in Piece::from_pending(pending) {
-                staging.remove(&piece.name);
+                staging.remove(parts::split_origin(&piece.name).1);
             }
         }
     }
@@ -119,7 +122,7 @@ impl<T, F: Format<T>> Sink<T> for FileSink<F> {
     fn end(&self) {
         if let Some((staging, lock_file)) = lock(&self.locked).take() {
             // What a streaming job leaves may belong to a checkpoint, which the next run commits.
-            if !self.writes_parts() {
+            if staging.ledger.is_none() {
                 _ = staging.clear();
             }
             staging.unlock(lock_file);

@@ -4,8 +4,11 @@ use std::fs;
 use std::io;
 use std::path::Path;
 
+use super::folders::{self, names_in};
+use super::ledger::Ledger;
 use super::piece::Piece;
-use super::staging::{Staging, names_in, sync_folder};
+use super::staged_file::with_descriptor;
+use super::staging::Staging;
 use crate::connector::files::{FileError, FileErrorKind};
 
 /// The prefix of a part that a restore has hidden.
@@ -18,20 +21,23 @@ impl Parts<'_> {
         Staging {
             folder: self.0.join(".staging"),
             output: self.0.to_owned(),
+            ledger: Some(Ledger::of(self.0)),
         }
     }
 
-    pub(super) fn create(&self) -> Result<Staging, FileError> {
+    pub(super) fn check_is_folder(&self) -> Result<(), FileError> {
         if self.0.exists() && !self.0.is_dir() {
             return Err(FileError::new(self.0, FileErrorKind::NotAFolder));
         }
-        let staging = self.staging();
-        // A checkpoint will count on these folders.
-        fs::create_dir_all(&staging.folder)
-            .and_then(|()| sync_folder(self.0))
-            .and_then(|()| sync_folder(&self.0.join("..")))
-            .map_err(staging.failure())?;
-        Ok(staging)
+        Ok(())
+    }
+
+    /// What the names of pieces start with in a checkpoint: this folder. A job that is restored with
+    /// another one looks here for output that was left behind.
+    pub(super) fn origin(&self) -> String {
+        let folder = folders::resolve(self.0).ok();
+        let folder = folder.as_deref().and_then(Path::to_str);
+        folder.map_or(String::new(), |folder| format!("{folder}/"))
     }
 
     /// Hides the parts that the job is about to write again.
@@ -48,38 +54,95 @@ impl Parts<'_> {
                 _ => {}
             }
         }
-        sync_folder(self.0).map_err(failure)
+        folders::sync(self.0).map_err(failure)
     }
 
-    pub(super) fn publish(&self, pieces: &[Piece], checkpoint: u64) -> Result<(), FileError> {
-        let (staging, failure) = (self.staging(), FileError::writing(self.0));
-        let mut moved_before = Vec::new();
-        for Piece { name, .. } in pieces {
-            let part = self.0.join(part_name(checkpoint, name));
-            match fs::rename(staging.folder.join(name), part) {
-                Err(error) if error.kind() == io::ErrorKind::NotFound => moved_before.push(name),
-                moved => moved.map_err(&failure)?,
+    /// Moves pieces into place, unless one is lost. `has_begun` says whether this process made the folder.
+    pub(super) fn publish(
+        &self,
+        pieces: &[Piece],
+        checkpoint: u64,
+        has_begun: bool,
+    ) -> Result<(), FileError> {
+        let failure = FileError::writing(self.0);
+        let (mut staged, mut moved_before) = (Vec::new(), Vec::new());
+        for piece in pieces {
+            let (_, name) = split_origin(&piece.name);
+            match self.is_staged(piece, checkpoint, has_begun)? {
+                true => staged.push(name),
+                false => moved_before.push(name),
             }
         }
         // A job may be restored with a new output folder, which `begin` has yet to create.
         if pieces.is_empty() || !self.0.is_dir() {
             return Ok(());
         }
+        let (ledger, mut was_listed) = (Ledger::of(self.0), false);
+        for name in staged {
+            was_listed |= self.commit(name, checkpoint, &ledger).map_err(&failure)?;
+        }
         if !moved_before.is_empty() {
             self.confirm(&moved_before, checkpoint)?;
         }
-        sync_folder(self.0).map_err(failure)
+        with_descriptor(|| {
+            folders::sync(self.0)?;
+            if was_listed { ledger.sync() } else { Ok(()) }
+        })
+        .map_err(failure)
+    }
+
+    /// Whether a piece waits for its commit, rather than having had it. One that is lost is an error.
+    fn is_staged(
+        &self,
+        piece: &Piece,
+        checkpoint: u64,
+        has_begun: bool,
+    ) -> Result<bool, FileError> {
+        let (staging, (origin, name)) = (self.staging(), split_origin(&piece.name));
+        let lost = || FileError::new(self.0, FileErrorKind::Lost);
+        match fs::metadata(staging.folder.join(name)) {
+            Ok(file) if file.len() == piece.records.1 => return Ok(true),
+            Ok(_) => return Err(lost()),
+            Err(error) if is_absent(&error) => {}
+            Err(error) => return Err(staging.failure()(error)),
+        }
+        if self.0.join(part_name(checkpoint, name)).is_file() {
+            _ = Ledger::of(self.0).remove(name);
+            return Ok(false);
+        }
+        if Ledger::of(self.0).has(name) || (has_begun && !staging.folder.is_dir()) {
+            return Err(lost());
+        }
+        match origin.filter(|origin| Ledger::of(origin).has(name)) {
+            Some(origin) => Err(FileError::new(origin, FileErrorKind::LeftBehind)),
+            None => Ok(false),
+        }
+    }
+
+    /// Makes a part of a staged piece, and returns whether it was in the ledger. It leaves the ledger
+    /// first, since a reader may take the part at once.
+    fn commit(&self, name: &str, checkpoint: u64, ledger: &Ledger) -> io::Result<bool> {
+        let was_listed = ledger.remove(name)?;
+        let part = self.0.join(part_name(checkpoint, name));
+        match fs::rename(self.staging().folder.join(name), &part) {
+            // On a cluster, another attempt may have been quicker.
+            Err(error) if !part.is_file() => {
+                _ = ledger.add(name);
+                Err(error)
+            }
+            _ => Ok(was_listed),
+        }
     }
 
     /// Checks pieces that were committed before. A part that is gone may have been moved by its reader.
-    fn confirm(&self, pieces: &[&String], checkpoint: u64) -> Result<(), FileError> {
+    fn confirm(&self, pieces: &[&str], checkpoint: u64) -> Result<(), FileError> {
         let failure = FileError::writing(self.0);
         for name in names_in(self.0).map_err(&failure)? {
             let visible = name.strip_prefix(SET_ASIDE);
             let Some((committed_at, piece)) = parse(visible.unwrap_or(&name)) else {
                 continue;
             };
-            if !pieces.iter().any(|name| *name == piece) {
+            if !pieces.contains(&piece) {
                 continue;
             }
             if visible.is_some() {
@@ -97,6 +160,21 @@ impl Parts<'_> {
     fn rename(&self, from: &str, to: &str) -> io::Result<()> {
         fs::rename(self.0.join(from), self.0.join(to))
     }
+}
+
+/// The folder and the name of a piece. A checkpoint may hold the name alone.
+pub(super) fn split_origin(stored: &str) -> (Option<&Path>, &str) {
+    match stored.rsplit_once('/') {
+        Some((origin, name)) => (Some(Path::new(origin)), name),
+        None => (None, stored),
+    }
+}
+
+fn is_absent(error: &io::Error) -> bool {
+    matches!(
+        error.kind(),
+        io::ErrorKind::NotFound | io::ErrorKind::NotADirectory
+    )
 }
 
 fn part_name(checkpoint: u64, piece: &str) -> String {

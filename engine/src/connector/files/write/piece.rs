@@ -1,9 +1,9 @@
 //! One staged file.
 
-use std::fs::File;
 use std::io::{self, Seek, Write};
 use std::path::Path;
 
+use super::staged_file::StagedFile as File;
 use crate::connector::files::{FileError, gzip};
 
 /// A finished file in the staging folder.

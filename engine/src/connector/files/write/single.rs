@@ -5,8 +5,10 @@ use std::fs::{self, File};
 use std::io::{self, Seek, SeekFrom};
 use std::path::{self, Path, PathBuf};
 
+use super::folders;
 use super::piece::{Output, Piece};
-use super::staging::{Staging, sync_folder};
+use super::staged_file::StagedFile;
+use super::staging::Staging;
 use crate::connector::files::{FileError, FileErrorKind, is_descriptor};
 
 pub(super) struct SingleFile<'p> {
@@ -20,9 +22,7 @@ impl<'p> SingleFile<'p> {
     pub(super) fn at(output: &'p Path) -> Result<Self, FileError> {
         let is_other = fs::metadata(output).is_ok_and(|metadata| !metadata.is_file());
         let names_folder = output.to_string_lossy().ends_with(path::is_separator);
-        let real = fs::canonicalize(output)
-            .or_else(|_| path::absolute(output))
-            .map_err(FileError::writing(output))?;
+        let real = folders::resolve(output).map_err(FileError::writing(output))?;
         match (real.parent(), real.file_name()) {
             (Some(folder), Some(name)) if !(is_other || names_folder || is_descriptor(output)) => {
                 Ok(SingleFile {
@@ -41,6 +41,7 @@ impl<'p> SingleFile<'p> {
         Staging {
             folder: self.folder.join(name),
             output: self.output.to_owned(),
+            ledger: None,
         }
     }
 
@@ -66,15 +67,47 @@ impl<'p> SingleFile<'p> {
             fs::remove_file(staging.join(&piece.name))?;
         }
         if let Ok(earlier) = fs::metadata(self.output) {
+            // A change of owner clears some permissions, so it comes first.
+            #[cfg(unix)]
+            self.keep_owner(&file, &earlier)?;
             file.set_permissions(earlier.permissions())?;
         }
         file.sync_all()?;
         Ok(whole)
     }
 
+    /// Only root may give a file away, and others may pick only a group that they are in.
+    #[cfg(unix)]
+    fn keep_owner(&self, file: &File, earlier: &fs::Metadata) -> io::Result<()> {
+        use std::os::unix::fs::{MetadataExt, fchown};
+
+        let new = file.metadata()?;
+        let changes = [
+            (
+                "group",
+                None,
+                Some(earlier.gid()).filter(|&id| id != new.gid()),
+            ),
+            (
+                "owner",
+                Some(earlier.uid()).filter(|&id| id != new.uid()),
+                None,
+            ),
+        ];
+        for (what, owner, group) in changes {
+            if owner.or(group).is_some()
+                && let Err(error) = fchown(file, owner, group)
+            {
+                tracing::warn!(file = %self.output.display(), %error, "cannot keep the {what}");
+            }
+        }
+        Ok(())
+    }
+
     fn empty(&self, staging: &Path) -> io::Result<Piece> {
         let name = String::from("empty");
-        let (output, _) = Output::start(File::create(staging.join(&name))?, self.output, &[])?;
+        let (output, _) =
+            Output::start(StagedFile::create(staging.join(&name))?, self.output, &[])?;
         Ok(Piece {
             name,
             header: Vec::new(),
@@ -88,7 +121,7 @@ impl<'p> SingleFile<'p> {
         pieces
             .iter()
             .try_for_each(|whole| fs::rename(staging.folder.join(&whole.name), &target))
-            .and_then(|()| sync_folder(&self.folder))
+            .and_then(|()| folders::sync(&self.folder))
             .map_err(staging.failure())
     }
 }

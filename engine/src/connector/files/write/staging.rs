@@ -1,36 +1,60 @@
 //! The hidden folder where output waits to be committed.
 
 use std::fs::{self, File, TryLockError};
-use std::io;
+use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
+use super::folders;
+use super::ledger::Ledger;
 use crate::connector::files::{FileError, FileErrorKind};
 
 const LOCK: &str = "lock";
+/// An attempt to lock is in vain only if another run has ended during it.
+const LOCK_ATTEMPTS: usize = 100;
 
 #[derive(Debug)]
 pub(super) struct Staging {
     pub(super) folder: PathBuf,
     /// The path that the user named, for errors.
     pub(super) output: PathBuf,
+    /// Only a streaming job has one.
+    pub(super) ledger: Option<Ledger>,
 }
 
 impl Staging {
     /// Creates and locks the folder. The system unlocks it even if the process is killed.
     pub(super) fn lock(&self) -> Result<File, FileError> {
-        let lock = fs::create_dir_all(&self.folder)
-            .and_then(|()| File::create(self.folder.join(LOCK)))
-            .map_err(self.failure())?;
-        match lock.try_lock() {
-            Err(TryLockError::WouldBlock) => Err(FileError::new(&self.output, FileErrorKind::Busy)),
-            // Some network file systems have no locks.
-            Ok(()) | Err(TryLockError::Error(_)) => Ok(lock),
+        let parent = self.folder.parent();
+        (parent.map_or(Ok(()), folders::create)).map_err(self.failure())?;
+        let path = self.folder.join(LOCK);
+        for _ in 0..LOCK_ATTEMPTS {
+            let created = fs::create_dir(&self.folder).or_else(|error| match error.kind() {
+                ErrorKind::AlreadyExists => Ok(()),
+                _ => Err(self.failure()(error)),
+            });
+            let lock = match created.map(|()| File::create(&path))? {
+                // A run that ends removes the lock file and the folder.
+                Err(error) if error.kind() == ErrorKind::NotFound && !self.folder.is_symlink() => {
+                    continue;
+                }
+                lock => lock.map_err(self.failure())?,
+            };
+            match lock.try_lock() {
+                Err(TryLockError::WouldBlock) => break,
+                Ok(()) if !is_at(&lock, &path) => {}
+                // Some network file systems have no locks.
+                Ok(()) | Err(TryLockError::Error(_)) => return Ok(lock),
+            }
         }
+        Err(FileError::new(&self.output, FileErrorKind::Busy))
     }
 
     /// Unlocks the folder, and removes it if it holds no pieces.
     pub(super) fn unlock(&self, lock_file: File) {
-        self.remove(LOCK);
+        if let Some(Ledger(ledger)) = &self.ledger {
+            _ = fs::remove_dir(ledger);
+        }
+        _ = fs::remove_file(self.folder.join(LOCK));
         // A process that another thread is starting holds a copy of the handle for a moment.
         _ = lock_file.unlock();
         drop(lock_file);
@@ -39,15 +63,19 @@ impl Staging {
 
     /// Removes all pieces, including those of a run that was killed.
     pub(super) fn clear(&self) -> Result<(), FileError> {
-        let names = names_in(&self.folder).map_err(self.failure())?;
+        let names = folders::names_in(&self.folder).map_err(self.failure())?;
         let pieces = names.iter().filter(|name| *name != LOCK);
         pieces.for_each(|name| self.remove(name));
-        Ok(())
+        let ledger = self.ledger.as_ref();
+        ledger.map_or(Ok(()), Ledger::reset).map_err(self.failure())
     }
 
     /// A piece that cannot be removed does no harm, and the next run tries again.
     pub(super) fn remove(&self, name: &str) {
         _ = fs::remove_file(self.folder.join(name));
+        if let Some(ledger) = &self.ledger {
+            _ = ledger.remove(name);
+        }
     }
 
     pub(super) fn failure(&self) -> impl Fn(io::Error) -> FileError {
@@ -55,19 +83,17 @@ impl Staging {
     }
 }
 
-/// The names in a folder that a sink may have made, which are all UTF-8.
-pub(super) fn names_in(folder: &Path) -> io::Result<Vec<String>> {
-    let mut names = Vec::new();
-    for entry in fs::read_dir(folder)? {
-        names.extend(entry?.file_name().into_string());
-    }
-    Ok(names)
+/// Whether `path` still names the open file. The lock of a removed file keeps nobody away.
+#[cfg(unix)]
+fn is_at(file: &File, path: &Path) -> bool {
+    use std::os::unix::fs::MetadataExt;
+
+    let identity = |metadata: fs::Metadata| (metadata.dev(), metadata.ino());
+    let named = fs::metadata(path).map(identity);
+    named.is_ok_and(|named| file.metadata().is_ok_and(|open| identity(open) == named))
 }
 
-/// Makes the names in a folder survive a power cut. Only Unix needs and allows this.
-pub(super) fn sync_folder(folder: &Path) -> io::Result<()> {
-    if cfg!(unix) {
-        File::open(folder)?.sync_all()?;
-    }
-    Ok(())
+#[cfg(not(unix))]
+fn is_at(_: &File, path: &Path) -> bool {
+    path.exists()
 }

@@ -1,11 +1,12 @@
 //! Writes the pieces of one attempt.
 
-use std::fs::File;
 use std::io::{self, BufWriter, Seek};
 use std::time::{SystemTime, UNIX_EPOCH};
 
+use super::parts::Parts;
 use super::piece::{Output, Pending, Piece};
-use super::staging::{Staging, sync_folder};
+use super::staged_file::StagedFile;
+use super::staging::Staging;
 use crate::base::{BoxError, Subtask};
 use crate::connector::files::gzip;
 use crate::stream::sink::SinkWriter;
@@ -43,8 +44,8 @@ pub(super) struct Writer<'f, F, E> {
     format: &'f F,
     staging: Staging,
     subtask: usize,
-    /// Whether a piece must survive a power cut. In a batch job only the joined file must.
-    is_durable: bool,
+    /// What goes before the name of a piece that is handed over.
+    origin: String,
     /// Makes names unique and ordered: microseconds since 1970, and never the same twice.
     stamp: u128,
     /// The piece that is being written. It is started by its first record, so that none is empty.
@@ -53,17 +54,13 @@ pub(super) struct Writer<'f, F, E> {
 }
 
 impl<'f, F, E: Encoder> Writer<'f, F, E> {
-    pub(super) fn new(
-        format: &'f F,
-        staging: Staging,
-        subtask: &Subtask,
-        is_durable: bool,
-    ) -> Self {
+    pub(super) fn new(format: &'f F, staging: Staging, subtask: &Subtask) -> Self {
+        let parts = staging.ledger.as_ref().map(|_| Parts(&staging.output));
         Writer {
             format,
+            origin: parts.map(|parts| parts.origin()).unwrap_or_default(),
             staging,
             subtask: subtask.index(),
-            is_durable,
             stamp: 0,
             piece: None,
             encoder: None,
@@ -77,7 +74,7 @@ impl<'f, F, E: Encoder> Writer<'f, F, E> {
     {
         let header = self.format.header(first)?;
         let name = self.next_name(F::EXTENSION);
-        let file = File::create_new(self.staging.folder.join(&name))?;
+        let file = StagedFile::create(self.staging.folder.join(&name))?;
         let piece = self.piece.insert(Piece {
             name,
             header,
@@ -100,9 +97,10 @@ impl<'f, F, E: Encoder> Writer<'f, F, E> {
     /// Returns the length of the file.
     fn close(&self, encoder: E) -> io::Result<u64> {
         let mut file = encoder.into_output()?.finish()?;
-        if self.is_durable {
-            file.sync_data()?;
-            sync_folder(&self.staging.folder)?;
+        // In a batch job only the joined file must survive a power cut.
+        if let (Some(ledger), Some(piece)) = (&self.staging.ledger, &self.piece) {
+            ledger.add(&piece.name)?;
+            file.sync()?;
         }
         file.stream_position()
     }
@@ -126,6 +124,7 @@ impl<T, F: Format<T, Encoder = E>, E: Encoder> SinkWriter<T> for Writer<'_, F, E
             let length = self.close(encoder).map_err(self.staging.failure())?;
             if let Some(piece) = &mut self.piece {
                 piece.records.1 = length;
+                piece.name.insert_str(0, &self.origin);
             }
         }
         Ok(self.piece.take().map(Piece::into_pending))

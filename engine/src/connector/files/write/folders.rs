@@ -1,0 +1,76 @@
+//! Finds, creates and syncs the folders of an output.
+
+use std::fs::{self, File};
+use std::io::{self, ErrorKind};
+use std::path::{self, Path, PathBuf};
+
+/// The absolute path without links, even if it or the target of a link does not exist yet.
+pub(super) fn resolve(path: &Path) -> io::Result<PathBuf> {
+    let path = path::absolute(path)?;
+    let error = match fs::canonicalize(&path) {
+        Ok(real) => return Ok(real),
+        Err(error) => error,
+    };
+    match (path.parent(), path.components().next_back()) {
+        // A loop of links is another error, so this ends.
+        (Some(parent), Some(name)) if error.kind() == ErrorKind::NotFound => {
+            match fs::read_link(parent.join(name)) {
+                Ok(target) => resolve(&parent.join(target)),
+                Err(_) => Ok(resolve(parent)?.join(name)),
+            }
+        }
+        _ if path.is_symlink() => Err(error),
+        _ => Ok(path),
+    }
+}
+
+/// Creates a folder and its missing parents, so that they survive a power cut.
+pub(super) fn create(folder: &Path) -> io::Result<()> {
+    let changed = create_missing(&resolve(folder)?)?;
+    changed.iter().try_for_each(|parent| sync(parent))
+}
+
+/// Returns the folders that have gained a name.
+fn create_missing(folder: &Path) -> io::Result<Vec<PathBuf>> {
+    let missing = folder.ancestors().take_while(|folder| !folder.exists());
+    let changed = missing.filter_map(Path::parent).map(Path::to_owned);
+    let changed = changed.collect();
+    fs::create_dir_all(folder)?;
+    Ok(changed)
+}
+
+/// Makes the names in a folder survive a power cut. Only Unix needs and allows this.
+pub(super) fn sync(folder: &Path) -> io::Result<()> {
+    if !cfg!(unix) {
+        return Ok(());
+    }
+    let synced = File::open(folder).and_then(|folder| folder.sync_all());
+    synced.or_else(|error| match error.kind() {
+        // The user may not list the folder, or its file system syncs no folders.
+        ErrorKind::PermissionDenied | ErrorKind::InvalidInput | ErrorKind::Unsupported => Ok(()),
+        _ => Err(error),
+    })
+}
+
+/// The names in a folder that a sink may have made, which are all UTF-8.
+pub(super) fn names_in(folder: &Path) -> io::Result<Vec<String>> {
+    let mut names = Vec::new();
+    for entry in fs::read_dir(folder)? {
+        names.extend(entry?.file_name().into_string());
+    }
+    Ok(names)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_parent_of_each_new_folder_is_synced() {
+        let root = tempfile::tempdir().unwrap();
+        let (root, folder) = (root.path(), root.path().join("a/b/c"));
+        let changed = [root.join("a/b"), root.join("a"), root.to_owned()];
+        assert_eq!(create_missing(&folder).unwrap(), changed);
+        assert!(create_missing(&folder).unwrap().is_empty());
+    }
+}

@@ -1,0 +1,49 @@
+//! Which pieces of a streaming job have yet to be committed.
+//!
+//! A piece that is neither staged nor a part was lost, or was committed and then taken by a reader.
+//! An empty file of its name tells these apart. It lies outside the staging folder, to outlive that.
+
+use std::fs::{self, File};
+use std::io;
+use std::path::{Path, PathBuf};
+
+use super::folders;
+use super::staged_file::with_descriptor;
+
+#[derive(Debug)]
+pub(super) struct Ledger(pub(super) PathBuf);
+
+impl Ledger {
+    /// The ledger of a folder of parts.
+    pub(super) fn of(output: &Path) -> Self {
+        Ledger(output.join(".uncommitted"))
+    }
+
+    pub(super) fn add(&self, piece: &str) -> io::Result<()> {
+        with_descriptor(|| File::create(self.0.join(piece)).map(drop))
+    }
+
+    pub(super) fn has(&self, piece: &str) -> bool {
+        self.0.join(piece).exists()
+    }
+
+    /// Returns whether the piece was in the ledger.
+    pub(super) fn remove(&self, piece: &str) -> io::Result<bool> {
+        match fs::remove_file(self.0.join(piece)) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(false),
+            removed => removed.map(|()| true),
+        }
+    }
+
+    pub(super) fn sync(&self) -> io::Result<()> {
+        folders::sync(&self.0)
+    }
+
+    /// Leaves an empty ledger.
+    pub(super) fn reset(&self) -> io::Result<()> {
+        folders::create(&self.0)?;
+        let pieces = folders::names_in(&self.0)?;
+        pieces.iter().for_each(|piece| _ = self.remove(piece));
+        Ok(())
+    }
+}
