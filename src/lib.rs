@@ -50,7 +50,10 @@ pub mod language {
 
 mod macros;
 #[doc(hidden)]
-pub use jobgraph_macros as __private;
+pub mod __private {
+    pub use crate::macros::same_bytes;
+    pub use jobgraph_macros::{include_job_graph, job_graph};
+}
 
 pub mod view;
 

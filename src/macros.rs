@@ -1,4 +1,5 @@
 //! The macros. They pass `$crate` on, so that they work whatever users call this crate.
+//! `job_graph!` also repeats each token in brackets, which keeps a caller's `$fragment` whole.
 
 use crate::graph::Number;
 
@@ -55,7 +56,7 @@ use crate::graph::Number;
 #[macro_export]
 macro_rules! job_graph {
     ($($graph:tt)*) => {
-        $crate::__private::job_graph! { $crate $($graph)* }
+        $crate::__private::job_graph! { $crate $($graph)* [$([$graph])*] }
     };
 }
 
@@ -96,6 +97,16 @@ impl<T: Into<Number>> Integer for T {
     fn number(self) -> Number {
         self.into()
     }
+}
+
+/// Whether two files are the same, for `include_job_graph!`.
+#[doc(hidden)]
+pub const fn same_bytes(left: &[u8], right: &[u8]) -> bool {
+    let mut index = 0;
+    while left.len() == right.len() && index < left.len() && left[index] == right[index] {
+        index += 1;
+    }
+    index == left.len() && index == right.len()
 }
 
 #[cfg(doctest)]

@@ -8,6 +8,7 @@
 
 mod bodies;
 mod fallback;
+mod fragments;
 mod include;
 mod printed;
 mod report;
@@ -23,7 +24,8 @@ use quote::quote_spanned;
 #[proc_macro]
 pub fn job_graph(input: proc_macro::TokenStream) -> proc_macro::TokenStream {
     let (root, tokens) = split_root(input.into());
-    let printed = Printed::new(tokens);
+    let (tokens, fragments) = fragments::split_off(tokens);
+    let printed = Printed::new(tokens).with_fragments(fragments);
     let analysis = lower::analyze(
         printed.text(),
         printed.span(),

@@ -1,7 +1,9 @@
 //! Prints tokens as text for the grammar, and maps spans of that text back to tokens.
 
+use crate::fragments::{is_fragment, must_stay_whole};
 use jobgraph_grammar::lower::Span as TextSpan;
 use proc_macro2::{Delimiter, Group, Ident, Spacing, Span, TokenStream, TokenTree};
+use std::collections::HashMap;
 use syn::parse::{ParseStream, Parser};
 
 /// Groups nested deeper than this can only be Rust, even after a mistake. The language needs two.
@@ -17,6 +19,8 @@ pub struct Printed {
     trees: Vec<(TextSpan, TokenTree)>,
     /// The same, flattened: a group appears as its two delimiters.
     leaves: Vec<(TextSpan, Span)>,
+    /// The outermost fragments of `macro_rules!` as rustc gave them, by where their text starts.
+    fragments: HashMap<usize, TokenStream>,
 }
 
 impl Printed {
@@ -24,6 +28,14 @@ impl Printed {
         let mut printed = Self::default();
         printed.print_all(tokens, 0);
         printed
+    }
+
+    /// Takes a stream for each outermost [fragment](crate::fragments), in order.
+    pub fn with_fragments(mut self, streams: Vec<TokenStream>) -> Self {
+        let outermost = self.outermost(self.span());
+        let starts = outermost.filter(|(_, tree)| is_fragment(tree));
+        self.fragments = starts.map(|(text, _)| text.start).zip(streams).collect();
+        self
     }
 
     pub fn text(&self) -> &str {
@@ -36,19 +48,50 @@ impl Printed {
 
     /// The user's own tokens that were printed at `span`.
     pub fn tokens(&self, span: TextSpan) -> TokenStream {
+        let (texts, trees): (Vec<_>, Vec<_>) = self.outermost(span).unzip();
+        let mut tokens = TokenStream::new();
+        for (index, &tree) in trees.iter().enumerate() {
+            if !must_stay_whole(&trees, index) {
+                tokens.extend([tree.clone()]);
+            } else if let Some(fragment) = self.fragments.get(&texts[index].start) {
+                tokens.extend([fragment.clone()]);
+            } else if let Some(all) = self.group_filled_by(span) {
+                return all.stream();
+            } else {
+                tokens.extend([tree.clone()]);
+            }
+        }
+        tokens
+    }
+
+    /// The group that holds just the tokens at `span`, as `hash(..)` holds its function.
+    fn group_filled_by(&self, span: TextSpan) -> Option<&Group> {
+        let first = self
+            .trees
+            .partition_point(|(printed, _)| printed.start < span.start);
+        match self.trees[..first].last()? {
+            (printed, TokenTree::Group(group)) if printed.end > span.end => {
+                let rest = TextSpan::new(span.end, printed.end);
+                self.outermost(rest).next().is_none().then_some(group)
+            }
+            _ => None,
+        }
+    }
+
+    fn outermost(&self, span: TextSpan) -> impl Iterator<Item = (TextSpan, &TokenTree)> {
         let first = self
             .trees
             .partition_point(|(printed, _)| printed.start < span.start);
         let within = self.trees[first..]
             .iter()
-            .take_while(|(printed, _)| printed.start < span.end);
+            .take_while(move |(printed, _)| printed.start < span.end);
         let mut end = span.start;
-        let outermost = within.filter(|(printed, _)| {
+        let outermost = within.filter(move |(printed, _)| {
             let is_outermost = printed.start >= end;
             end = end.max(printed.end);
             is_outermost
         });
-        outermost.map(|(_, tree)| tree.clone()).collect()
+        outermost.map(|(printed, tree)| (*printed, tree))
     }
 
     /// The identifier that was printed at `span`.
