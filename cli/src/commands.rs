@@ -122,6 +122,8 @@ fn simulate(
                     "allow {} slots, lower a parallelism with `--set`, or make an edge of the region `blocking`",
                     shortage.needed
                 )),
+            SimulationError::NotEnoughMemory(_) => failure::error("limit_exceeded", &error)
+                .advise("lower a parallelism with `--set`, or allow the process more memory"),
             _ => failure::error("invalid_sizes", &error)
                 .advise("give a number for each subpartition, or one total in place of the list"),
         })

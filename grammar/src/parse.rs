@@ -5,8 +5,11 @@ use crate::report::{Check, Diagnostic, ParseError};
 use crate::span::Span;
 use crate::spelling::{listed, quoted};
 use crate::syntax;
-use crate::{Options, Source};
+use crate::{Options, Severity, Source};
 use jobgraph_runtime::graph::JobGraph;
+
+/// After this many diagnostics in a Rust file, only the next graph with errors adds its own.
+const MOST_FINDINGS: usize = 1000;
 
 /// Parses and checks the text of a `.jg` file.
 ///
@@ -66,21 +69,43 @@ impl Source {
     /// As at compile time, the checks that need an `{ expr }` are skipped.
     pub fn check(&self, options: &Options) -> Vec<Diagnostic> {
         match self.graphs(options) {
-            Ok(graphs) => {
-                let diagnostics = |span| self.analyze(span, options).findings;
-                Diagnostic::locate_all(self, graphs.into_iter().flat_map(diagnostics))
-            }
+            Ok(graphs) => Diagnostic::locate_all(self, self.findings(&graphs, options)),
             Err(error) => Diagnostic::locate_all(self, [error]),
         }
     }
 
-    fn analyze(&self, span: Span, options: &Options) -> Analysis<'_> {
-        let dialect = if self.is_rust() {
+    fn findings(&self, graphs: &[Span], options: &Options) -> Vec<Diagnostic> {
+        let (mut findings, dialect, mut severity) = (Vec::new(), self.dialect(), None);
+        for &graph in graphs {
+            let found = lower::analyze(self.text(), graph, dialect, options).findings;
+            if findings.len() < MOST_FINDINGS {
+                findings.extend(found);
+            } else if found.iter().any(Diagnostic::is_error) {
+                findings.extend(found);
+                severity = Some(Severity::Error);
+                break;
+            } else if !found.is_empty() {
+                severity = Some(Severity::Warning);
+            }
+        }
+        findings.extend(severity.map(|severity| {
+            let message = format!("stopped after {MOST_FINDINGS} diagnostics");
+            Diagnostic::plain(severity, Check::TooManyDiagnostics.name(), message)
+                .advise("fix these to see the others")
+        }));
+        findings
+    }
+
+    fn dialect(&self) -> Dialect {
+        if self.is_rust() {
             Dialect::Macro
         } else {
             Dialect::File
-        };
-        lower::analyze(self.text(), span, dialect, options)
+        }
+    }
+
+    fn analyze(&self, span: Span, options: &Options) -> Analysis<'_> {
+        lower::analyze(self.text(), span, self.dialect(), options)
     }
 
     /// The spans of the graphs that `options` pick. There is at least one.

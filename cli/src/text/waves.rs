@@ -1,9 +1,11 @@
 //! The table of waves, with a streak of like waves folded into one row.
 
+use std::collections::BTreeMap;
 use std::io;
+use std::ops::Range;
 
 use jobgraph::plan::{ExecutionGraph, SubtaskSet};
-use jobgraph::scheduler::{Release, Simulation, Wave};
+use jobgraph::scheduler::{Simulation, Wave};
 use jobgraph_runtime::wording::Column::{Left, Right};
 
 use super::Screen;
@@ -32,11 +34,6 @@ impl Screen<'_> {
                 .flat_map(|wave| wave.started)
                 .copied()
                 .collect();
-            let released = waves
-                .iter()
-                .flat_map(|wave| wave.released)
-                .copied()
-                .collect();
             let numbers = match waves.len() {
                 1 => number(first),
                 count => format!("{} to {}", number(first), number(first + count - 1)),
@@ -50,7 +47,7 @@ impl Screen<'_> {
                 numbers,
                 number(slots),
                 runs(started.runs(), plan.job_graph(), all),
-                releases(released, plan, all),
+                releases(waves, plan, all),
             ]
         })
     }
@@ -104,18 +101,29 @@ fn slots(wave: &Wave<'_>, plan: &ExecutionGraph) -> u32 {
 }
 
 /// `Map[0..2] -> Reduce`, with neighbouring groups joined.
-fn releases(mut released: Vec<Release>, plan: &ExecutionGraph, all: bool) -> String {
-    released.sort_unstable();
-    let touch = |a: &Release, b: &Release| {
-        a.edge() == b.edge() && a.partitions().end == b.partitions().start
-    };
-    let joined: Vec<_> = released.chunk_by(touch).collect();
-    let names = joined.into_iter().map(|groups| {
-        let edge = plan.job_graph().edge(groups[0].edge());
-        let (start, end) = (
-            groups[0].partitions().start,
-            groups[groups.len() - 1].partitions().end,
-        );
+fn releases(waves: &[Wave<'_>], plan: &ExecutionGraph, all: bool) -> String {
+    // There may be too many groups to copy, so most are joined as they come.
+    let mut by_edge = BTreeMap::<_, Vec<Range<u32>>>::new();
+    let edges = waves
+        .iter()
+        .flat_map(|wave| wave.released.chunk_by(|a, b| a.edge() == b.edge()));
+    for groups in edges {
+        let ranges = by_edge.entry(groups[0].edge()).or_default();
+        for next in groups.iter().map(|group| group.partitions()) {
+            match ranges.last_mut() {
+                Some(last) if last.end == next.start => last.end = next.end,
+                _ => ranges.push(next),
+            }
+        }
+    }
+    let mut joined = Vec::new();
+    for (edge, mut ranges) in by_edge {
+        ranges.sort_unstable_by_key(|range| range.start);
+        let touching = ranges.chunk_by(|a, b| a.end == b.start);
+        joined.extend(touching.map(|ranges| (edge, ranges[0].start, ranges[ranges.len() - 1].end)));
+    }
+    let names = joined.into_iter().map(|(edge, start, end)| {
+        let edge = plan.job_graph().edge(edge);
         let indices = if end - start == 1 {
             start.to_string()
         } else {

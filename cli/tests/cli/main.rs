@@ -4,6 +4,8 @@ mod check;
 mod failover;
 mod flink_plans;
 mod manual;
+#[cfg(target_os = "linux")]
+mod memory;
 mod oracle;
 mod plan;
 mod process;

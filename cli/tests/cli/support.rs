@@ -48,7 +48,12 @@ pub fn command(arguments: &[&str]) -> Command {
 }
 
 pub fn run(arguments: &[&str], stdin: impl AsRef<[u8]>) -> Outcome {
-    let mut child = command(arguments).spawn().unwrap();
+    finish(command(arguments), stdin)
+}
+
+pub fn finish(mut command: Command, stdin: impl AsRef<[u8]>) -> Outcome {
+    command.stdout(Stdio::piped()).stderr(Stdio::piped());
+    let mut child = command.stdin(Stdio::piped()).spawn().unwrap();
     // A command that refuses its arguments exits without reading.
     let _ = child.stdin.take().unwrap().write_all(stdin.as_ref());
     let output = child.wait_with_output().unwrap();

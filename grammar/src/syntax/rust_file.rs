@@ -5,8 +5,18 @@ use super::statements::unclosed_delimiter;
 use crate::report::{Check, Diagnostic};
 use crate::span::Span;
 
+/// pest keeps a match for each bracket and string of the file in memory.
+const MOST_OPENERS: usize = 4_000_000;
+
 /// What is between the delimiters of each `job_graph!`. There is at least one.
 pub(crate) fn invocations(text: &str) -> Result<Vec<Span>, Diagnostic> {
+    let mut openers = text.bytes().filter(|byte| b"([{\"".contains(byte));
+    if openers.nth(MOST_OPENERS).is_some() {
+        let message =
+            format!("the file has more than the limit of {MOST_OPENERS} brackets and quotes");
+        let error = Diagnostic::new(Check::LimitExceeded, message);
+        return Err(error.advise("move the graph into a file of its own"));
+    }
     let file = Node::parse(Rule::rust_file, text, Span::new(0, text.len()));
     if let Some(error) = unclosed_delimiter(&file) {
         return Err(error);

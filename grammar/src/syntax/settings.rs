@@ -28,7 +28,10 @@ impl<'a> Reader<'a> {
                 Rule::setting => {
                     follows_setting = part.children().next().is_some();
                     match self.setting(&part) {
-                        Some(setting) => list.settings.push(setting),
+                        Some(setting) => {
+                            self.count_words(&setting);
+                            list.settings.push(setting);
+                        }
                         None => list.has_errors |= follows_setting,
                     }
                 }

@@ -124,3 +124,43 @@ fn an_endless_statement_is_refused_but_a_long_comment_is_not() {
     let comment = "日本".repeat(800_000);
     assert!(read(format!("vertex A; // {comment}\nvertex B; A -> B;")).is_ok());
 }
+
+#[test]
+fn empty_statements_cost_next_to_nothing() {
+    // One run of pest for each would take most of an hour in a debug build.
+    let text = format!(
+        "{} /// A label.\nvertex A;; ",
+        ";".repeat(MAX_SOURCE_BYTES - 100)
+    );
+    let graph = parse(&text).unwrap();
+    assert_eq!(graph.vertex_named("A").unwrap().label(), Some("A label."));
+}
+
+#[test]
+fn what_repeats_without_end_is_not_read_to_the_end() {
+    let diagnostics = check("a.jg", &"job a;".repeat(100_000));
+    assert!(
+        diagnostics[0]
+            .message()
+            .ends_with("limit of 100 `job` statements")
+    );
+
+    let garbage = format!("{};", "?".repeat(70_000));
+    assert_eq!(
+        names(&check("a.jg", &garbage.repeat(3))),
+        ["unexpected_token"]
+    );
+
+    let strings = format!("job_graph! {{ vertex A; }} {}", "\"\"".repeat(2_000_000));
+    assert_eq!(names(&check("a.rs", &strings)), ["limit_exceeded"]);
+
+    let diagnostics = check("a.rs", &"job_graph! {}".repeat(2000));
+    assert_eq!(diagnostics.len(), 1002);
+    assert_eq!(diagnostics[1001].name(), "too_many_diagnostics");
+}
+
+#[test]
+fn a_long_block_comment_is_no_garbage() {
+    let comment = "?".repeat(5 << 20);
+    assert!(read(format!("vertex A /* {comment} */; vertex B; A -> B;")).is_ok());
+}

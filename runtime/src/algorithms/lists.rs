@@ -40,6 +40,14 @@ impl<T: Copy> Lists<T> {
         lists
     }
 
+    /// Cuts `items` into lists at `bounds`, which run from 0 to their count.
+    pub fn between(bounds: Vec<u32>, items: Vec<T>) -> Self {
+        Self {
+            starts: bounds,
+            items,
+        }
+    }
+
     /// Adds a list at the end.
     pub fn push(&mut self, list: impl IntoIterator<Item = T>) {
         self.items.extend(list);

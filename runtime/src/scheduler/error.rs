@@ -1,6 +1,6 @@
 use crate::graph::{JobEdge, JobEdgeId, JobVertexId};
 use crate::plan::{ExecutionAttemptId, ExecutionState, Stage, StageId, UnknownSubtask};
-use crate::wording::{counted, list};
+use crate::wording::{counted, list, size};
 
 /// A region needs more slots than there are.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -45,6 +45,21 @@ impl NotEnoughSlots {
             region,
         })
     }
+}
+
+/// A simulation needs more memory than the process can get.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error(
+    "simulating {} of blocking partitions takes {}, which is past the memory limit of this process",
+    counted(*.groups, "group"),
+    size(.bytes.next_multiple_of(1 << 20))
+)]
+#[non_exhaustive]
+pub struct NotEnoughMemory {
+    /// The groups of all blocking edges whose consumers are decided.
+    pub groups: u64,
+    /// About what they take.
+    pub bytes: u64,
 }
 
 /// A list of sizes does not have one for each subpartition.
@@ -116,4 +131,7 @@ pub enum SimulationError {
     /// The sizes name an edge of another graph.
     #[error("the graph has no edge number {}", .0.index())]
     UnknownEdge(JobEdgeId),
+    /// The groups do not fit in memory.
+    #[error(transparent)]
+    NotEnoughMemory(#[from] NotEnoughMemory),
 }

@@ -27,6 +27,12 @@ impl Scheduler {
         let Some(stage) = self.graph.initialize_next_stage() else {
             return false;
         };
+        if let Some(recording) = &mut self.recording
+            && !recording.admit(&self.graph, std::iter::once(stage))
+        {
+            self.fail_job();
+            return true;
+        }
         self.cut_inputs(stage);
         self.track(stage);
         self.commands.push_back(Command::Grew(stage));

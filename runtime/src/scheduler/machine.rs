@@ -4,6 +4,7 @@ use super::decider::Decider;
 use super::groups::{Change, EdgeGroups};
 use super::partitions::fill;
 use super::queue::RegionQueue;
+use super::recording::Recording;
 use super::{Command, JobStatus, NotEnoughSlots, SchedulerOptions, SlotLimit};
 use crate::plan::{
     ExecutionGraph, ExecutionState, RegionId, RegionState, RestartSearch, StageId, SubtaskRun,
@@ -31,6 +32,8 @@ pub struct Scheduler {
     /// Only a dynamic graph has one.
     pub(super) decider: Option<Decider>,
     pub(super) search: RestartSearch,
+    /// Only a simulation has one.
+    pub(super) recording: Option<Recording>,
 }
 
 impl Scheduler {
@@ -38,13 +41,8 @@ impl Scheduler {
     ///
     /// # Errors
     /// If the slot limit is strict, and some region needs more whatever is decided.
-    pub fn new(
-        mut graph: ExecutionGraph,
-        options: SchedulerOptions,
-    ) -> Result<Self, NotEnoughSlots> {
-        if graph.is_scheduled {
-            graph = ExecutionGraph::new(graph.job, graph.structure);
-        }
+    pub fn new(graph: ExecutionGraph, options: SchedulerOptions) -> Result<Self, NotEnoughSlots> {
+        let mut graph = afresh(graph);
         graph.is_scheduled = true;
         graph.partitions = vec![Vec::new(); graph.job.edges().len()];
         if let SlotLimit::Strict(slots) = options.slots {
@@ -69,6 +67,7 @@ impl Scheduler {
             active: Vec::with_capacity(graph.slots.len()),
             queue: RegionQueue::default(),
             search: RestartSearch::default(),
+            recording: None,
             status: JobStatus::Running,
             error: None,
             used_slots: 0,
@@ -248,5 +247,13 @@ impl Scheduler {
             );
         }
         true
+    }
+}
+
+/// The graph as it was before any run.
+pub(super) fn afresh(graph: ExecutionGraph) -> ExecutionGraph {
+    match graph.is_scheduled {
+        true => ExecutionGraph::new(graph.job, graph.structure),
+        false => graph,
     }
 }

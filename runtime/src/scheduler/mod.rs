@@ -39,13 +39,14 @@ mod machine;
 mod options;
 mod partitions;
 mod queue;
+mod recording;
 mod restart;
 mod simulation;
 mod sizes;
 mod splits;
 
 pub use command::{Command, JobStatus, Release};
-pub use error::{EventError, NotEnoughSlots, SimulationError, WrongSizeCount};
+pub use error::{EventError, NotEnoughMemory, NotEnoughSlots, SimulationError, WrongSizeCount};
 pub use events::Outcome;
 pub use machine::Scheduler;
 pub use options::{FailoverStrategy, ReleaseStrategy, SchedulerOptions, SlotLimit};

@@ -4,6 +4,7 @@
 //! producer, which resets it to pending.
 
 use super::groups::{Change, EdgeGroups, span};
+use super::recording::Recording;
 use super::{Command, Release, ReleaseStrategy, Scheduler};
 use crate::graph::{JobEdgeId, JobVertexId};
 use crate::plan::{PartitionState, RegionId, SubtaskRun, Wiring};
@@ -68,6 +69,7 @@ impl Scheduler {
                             partitions,
                             &mut graph.partitions[edge.index()],
                             &mut self.commands,
+                            &mut self.recording,
                         );
                     }
                 });
@@ -109,7 +111,13 @@ impl Scheduler {
             let wiring = groups.as_ref().map_or(as_one_group, |groups| groups.wiring);
             for partitions in (0..wiring.group_count()).map(|group| wiring.producers_in(group)) {
                 if states[partitions.start as usize] != PartitionState::Released {
-                    release(edge, partitions, states, &mut self.commands);
+                    release(
+                        edge,
+                        partitions,
+                        states,
+                        &mut self.commands,
+                        &mut self.recording,
+                    );
                 }
             }
         }
@@ -122,10 +130,15 @@ fn release(
     partitions: Range<u32>,
     states: &mut [PartitionState],
     commands: &mut VecDeque<Command>,
+    recording: &mut Option<Recording>,
 ) {
     fill(&mut states[span(&partitions, 0)], PartitionState::Released);
     let Range { start, end } = partitions;
-    commands.push_back(Command::Release(Release { edge, start, end }));
+    let release = Release { edge, start, end };
+    match recording {
+        Some(recording) => recording.releases.push(release),
+        None => commands.push_back(Command::Release(release)),
+    }
 }
 
 /// Most runs are one subtask long, and for those a call to `memset` would be the main cost.

@@ -1,4 +1,6 @@
 use super::decider::check_size_count;
+use super::machine::afresh;
+use super::recording::Recording;
 use super::sizes::EdgeBytes;
 use super::{Command, Release, Scheduler, SchedulerOptions, SimulationError, Sizes};
 use crate::algorithms::Lists;
@@ -21,18 +23,23 @@ use crate::plan::{ExecutionGraph, RunMerger, SubtaskRun};
 /// ```
 ///
 /// # Errors
-/// If a region does not fit the slots, or the sizes do not fit the graph.
+/// If a region does not fit the slots, the sizes do not fit the graph, or memory is too short.
 pub fn simulate(
     graph: ExecutionGraph,
     options: SchedulerOptions,
     sizes: &Sizes,
 ) -> Result<Simulation, SimulationError> {
     let mut starting = RunMerger::new(graph.job_graph());
+    let (graph, mut recording) = (afresh(graph), Recording::default());
+    let initialized = graph.stages().filter(|stage| stage.is_initialized());
+    recording.admit(&graph, initialized.map(|stage| stage.id()));
+    recording.check()?;
     let mut scheduler = Scheduler::new(graph, options)?;
+    scheduler.recording = Some(recording);
     load(&mut scheduler, sizes)?;
 
-    let (mut started, mut released) = (Lists::default(), Lists::default());
-    let mut releasing = Vec::new();
+    // The releases of each wave lie between two bounds.
+    let (mut started, mut bounds) = (Lists::default(), vec![0]);
     while !scheduler.status().is_terminal() {
         while let Some(command) = scheduler.next_command() {
             match command {
@@ -44,7 +51,6 @@ pub fn simulate(
                         .iter()
                         .for_each(|&run| starting.add(run));
                 }
-                Command::Release(release) => releasing.push(release),
                 Command::CountSplits(source) => {
                     let splits = sizes.splits.get(&source).copied().unwrap_or(0);
                     scheduler
@@ -57,9 +63,11 @@ pub fn simulate(
         if let Some(error) = scheduler.error() {
             return Err(error.clone().into());
         }
+        let recording = scheduler.recording.get_or_insert_default();
+        recording.check()?;
         if started.len() > 0 {
-            releasing.sort();
-            released.push(releasing.drain(..));
+            recording.releases[bounds[bounds.len() - 1] as usize..].sort_unstable();
+            bounds.push(recording.releases.len() as u32);
         }
         if !scheduler.status().is_terminal() {
             started.push(starting.drain());
@@ -73,10 +81,11 @@ pub fn simulate(
             }
         }
     }
+    let releases = scheduler.recording.take().unwrap_or_default().releases;
     Ok(Simulation {
         graph: scheduler.into_graph(),
         started,
-        released,
+        released: Lists::between(bounds, releases),
     })
 }
 

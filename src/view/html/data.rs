@@ -4,7 +4,7 @@
 
 use crate::plan::{ExecutionGraph, ExecutionVertexId, RegionId, SubtaskSet};
 use crate::scheduler::{Simulation, Wave};
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 /// Waves are merged into at most this many steps, or one step per vertex if that is more.
 const MAX_STEPS: usize = 100;
@@ -74,7 +74,16 @@ fn step(first: usize, waves: &[Wave<'_>]) -> String {
             partitions.end,
         ]
     });
-    let mut released: Vec<[u32; 3]> = releases.collect();
+    // There may be too many groups to copy, so most are joined as they come.
+    let mut by_edge = BTreeMap::<_, Vec<[u32; 3]>>::new();
+    for [edge, start, end] in releases {
+        let ranges = by_edge.entry(edge).or_default();
+        match ranges.last_mut() {
+            Some([_, _, kept_end]) if *kept_end == start => *kept_end = end,
+            _ => ranges.push([edge, start, end]),
+        }
+    }
+    let mut released = Vec::from_iter(by_edge.into_values().flatten());
     released.sort_unstable();
     released.dedup_by(|[edge, start, end], [kept_edge, _, kept_end]| {
         let continues = edge == kept_edge && start == kept_end;
