@@ -33,7 +33,7 @@ pub fn expand(root: &impl ToTokens, tokens: TokenStream) -> TokenStream {
     let folder = folder.or_else(package_folder).unwrap_or_default();
     // rustc reads the file too, so Cargo rebuilds the crate when it or an `env!` in its path changes.
     let file = quote_spanned! {Span::mixed_site()=>
-        const __FILE: &[::core::primitive::u8] = ::core::include_bytes!(#tokens);
+        const INCLUDED_FILE: &[::core::primitive::u8] = ::core::include_bytes!(#tokens);
     };
     if !is_certain {
         let candidates = search::candidates(&written, &folder).into_iter();
@@ -51,15 +51,12 @@ pub fn expand(root: &impl ToTokens, tokens: TokenStream) -> TokenStream {
     };
     let graph = match graph(root, &path, bytes, place) {
         Ok((warnings, shape)) => quote_spanned!(Span::mixed_site()=> #warnings #shape),
-        Err(errors) => {
-            let errors = errors.iter().map(|error| report::error(error, place));
-            quote_spanned!(Span::mixed_site()=> #(let __invalid = #errors;)* __invalid)
-        }
+        Err(errors) => invalid(&errors, place),
     };
     quote_spanned!(Span::mixed_site()=> { #file #graph })
 }
 
-/// The graph of the candidate whose bytes are `__FILE`. Constants pick it, and report its errors.
+/// The graph of the candidate whose bytes are `INCLUDED_FILE`. Constants pick it, and report its errors.
 fn matching_graph(
     root: &impl ToTokens,
     candidates: BTreeMap<Vec<u8>, PathBuf>,
@@ -76,23 +73,29 @@ fn matching_graph(
                 shapes.push(quote_spanned!(Span::mixed_site()=> #index => { #warnings #shape }));
                 index.into_token_stream()
             }
+            Err(errors) if is_only => return invalid(&errors, place),
             Err(errors) => {
                 let errors = errors.join("\n");
                 quote_spanned!(place.0=> ::core::panic!("{}", #errors))
             }
         };
         tests.push(quote_spanned! {Span::mixed_site()=>
-            if #root::__private::same_bytes(__FILE, #text) { #outcome } else
+            if #root::__private::same_bytes(INCLUDED_FILE, #text) { #outcome } else
         });
     }
     quote_spanned! {Span::mixed_site()=>
         #[allow(long_running_const_eval)]
-        const __MATCH: ::core::primitive::usize = #(#tests)* { ::core::panic!(#NOT_FOUND) };
-        match __MATCH {
+        const INCLUDED_GRAPH: ::core::primitive::usize = #(#tests)* { ::core::panic!(#NOT_FOUND) };
+        match INCLUDED_GRAPH {
             #(#shapes)*
             _ => #root::JobGraph::builder().build(),
         }
     }
+}
+
+fn invalid(errors: &[String], place: (Span, Span)) -> TokenStream {
+    let errors = errors.iter().map(|error| report::error(error, place));
+    quote_spanned!(Span::mixed_site()=> #(let __invalid = #errors;)* __invalid)
 }
 
 /// The statements that warn and those that make the graph, or the text of each error.
