@@ -2,6 +2,8 @@ use super::{ExecutionGraph, ExecutionVertexId, RegionId, RestartSearch};
 
 /// The steps that each of the three passes may take. Sizing every restart set is quadratic.
 const BUDGET: u64 = 1 << 21;
+/// Past this many steps in all, each pass makes do with one region.
+const HARD_BUDGET: u64 = 1 << 27;
 
 /// How many subtasks one failure restarts, when every subtask has started and no output is lost.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -94,6 +96,11 @@ impl Sampler<'_> {
         let limit = self.search.steps() + BUDGET;
         let mut sizes = Vec::new();
         for region in regions {
+            let at_least = if self.search.steps() > HARD_BUDGET {
+                1
+            } else {
+                at_least
+            };
             if sizes.len() >= at_least && self.search.steps() > limit {
                 break;
             }
