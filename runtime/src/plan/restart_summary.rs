@@ -104,7 +104,9 @@ impl Sampler<'_> {
             if sizes.len() >= at_least && self.search.steps() > limit {
                 break;
             }
-            self.search.run(self.graph, region, |_| true, |_, _, _| {});
+            let inputs = &self.graph.structure.distinct_inputs;
+            self.search
+                .run(self.graph, region, |_| true, inputs, |_, _, _| {});
             let restarted = self
                 .search
                 .regions()

@@ -1,6 +1,7 @@
 use super::{StageId, StageShape};
 use crate::algorithms::Lists;
 use crate::graph::{JobEdge, JobEdgeId, JobGraph, JobVertexId};
+use std::collections::HashSet;
 
 /// The stages and logical regions, which depend on the edges and not on parallelism.
 #[derive(Debug)]
@@ -11,6 +12,9 @@ pub(crate) struct Structure {
     pub logical_regions: Lists<JobVertexId>,
     pub blocking_inputs: Lists<JobEdgeId>,
     pub blocking_outputs: Lists<JobEdgeId>,
+    /// The same, with only the first of the edges that have the same ends and pattern.
+    pub distinct_inputs: Lists<JobEdgeId>,
+    pub distinct_outputs: Lists<JobEdgeId>,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -47,7 +51,17 @@ impl Structure {
             .zip(0..)
             .map(|(location, index)| (location.logical_region as usize, JobVertexId(index)));
         let blocking = graph.edges().filter(|edge| edge.is_blocking());
+        let mut seen = HashSet::new();
+        let distinct: Vec<_> = (blocking.clone())
+            .filter(|edge| seen.insert((edge.ends(), edge.pattern())))
+            .map(|edge| (edge.ends(), edge.id()))
+            .collect();
         Self {
+            distinct_inputs: Lists::grouped(count, distinct.iter().map(|&((_, to), id)| (to, id))),
+            distinct_outputs: Lists::grouped(
+                count,
+                distinct.iter().map(|&((from, _), id)| (from, id)),
+            ),
             logical_regions: Lists::grouped(logical_count as usize, members),
             blocking_inputs: Lists::grouped(
                 count,

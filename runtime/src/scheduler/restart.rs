@@ -43,8 +43,9 @@ impl Scheduler {
                 .filter(|&id| started(id))
                 .collect(),
             FailoverStrategy::Region => {
+                let inputs = &graph.structure.blocking_inputs;
                 self.search
-                    .run(graph, failed, started, |edge, producers, gone| {
+                    .run(graph, failed, started, inputs, |edge, producers, gone| {
                         let states = producers
                             .clone()
                             .zip(&graph.partitions[edge.index()][span(&producers, 0)]);

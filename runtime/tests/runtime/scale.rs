@@ -128,3 +128,13 @@ fn each_limit_is_named() {
     );
     assert!(wide(chain(16, |edge| edge)).build().check().is_empty());
 }
+
+#[test]
+fn parallel_edges_add_nothing_to_a_restart_search() {
+    let plan = plan(
+        [fixed("A", 10_000), fixed("B", 10_000)],
+        &["A B blocking"; 250],
+    );
+    let summary = plan.restart_summary().unwrap();
+    assert_eq!((summary.largest, summary.exact), (2, true));
+}
