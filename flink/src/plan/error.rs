@@ -139,13 +139,18 @@ pub enum PlanNote {
         /// The maximum in the JSON.
         max_parallelism: i64,
     },
+    /// The reply of `/jobs/:id` has no slot groups, as before Flink 1.20, so all vertices share one.
+    SlotGroupsNotReported,
 }
 
 impl fmt::Display for PlanNote {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::NoSlotGroups => f.write_str(
-                "this JSON does not tell slot groups or maximum parallelism, so slots and network memory assume one group; the reply of `/jobs/:id` has both",
+                "this JSON does not tell slot groups or maximum parallelism, so slots and network memory assume one group; the reply of `/jobs/:id` has both, from Flink 1.20 on",
+            ),
+            Self::SlotGroupsNotReported => f.write_str(
+                "this JSON does not tell slot groups, which Flink reports from 1.20 on, so slots and network memory assume one group; if the job has more, print the graph with `--format jg` and set `slot_group` there",
             ),
             Self::Partial { pending_operators } => write!(
                 f,

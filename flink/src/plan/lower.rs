@@ -86,8 +86,10 @@ fn add_details(plan: &mut JobPlan, reply: &Reply, index_of: &HashMap<&str, usize
         let number = groups.len() + 1;
         groups.entry(id).or_insert(number);
     }
-    if groups.is_empty() {
+    if reply.details.is_empty() {
         plan.notes.push(PlanNote::NoSlotGroups);
+    } else if groups.is_empty() {
+        plan.notes.push(PlanNote::SlotGroupsNotReported);
     }
     for details in &reply.details {
         let Some(&index) = index_of.get(&*details.id) else {
@@ -174,6 +176,10 @@ fn routing(ship_strategy: &str) -> Option<Routing> {
 fn partial_note(reply: &Reply, vertices: &[PlanVertex]) -> Option<PlanNote> {
     if let Some(pending_operators) = reply.pending_operators {
         return (pending_operators > 0).then_some(PlanNote::Partial { pending_operators });
+    }
+    // A Flink whose `/jobs/:id` counts no pending operators makes all vertices at the start.
+    if !reply.details.is_empty() {
+        return None;
     }
     reply
         .plan
