@@ -11,6 +11,8 @@ mod json;
 mod lines;
 mod parts;
 mod piece;
+#[cfg(all(unix, feature = "remote"))]
+mod sharing;
 mod single;
 mod staging;
 mod writer;
@@ -86,6 +88,9 @@ impl<T, F: Format<T>> Sink<T> for FileSink<F> {
             staging.unlock(lock_file);
             return Err(error.into());
         }
+        // Where this fails, only a subtask of another user is affected, and it says so.
+        #[cfg(all(unix, feature = "remote"))]
+        drop(sharing::admit_writers(&staging.folder));
         *lock(&self.locked) = Some((staging, lock_file));
         Ok(())
     }

@@ -53,13 +53,15 @@ impl<'p> SingleFile<'p> {
     fn try_join(&self, staging: &Path, pieces: Vec<Piece>) -> io::Result<Piece> {
         let mut pieces = pieces.into_iter();
         let mut whole = pieces.next().map_or_else(|| self.empty(staging), Ok)?;
-        let mut file = open(staging, &whole)?;
+        #[cfg(all(unix, feature = "remote"))]
+        super::sharing::take_over(&staging.join(&whole.name))?;
+        let mut file = open(staging, &whole, File::options().write(true))?;
         file.seek(SeekFrom::End(0))?;
         for piece in pieces {
             if piece.header != whole.header {
                 return Err(io::Error::other("the records have different columns"));
             }
-            let mut records = open(staging, &piece)?;
+            let mut records = open(staging, &piece, File::options().read(true))?;
             records.seek(SeekFrom::Start(piece.records.0))?;
             whole.records.1 += io::copy(&mut records, &mut file)?;
             drop(records);
@@ -94,9 +96,8 @@ impl<'p> SingleFile<'p> {
 }
 
 /// Opens a piece, which may have come over a network file system, if it is complete.
-fn open(staging: &Path, piece: &Piece) -> io::Result<File> {
-    let path = staging.join(&piece.name);
-    let file = File::options().read(true).write(true).open(path)?;
+fn open(staging: &Path, piece: &Piece, options: &fs::OpenOptions) -> io::Result<File> {
+    let file = options.open(staging.join(&piece.name))?;
     if file.metadata()?.len() != piece.records.1 {
         return Err(io::Error::other("a subtask's output is incomplete"));
     }
