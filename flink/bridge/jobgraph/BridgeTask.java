@@ -212,7 +212,11 @@ public final class BridgeTask extends AbstractInvokable {
                         work.run();
                         done.complete(null);
                     } catch (Throwable thrown) {
-                        failure.complete(thrown);
+                        try {
+                            LostProducers.awaitDetection(getEnvironment(), thrown);
+                        } finally {
+                            failure.complete(thrown);
+                        }
                     }
                 });
         return done;

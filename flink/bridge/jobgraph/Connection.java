@@ -7,7 +7,7 @@ import java.util.Optional;
 
 /** The socket to a program. Any thread may send, and one thread receives. */
 final class Connection {
-    /** Holds a full batch, so that most frames are passed on without a copy. */
+    /** Holds any piece of a batch, so that only states and results are copied to the heap. */
     private static final int BUFFER_BYTES = 256 << 10;
 
     private static final Frame.Tag[] TAGS = Frame.Tag.values();

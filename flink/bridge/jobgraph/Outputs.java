@@ -9,7 +9,7 @@ import org.apache.flink.runtime.io.network.api.StopMode;
 import org.apache.flink.runtime.io.network.api.writer.ResultPartitionWriter;
 import org.apache.flink.runtime.io.network.partition.PipelinedResultPartition;
 
-/** A task's result partitions. Each of the program's batches is one record to Flink. */
+/** A task's result partitions. Each piece of the program's batches is one record to Flink. */
 final class Outputs {
     /** The lane of a batch that is for every consumer. */
     private static final int BROADCAST = -1;

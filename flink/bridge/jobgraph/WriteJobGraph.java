@@ -16,6 +16,7 @@ import org.apache.flink.runtime.io.network.partition.ResultPartitionType;
 import org.apache.flink.runtime.jobgraph.DistributionPattern;
 import org.apache.flink.runtime.jobgraph.IntermediateDataSetID;
 import org.apache.flink.runtime.jobgraph.JobGraph;
+import org.apache.flink.runtime.jobgraph.JobResourceRequirements;
 import org.apache.flink.runtime.jobgraph.JobType;
 import org.apache.flink.runtime.jobgraph.JobVertex;
 import org.apache.flink.runtime.jobgraph.JobVertexID;
@@ -60,7 +61,21 @@ public final class WriteJobGraph {
         if (job.hasNonNull("checkpoints")) {
             enableCheckpoints(graph, job.get("checkpoints"), vertices);
         }
+        if (graph.getJobType() == JobType.STREAMING) {
+            fixParallelisms(graph, vertices);
+        }
         return graph;
+    }
+
+    /** The adaptive scheduler would otherwise narrow the job to the slots that are free. */
+    private static void fixParallelisms(JobGraph graph, List<JobVertex> vertices)
+            throws IOException {
+        JobResourceRequirements.Builder requirements = JobResourceRequirements.newBuilder();
+        for (JobVertex vertex : vertices) {
+            int parallelism = vertex.getParallelism();
+            requirements.setParallelismForJobVertex(vertex.getID(), parallelism, parallelism);
+        }
+        JobResourceRequirements.writeToExecutionPlan(graph, requirements.build());
     }
 
     private static List<JobVertex> vertices(JsonNode job) {
@@ -71,6 +86,8 @@ public final class WriteJobGraph {
             JobVertexID id = JobVertexID.fromHexString(stated.get("id").asText());
             JobVertex vertex = new JobVertex(stated.get("name").asText(), id);
             vertex.setInvokableClass(BridgeTask.class);
+            // Two attempts of a subtask at once would publish their results under one name.
+            vertex.setSupportsConcurrentExecutionAttempts(false);
             vertex.setParallelism(stated.get("parallelism").asInt(-1));
             vertex.setMaxParallelism(stated.get("max_parallelism").asInt());
             vertex.setSlotSharingGroup(

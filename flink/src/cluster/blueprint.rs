@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-use jobgraph_engine::RestartPolicy;
 use jobgraph_engine::remote::{CheckpointSettings, Settings};
 use jobgraph_runtime::graph::{JobEdge, JobGraph, JobVertex, Pattern, Routing};
 use serde_json::{Value, json};
 
+use super::restarts::restart_strategy;
 use super::upload::ARTIFACTS;
 use super::watch::CLIENT_TIMEOUT;
 
@@ -79,44 +79,18 @@ fn checkpoints(settings: &CheckpointSettings) -> Value {
     })
 }
 
-fn restart_strategy(policy: RestartPolicy) -> Value {
-    let time = |duration| format!("{} ms", millis(duration).max(1));
-    match policy {
-        RestartPolicy::FixedDelay {
-            restarts, delay, ..
-        } => json!({
-            "restart-strategy.type": "fixed-delay",
-            "restart-strategy.fixed-delay.attempts": int(restarts),
-            "restart-strategy.fixed-delay.delay": time(delay),
-        }),
-        RestartPolicy::Exponential {
-            restarts,
-            first_delay,
-            max_delay,
-            ..
-        } if restarts > 0 => json!({
-            "restart-strategy.type": "exponential-delay",
-            "restart-strategy.exponential-delay.attempts-before-reset-backoff": int(restarts),
-            "restart-strategy.exponential-delay.initial-backoff": time(first_delay.min(max_delay)),
-            "restart-strategy.exponential-delay.max-backoff": time(max_delay),
-            "restart-strategy.exponential-delay.backoff-multiplier": 2,
-            "restart-strategy.exponential-delay.jitter-factor": 0,
-            "restart-strategy.exponential-delay.reset-backoff-threshold": "1 h",
-        }),
-        _ => json!({ "restart-strategy.type": "none" }),
-    }
-}
-
-fn millis(duration: Duration) -> u64 {
+pub(super) fn millis(duration: Duration) -> u64 {
     duration.min(FOREVER).as_millis() as u64
 }
 
-fn int(count: u32) -> i32 {
+pub(super) fn int(count: u32) -> i32 {
     count.try_into().unwrap_or(i32::MAX)
 }
 
 #[cfg(test)]
 mod tests {
+    use jobgraph_engine::RestartPolicy;
+
     use super::*;
 
     #[test]

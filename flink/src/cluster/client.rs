@@ -13,6 +13,7 @@ use super::fit::{Fitted, fit};
 use super::history::Entry;
 use super::launcher::launcher;
 use super::rest::Rest;
+use super::scheduler::Scheduler;
 use super::toolchain::Toolchain;
 use super::upload::upload;
 use super::watch::FlinkJob;
@@ -32,7 +33,8 @@ fn submit_and_wait(
     entry: &Entry,
 ) -> Result<Observation, Error> {
     let settings = job.settings()?;
-    let narrowest = fit(job.graph(), &settings, |_| 1)?;
+    // What needs no cluster to be refused is refused without one.
+    fit(job.graph(), &settings, Scheduler::Unset, |_| 1)?;
     let checkpoint_folder = settings
         .checkpoints
         .as_ref()
@@ -43,6 +45,8 @@ fn submit_and_wait(
 
     let rest = Rest::new(&flink.address)?;
     let version = rest.version()?;
+    let scheduler = Scheduler::of(&rest.settings());
+    let narrowest = fit(job.graph(), &settings, scheduler, |_| 1)?;
     let available = flink.slots.map_or_else(|| rest.slots(), Ok)?;
     check_slots(&narrowest, available)?;
     let work_folder = tempfile::tempdir().map_err(FlinkError::io(env::temp_dir()))?;
@@ -60,7 +64,7 @@ fn submit_and_wait(
     let widest = counts.max().unwrap_or(0).min(room as usize);
     let widened = (1..=widest).rev().find_map(|most| {
         let wanted = |source| splits.count(source).min(most) as u32;
-        fit(job.graph(), &settings, wanted)
+        fit(job.graph(), &settings, scheduler, wanted)
             .ok()
             .filter(|fitted| fitted.slots <= available)
     });

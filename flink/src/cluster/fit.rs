@@ -6,6 +6,8 @@ use jobgraph_runtime::graph::{Exchange, JobEdgeId, JobGraph, JobVertex, JobVerte
 use jobgraph_runtime::plan::ExecutionGraph;
 use jobgraph_runtime::scheduler::{FailoverStrategy, ReleaseStrategy};
 
+use super::scheduler::Scheduler;
+
 const MAX_PARALLELISM: u32 = 1 << 15;
 
 /// A graph that Flink can run.
@@ -21,6 +23,7 @@ pub(super) struct Fitted {
 pub(super) fn fit(
     written: &JobGraph,
     settings: &Settings,
+    scheduler: Scheduler,
     wanted: impl Fn(JobVertexId) -> u32,
 ) -> Result<Fitted, Error> {
     written.vertices().try_for_each(check_parallelism)?;
@@ -31,19 +34,11 @@ pub(super) fn fit(
     }
     let mut notes = cluster_settings(settings);
     let mut graph = decide_sources(written, wanted);
-    let undecided = graph.vertices().find(|vertex| vertex.is_auto());
-    if let Some(vertex) = undecided {
-        if settings.is_streaming {
-            return Err(refusal(format!(
-                "Flink decides `auto` only in a batch job; give `{vertex}` a number as its parallelism"
-            )));
-        }
+    if graph.vertices().any(|vertex| vertex.is_auto()) {
         notes.extend(adaptive_settings(&graph));
-        let reason = "Flink decides `auto` only if every edge is blocking";
-        graph = convert(&graph, Exchange::Blocking, reason, &mut notes)?;
-    } else if settings.checkpoints.is_some() {
-        let reason = "Flink takes checkpoints only if every edge is pipelined";
-        graph = convert(&graph, Exchange::Pipelined, reason, &mut notes)?;
+    }
+    if let Some((exchange, reason)) = scheduler.required_exchange(&graph, settings)? {
+        graph = convert(&graph, exchange, reason, &mut notes)?;
     }
     let plan = graph.expand()?;
     check_cycles(&plan)?;
@@ -183,7 +178,8 @@ mod tests {
     use super::*;
 
     fn fitted(source: &str, settings: &Settings) -> Fitted {
-        fit(&jobgraph::parse(source).unwrap(), settings, |_| 6).unwrap()
+        let graph = jobgraph::parse(source).unwrap();
+        fit(&graph, settings, Scheduler::Unset, |_| 6).unwrap()
     }
 
     #[test]

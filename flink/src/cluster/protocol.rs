@@ -15,7 +15,7 @@
 //! | `CLOSE` | | the task may finish | the last figures, with the result |
 //! | `FAILURE` | may retry | | the message to fail with |
 //!
-//! To Flink, each batch is one record: a 32-bit length and its bytes. It cuts them into buffers anywhere.
+//! Flink's records are the [`pieces`] of batches. It cuts them into buffers anywhere.
 
 use std::collections::{HashMap, VecDeque};
 use std::io::{self, BufWriter, Read, Write};
@@ -24,6 +24,7 @@ use std::sync::{Mutex, PoisonError};
 use jobgraph_engine::remote::{Inbound, Link, Outbound};
 use serde::Deserialize;
 
+use super::pieces::{self, Channel};
 use super::trace;
 
 const START: u8 = 0;
@@ -63,22 +64,28 @@ impl<W: Write> FrameWriter<W> {
     }
 
     fn write(&self, tag: u8, key: u64, payload: &[&[u8]]) -> io::Result<()> {
-        let length = length(payload.iter().map(|part| part.len()).sum())?;
         let mut socket = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let header: [&[u8]; 3] = [&[tag], &key.to_be_bytes(), &length];
-        header
-            .iter()
-            .chain(payload)
-            .try_for_each(|part| socket.write_all(part))?;
+        write_frame(&mut *socket, tag, key, payload)?;
+        socket.flush()
+    }
+
+    /// Holds the lock throughout, so that no barrier comes between two pieces.
+    fn write_batch(&self, output: usize, lane: u32, batch: &[u8]) -> io::Result<()> {
+        let key = (output as u64) << 32 | u64::from(lane);
+        let mut socket = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        for (header, piece) in pieces::cut(lane, batch) {
+            write_frame(&mut *socket, DATA, key, &[&header, piece])?;
+        }
         socket.flush()
     }
 }
 
-fn length(bytes: usize) -> io::Result<[u8; 4]> {
-    let too_large = |_| io::Error::other("a record of 2 GiB or more cannot cross an edge on Flink");
-    i32::try_from(bytes)
-        .map(i32::to_be_bytes)
-        .map_err(too_large)
+fn write_frame(socket: &mut impl Write, tag: u8, key: u64, payload: &[&[u8]]) -> io::Result<()> {
+    let length: usize = payload.iter().map(|part| part.len()).sum();
+    let length = i32::try_from(length).map_err(io::Error::other)?;
+    let header: [&[u8]; 3] = [&[tag], &key.to_be_bytes(), &length.to_be_bytes()];
+    let mut parts = header.iter().chain(payload);
+    parts.try_for_each(|part| socket.write_all(part))
 }
 
 impl<W: Write + Send> Link for FrameWriter<W> {
@@ -90,8 +97,7 @@ impl<W: Write + Send> Link for FrameWriter<W> {
                 bytes,
             } => {
                 let lane = subpartition.map_or(BROADCAST_LANE, |lane| lane as u32);
-                let key = (output as u64) << 32 | u64::from(lane);
-                self.write(DATA, key, &[&length(bytes.len())?, bytes])
+                self.write_batch(output, lane, bytes)
             }
             Outbound::End => self.write(END, 0, &[]),
             Outbound::State(checkpoint, state) => self.write(STATE, checkpoint, &[state]),
@@ -109,8 +115,8 @@ impl<W: Write + Send> Link for FrameWriter<W> {
 pub(super) struct FrameReader<R> {
     socket: R,
     payload: Vec<u8>,
-    /// By the key of their channel.
-    unfinished: HashMap<u64, PartialRecord>,
+    /// By the key of their frames.
+    channels: HashMap<u64, Channel>,
     ready: VecDeque<Inbound>,
 }
 
@@ -119,7 +125,7 @@ impl<R: Read> FrameReader<R> {
         FrameReader {
             socket,
             payload: Vec::new(),
-            unfinished: HashMap::new(),
+            channels: HashMap::new(),
             ready: VecDeque::new(),
         }
     }
@@ -152,14 +158,11 @@ impl<R: Read> FrameReader<R> {
         Ok((tag[0], u64::from_be_bytes(key)))
     }
 
-    fn reassemble(&mut self, channel: u64) {
-        let (record, mut buffer) = (
-            self.unfinished.entry(channel).or_default(),
-            &self.payload[..],
-        );
-        while let Some(batch) = record.complete_from(&mut buffer) {
+    fn reassemble(&mut self, key: u64) {
+        let (channel, mut buffer) = (self.channels.entry(key).or_default(), &self.payload[..]);
+        while let Some(batch) = channel.next_batch(&mut buffer) {
             self.ready
-                .push_back(Inbound::Batch((channel >> 32) as usize, batch));
+                .push_back(Inbound::Batch((key >> 32) as usize, batch));
         }
     }
 }
@@ -182,31 +185,6 @@ impl<R: Read> Iterator for FrameReader<R> {
     }
 }
 
-#[derive(Default)]
-struct PartialRecord {
-    length: Vec<u8>,
-    bytes: Vec<u8>,
-}
-
-impl PartialRecord {
-    /// Takes what it lacks from the front of `buffer`.
-    fn complete_from(&mut self, buffer: &mut &[u8]) -> Option<Vec<u8>> {
-        let mut fill = |part: &mut Vec<u8>, size: usize| {
-            part.reserve_exact(size - part.len());
-            let (taken, rest) = buffer.split_at(buffer.len().min(size - part.len()));
-            part.extend_from_slice(taken);
-            *buffer = rest;
-            part.len() == size
-        };
-        fill(&mut self.length, size_of::<u32>());
-        let length = u32::from_be_bytes(self.length[..].try_into().ok()?);
-        fill(&mut self.bytes, length as usize).then(|| {
-            self.length.clear();
-            std::mem::take(&mut self.bytes)
-        })
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -216,7 +194,8 @@ mod tests {
         let records = [vec![1; 13], vec![2; 300], vec![3; 1]];
         let stream: Vec<u8> = records
             .iter()
-            .flat_map(|record| [&length(record.len()).unwrap()[..], record].concat())
+            .flat_map(|record| pieces::cut(0, record))
+            .flat_map(|(header, piece)| [&header, piece].concat())
             .collect();
         for buffer_bytes in 1..=stream.len() {
             let mut sent = Vec::new();

@@ -1,10 +1,16 @@
-//! What the client reads of Flink's answers about a job. Times are milliseconds, and -1 is "not yet".
+//! What the client reads of Flink's answers. Times are milliseconds, and -1 is "not yet".
 
 use std::time::Duration;
 
 use jobgraph_runtime::scheduler::JobStatus;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
+
+#[derive(Deserialize)]
+pub(super) struct Setting {
+    pub(super) key: String,
+    pub(super) value: String,
+}
 
 #[derive(Deserialize)]
 pub(super) struct Job {
@@ -95,12 +101,29 @@ impl Incident {
 pub(super) struct Checkpoints {
     pub(super) counts: CheckpointCounts,
     pub(super) latest: LatestCheckpoints,
+    /// The last few that began.
+    history: Vec<BegunCheckpoint>,
+}
+
+impl Checkpoints {
+    /// Flink also counts as failed each time that one was due while some task was not running.
+    /// Only those that begin get an id, and the ids count from 1.
+    pub(super) fn failed(&self) -> u64 {
+        let begun = self.history.iter().map(|checkpoint| checkpoint.id).max();
+        let others = self.counts.completed + u64::from(self.counts.in_progress);
+        (self.counts.failed).min(begun.unwrap_or(0).saturating_sub(others))
+    }
+}
+
+#[derive(Deserialize)]
+struct BegunCheckpoint {
+    id: u64,
 }
 
 #[derive(Deserialize)]
 pub(super) struct CheckpointCounts {
     pub(super) completed: u64,
-    pub(super) failed: u64,
+    failed: u64,
     pub(super) in_progress: u32,
 }
 
@@ -114,4 +137,26 @@ pub(super) struct Checkpoint {
     pub(super) id: u64,
     pub(super) state_size: u64,
     pub(super) end_to_end_duration: u64,
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_checkpoint_that_never_began_has_not_failed() {
+        let failed = |completed: u64, in_progress: u32, ids: &[u64]| {
+            let reply = json!({
+                "counts": { "completed": completed, "failed": 38, "in_progress": in_progress },
+                "latest": {},
+                "history": ids.iter().map(|id| json!({ "id": id })).collect::<Vec<_>>(),
+            });
+            Checkpoints::deserialize(reply).unwrap().failed()
+        };
+        assert_eq!(failed(12, 0, &[14, 13, 12]), 2);
+        assert_eq!(failed(12, 1, &[14, 13, 12]), 1);
+        assert_eq!(failed(0, 0, &[]), 0);
+    }
 }

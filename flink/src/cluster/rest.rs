@@ -9,6 +9,7 @@ use serde_json::Value;
 use ureq::http::{Response, StatusCode, Uri};
 use ureq::{Agent, Body, SendBody};
 
+use super::replies::Setting;
 use super::{FlinkError, trace};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -63,6 +64,14 @@ impl Rest {
             slots: u32,
         }
         Ok(self.get::<Overview>("/overview")?.slots)
+    }
+
+    /// What the cluster's configuration states. If a proxy hides that, Flink's defaults are assumed.
+    pub(super) fn settings(&self) -> Vec<Setting> {
+        self.get("/jobmanager/config").unwrap_or_else(|error| {
+            tracing::warn!(%error, "the cluster does not show its settings");
+            Vec::new()
+        })
     }
 
     pub(super) fn get<T: DeserializeOwned>(&self, path: &str) -> Result<T, FlinkError> {

@@ -17,12 +17,13 @@ macro_rules! java_sources {
     };
 }
 
-const SOURCES: [(&str, &str); 10] = java_sources!(
+const SOURCES: [(&str, &str); 11] = java_sources!(
     "BridgeTask",
     "Checkpoints",
     "Connection",
     "Frame",
     "Inputs",
+    "LostProducers",
     "Outputs",
     "Program",
     "Status",

@@ -121,7 +121,7 @@ impl FlinkJob {
             (JobStatus::Cancelled, _) => Err(Error::Cancelled),
             (_, Some(incident)) => match incident.traces().find_map(trace::failure) {
                 Some(failure) => Err(failure.into()),
-                None => failed(trace::root_cause(&incident.stacktrace)),
+                None => failed(trace::explain(&incident.stacktrace)),
             },
             (_, None) => failed("the JobManager's log says why".to_owned()),
         };
@@ -235,12 +235,12 @@ impl FlinkJob {
     }
 
     fn checkpoints(&self) -> Result<ObservedCheckpoints, FlinkError> {
-        let replies::Checkpoints { counts, latest } = self.get("/checkpoints")?;
+        let reply: replies::Checkpoints = self.get("/checkpoints")?;
         Ok(ObservedCheckpoints {
-            completed: counts.completed,
-            failed: counts.failed,
-            in_flight: counts.in_progress,
-            latest: latest.completed.map(|last| {
+            completed: reply.counts.completed,
+            failed: reply.failed(),
+            in_flight: reply.counts.in_progress,
+            latest: reply.latest.completed.map(|last| {
                 (
                     last.id,
                     last.state_size,

@@ -2,6 +2,8 @@
 //!
 //! A subtask goes through its test as far as `run`, so the checks and the local runs come after that.
 
+mod adaptive;
+mod defaults;
 mod failures;
 mod programs;
 mod recovery;

@@ -6,8 +6,8 @@ use jobgraph::prelude::*;
 
 use crate::support::*;
 
-fn patient() -> RunOptions {
-    RunOptions::new().restart(RestartPolicy::fixed_delay(60, Duration::from_secs(1)))
+fn three_restarts() -> RunOptions {
+    RunOptions::new().restart(RestartPolicy::fixed_delay(3, Duration::from_secs(1)))
 }
 
 /// The killed TaskManager takes running consumers with it, and finished producers' results.
@@ -38,7 +38,7 @@ fn a_batch_job_gives_the_exact_result() {
         signal("killed");
     });
     let (counts, report) = job("remote.txt")
-        .options(patient())
+        .options(three_restarts())
         .on(flink())
         .run_with_report()
         .unwrap();
@@ -81,7 +81,7 @@ fn a_checkpointed_job_gives_the_exact_result() {
         committed_lines("running").len()
     });
     let checkpoints = Checkpoints::new("checkpoints").interval(Duration::from_millis(200));
-    let job = job.options(patient().checkpoints(checkpoints));
+    let job = job.options(three_restarts().checkpoints(checkpoints));
     let (outputs, report) = job.on(flink()).run_with_report().unwrap();
 
     assert!(killer.unwrap().join().unwrap() < COUNT);
@@ -133,7 +133,7 @@ fn state_and_results_just_within_their_limits_get_through() {
         signal("stored");
     });
     let checkpoints = Checkpoints::new("checkpoints").interval(Duration::from_millis(500));
-    let job = job.options(patient().checkpoints(checkpoints));
+    let job = job.options(three_restarts().checkpoints(checkpoints));
     let (outputs, report) = job.on(flink()).run_with_report().unwrap();
     assert!(outputs.texts == vec!["x".repeat(100_000); 83]);
     let attempts = report.vertex("texts").unwrap().attempts();

@@ -1,6 +1,7 @@
 //! The cluster, as the tests see it.
 
 use std::collections::BTreeSet;
+use std::os::unix::fs::{MetadataExt, chown};
 use std::path::Path;
 use std::process::{self, Command};
 use std::time::Duration;
@@ -66,6 +67,26 @@ pub fn kill_a_task_manager() {
         .args(["-c", r#"kill -KILL "$0""#, pid.trim()])
         .status();
     assert!(kill.unwrap().success());
+}
+
+/// Starts those that were killed.
+pub fn replace_task_managers() {
+    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/cluster");
+    assert!(
+        Command::new(script)
+            .arg("start")
+            .status()
+            .unwrap()
+            .success()
+    );
+}
+
+/// Makes a folder that the TaskManagers can write to, as they can to the test's own.
+pub fn create_shared_folder(name: &str) {
+    let own = fs::metadata(".").unwrap();
+    fs::create_dir(name).unwrap();
+    chown(name, None, Some(own.gid())).unwrap();
+    fs::set_permissions(name, own.permissions()).unwrap();
 }
 
 /// Subtasks and their launchers run from the blobs in the cluster's folder.

@@ -12,14 +12,18 @@ use jobgraph::prelude::*;
 
 /// Answers every request with `body`.
 fn server(body: String) -> String {
+    serve(move |_| body.clone())
+}
+
+/// Answers each request by its first line.
+pub fn serve(answer: impl Fn(&str) -> String + Send + 'static) -> String {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let address = listener.local_addr().unwrap().to_string();
     thread::spawn(move || {
         for mut connection in listener.incoming().flatten() {
-            BufReader::new(&connection)
-                .lines()
-                .map_while(Result::ok)
-                .find(String::is_empty);
+            let mut lines = BufReader::new(&connection).lines().map_while(Result::ok);
+            let body = answer(&lines.next().unwrap_or_default());
+            lines.find(String::is_empty);
             _ = write!(
                 connection,
                 "HTTP/1.1 200 OK\r\nConnection: close\r\n\r\n{body}"
@@ -39,7 +43,7 @@ fn cluster() -> Flink {
     Flink::at(address_of("2.2.0", 8)).home("no/flink/here")
 }
 
-fn pipeline(width: u32) -> Job<'static, ()> {
+pub fn pipeline(width: u32) -> Job<'static, ()> {
     let job = job_graph! {
         vertex numbers [parallelism = { width }] = from_iter(1..=3);
         vertex sink [parallelism = { width }] = numbers.for_each(drop);
@@ -50,7 +54,7 @@ fn pipeline(width: u32) -> Job<'static, ()> {
 }
 
 #[track_caller]
-fn check<O>(job: Job<'_, O>, flink: Flink, parts: &[&str]) -> Error {
+pub fn check<O>(job: Job<'_, O>, flink: Flink, parts: &[&str]) -> Error {
     // Two jobs of one graph at once would be refused for that.
     static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
     let _turn = ONE_AT_A_TIME.lock().unwrap_or_else(PoisonError::into_inner);
