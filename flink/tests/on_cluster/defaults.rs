@@ -59,7 +59,7 @@ fn a_record_may_be_larger_than_the_heap() {
     );
 }
 
-/// The JobManager goes on for 20 to 30 s without knowing of the loss.
+/// The JobManager goes on for 10 to 20 s without knowing of the loss.
 #[test]
 fn one_lost_task_manager_takes_one_restart() {
     const COUNT: usize = 50_000;
