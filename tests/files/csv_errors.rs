@@ -1,5 +1,7 @@
 //! `read_csv` on files that it must refuse, and on rows that it sets aside.
 
+use std::collections::BTreeMap;
+
 use jobgraph::prelude::*;
 use serde::{Deserialize, Serialize};
 
@@ -173,4 +175,63 @@ fn a_bad_header_fails_even_if_bad_records_are_kept() {
             .message(collect(source))
             .contains("missing column `item`")
     );
+}
+
+#[test]
+fn a_number_is_decimal_and_must_fit() {
+    check(
+        "id,item\n0x10,tea\n",
+        "line 2: field `id`: cannot read `0x10`: invalid digit found in string",
+    );
+    check(
+        "id,item,unit_price\n1,tea,1e999\n",
+        "line 2: field `unit_price`: cannot read `1e999`: number too large to fit in target type",
+    );
+}
+
+#[test]
+fn a_second_header_is_known_with_its_byte_order_mark() {
+    check(
+        "\u{feff}item,id\ntea,1\n\u{feff}item,id\n",
+        "line 3: the row repeats the header",
+    );
+}
+
+#[test]
+fn an_ambiguous_header_is_refused() {
+    #[derive(Debug, Serialize, Deserialize)]
+    struct Login {
+        user_id: Option<u8>,
+        userid: Option<u8>,
+        #[serde(alias = "hostName")]
+        host_name: String,
+    }
+    let folder = Folder::new();
+    let logins = |text| collect(read_csv::<Login>(folder.write("f", text)));
+    assert_eq!(
+        logins("userid,Host Name\n1,a\n").unwrap()[0].userid,
+        Some(1)
+    );
+    let message = folder.message(logins("User ID,host_name\n1,a\n"));
+    assert!(
+        message.contains("fits both `user_id` and `userid`"),
+        "{message}"
+    );
+
+    let maps = |text| {
+        collect(read_csv::<BTreeMap<String, String>>(
+            folder.write("f", text),
+        ))
+    };
+    assert!(
+        folder
+            .message(maps("a,a\n1,2\n"))
+            .contains("duplicate column `a`")
+    );
+    assert!(
+        folder
+            .message(maps("a,,\n1,2,3\n"))
+            .contains("several columns have no name")
+    );
+    assert!(maps("a,,\n1,,\n").is_ok());
 }

@@ -74,3 +74,40 @@ fn an_error_names_the_line_of_the_text() {
         "{message}"
     );
 }
+
+#[test]
+fn zeros_may_follow_the_last_member_and_nothing_else() {
+    let folder = Folder::new();
+    let read = |rest: &[u8]| lines(folder.write("text.gz", [MEMBERS[0], rest].concat()));
+    assert_eq!(read(&[0]).unwrap(), ["a", "b"]);
+    assert_eq!(read(&[0; 70_000]).unwrap(), ["a", "b"]);
+    assert!(
+        folder
+            .message(read(b"\0\0more"))
+            .ends_with("other bytes follow the compressed data")
+    );
+}
+
+#[test]
+fn the_header_and_all_subtasks_make_one_member() {
+    let folder = Folder::new();
+    let sales = |index: usize, _| {
+        let mut random = fastrand::Rng::with_seed(index as u64);
+        (0..9_000).map(move |id| sale(id, "tea", Some(random.f64())))
+    };
+    let (plain, compressed) = (folder.path("a.csv"), folder.path("a.csv.gz"));
+    let job = job_graph! {
+        job compress [parallelism = 3];
+        vertex a = generate(sales).write_csv(&plain);
+        vertex b = generate(sales).write_csv(&compressed);
+    };
+    job.run().unwrap();
+    assert!(lines(&compressed).unwrap() == lines(&plain).unwrap());
+    // A member ends with the length of its text.
+    let length = fs::metadata(plain).unwrap().len() as u32;
+    assert!(
+        fs::read(compressed)
+            .unwrap()
+            .ends_with(&length.to_le_bytes())
+    );
+}

@@ -73,3 +73,11 @@ fn bad_records_can_be_routed_to_a_file_and_read_back() {
         ]
     );
 }
+
+#[test]
+fn a_key_that_a_map_has_twice_is_refused() {
+    let folder = Folder::new();
+    let path = folder.write("f", r#"{"a":1,"a":2}"#);
+    let message = folder.message(collect(read_json_lines::<BTreeMap<String, u8>>(path)));
+    assert!(message.ends_with("duplicate key `a`"), "{message}");
+}

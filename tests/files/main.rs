@@ -1,13 +1,17 @@
 //! File sources and sinks, as a job uses them.
 
+mod changes;
 mod csv;
 mod csv_errors;
+mod csv_quotes;
 mod gzip;
 mod json;
 mod lines;
+mod listing;
 mod paths;
 #[cfg(unix)]
 mod pipes;
+mod round_trip;
 mod sinks;
 mod streaming;
 mod support;

@@ -2,6 +2,8 @@
 //! the steps of a sink. Every executor calls this, in the process that runs the job.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Arc;
 
 use jobgraph_runtime::graph::JobVertexId;
 use jobgraph_runtime::plan::ExecutionVertexId;
@@ -21,12 +23,20 @@ pub(crate) struct Lifecycle<'p> {
     job: &'p CheckedJob<'p>,
     /// The sinks that have begun, with the output of each subtask.
     sinks: BTreeMap<JobVertexId, (&'p dyn Committer, BTreeMap<u32, Uncommitted>)>,
+    output_paths: Arc<[PathBuf]>,
 }
 
 impl<'p> Lifecycle<'p> {
     pub(crate) fn new(job: &'p CheckedJob<'p>) -> Self {
-        let sinks = BTreeMap::new();
-        Lifecycle { job, sinks }
+        let vertices = job.graph.vertices().map(|vertex| job.vertex(vertex.id()));
+        let outputs = vertices.filter_map(|vertex| vertex.description.committer?.output_path());
+        let checkpoints = job.options.state.checkpoints.iter();
+        let outputs = outputs.chain(checkpoints.map(|checkpoints| &*checkpoints.folder));
+        Lifecycle {
+            job,
+            sinks: BTreeMap::new(),
+            output_paths: outputs.map(PathBuf::from).collect(),
+        }
     }
 
     /// Prepares a vertex for a run on `slots` slots, and returns the splits of each of its sources.
@@ -142,6 +152,9 @@ impl Lifecycle<'_> {
         let hint = SplitHint {
             parallelism: slots.clamp(*bounds.start() as usize, *bounds.end() as usize),
             bytes_per_task: self.job.graph.bytes_per_task(),
+            has_checkpoints: self.job.mode.takes_snapshots,
+            output_paths: self.output_paths.clone(),
+            notes: self.job.notes.clone(),
         };
         let sources = self.job.vertex(vertex).description.sources.iter();
         let splits = sources.map(|source| match is_restored && source.is_replayable() {

@@ -1,6 +1,6 @@
 //! A shape with its bodies and hooks, and the check that they fit together.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use jobgraph_runtime::graph::{JobEdge, JobGraph, JobVertex, JobVertexId};
 use jobgraph_runtime::plan::ExecutionGraph;
@@ -77,6 +77,7 @@ impl<'a> Program<'a> {
             .iter()
             .any(|vertex| vertex.description.has_unbounded_source);
         Ok(CheckedJob {
+            notes: Arc::default(),
             graph: &self.graph,
             plan,
             options,
@@ -142,6 +143,8 @@ pub(crate) struct CheckedJob<'p> {
     pub(crate) plan: ExecutionGraph,
     pub(crate) options: &'p RunOptions,
     pub(crate) mode: Mode,
+    /// What the sources have noted for the report.
+    pub(crate) notes: Arc<Mutex<Vec<String>>>,
     vertices: Vec<CheckedVertex<'p>>,
 }
 

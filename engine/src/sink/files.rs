@@ -28,7 +28,8 @@ impl<C: Chain, D, E> Stream<C, D, E> {
 
     /// Writes each record as a row of CSV. Needs the `csv` feature.
     ///
-    /// The field names of a struct make a header, so a file without records has none. See
+    /// The names in the first struct or map make a header. For one on a tuple, such as
+    /// `(key, struct)`, or on a file without records, name the [`columns`](FileSink::columns). See
     /// [`FileSink`] for when the output appears, and [`FileSink::csv`] for options.
     ///
     /// ```
@@ -55,7 +56,7 @@ impl<C: Chain, D, E> Stream<C, D, E> {
     }
 
     /// Writes each record as a line of JSON. See [`FileSink`] for when the output appears.
-    /// Needs the `json` feature.
+    /// NaN and infinity fail the job, since JSON has neither. Needs the `json` feature.
     ///
     /// ```
     /// use jobgraph::prelude::*;

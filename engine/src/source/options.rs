@@ -55,21 +55,39 @@ impl<T, R> Stream<Reading<Csv<T, R>>> {
         self.with_source(|csv| csv.with_options(|options| options.dialect.quote = quote.into()))
     }
 
+    /// What makes the next quote, or itself, plain text inside quotes. By default only a second quote
+    /// does that. Spark writes a backslash.
+    ///
+    /// ```
+    /// use jobgraph::prelude::*;
+    ///
+    /// # let folder = tempfile::tempdir()?;
+    /// # let path = folder.path().join("items.csv");
+    /// std::fs::write(&path, r#"1,"Lamp \"XL\"""#)?;
+    /// let job = job_graph! { vertex items = read_csv::<(u32, String)>(&path).escape(b'\\').collect(); };
+    /// assert_eq!(job.run()?.items[0].1, r#"Lamp "XL""#);
+    /// # Ok::<(), jobgraph::BoxError>(())
+    /// ```
+    pub fn escape(self, escape: impl Into<Option<u8>>) -> Self {
+        self.with_source(|csv| csv.with_options(|options| options.dialect.escape = escape.into()))
+    }
+
     /// Whether each file starts with a header. The default is `true` for structs and maps, and
     /// `false` for other types. Without one, a struct takes its fields in order.
     pub fn header(self, has_header: bool) -> Self {
-        self.with_source(|csv| csv.with_options(|options| options.has_header = has_header))
+        self.with_source(|csv| csv.with_options(|options| options.has_header = Some(has_header)))
     }
 
-    /// Passes over the first lines of each file, such as a title above the header.
+    /// Passes over the first lines of each file, such as a title above the header. They may hold
+    /// any bytes, and a quote means nothing in them.
     pub fn skip_lines(self, lines: u64) -> Self {
-        self.with_source(|csv| csv.with_options(|options| options.skip_lines = lines))
+        self.with_source(|csv| csv.with_options(|options| options.dialect.skip_lines = lines))
     }
 
-    /// Whether to remove white space around fields. By default that is done in files whose header
-    /// has some, as in `id, name`.
+    /// Whether to remove white space around fields, but never inside their quotes. By default that is
+    /// done in files whose header has some, as in `id, name`.
     pub fn trim(self, trim: bool) -> Self {
-        self.with_source(|csv| csv.with_options(|options| options.trim = Some(trim)))
+        self.with_source(|csv| csv.with_options(|options| options.dialect.trim = Some(trim)))
     }
 }
 

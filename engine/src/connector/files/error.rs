@@ -19,12 +19,14 @@ use super::read::MAX_RECORD_BYTES;
 /// assert_eq!(error.to_string(), "`missing/*.log`: no file found");
 /// ```
 #[derive(thiserror::Error)]
-#[error("{}{kind}", Place(path, *line, *column))]
+#[error("{}{kind}{advice}", Place(path, *line, *column))]
 pub struct FileError {
     path: PathBuf,
     line: Option<u64>,
     column: Option<u64>,
     kind: FileErrorKind,
+    /// Empty, or what follows the message, with its separator.
+    advice: Box<str>,
 }
 
 /// What is wrong with a file.
@@ -51,6 +53,10 @@ pub enum FileErrorKind {
     #[error("this is a gzip file; {0}")]
     #[non_exhaustive]
     Compressed(&'static str),
+    /// The file is an archive, compressed other than by gzip, or in a binary format.
+    #[error("this is {0}; unpack or convert it to text, plain or gzip")]
+    #[non_exhaustive]
+    NotText(&'static str),
     /// A line or a CSV row is longer than 64 MiB.
     #[error("the line is longer than the limit of {} MiB", MAX_RECORD_BYTES >> 20)]
     TooLong,
@@ -107,7 +113,14 @@ impl FileError {
             line: None,
             column: None,
             kind,
+            advice: Box::default(),
         }
+    }
+
+    /// Adds the way on, where the kind alone does not tell it.
+    pub(super) fn advise(self, advice: &str) -> Self {
+        let advice = format!("; {advice}").into();
+        FileError { advice, ..self }
     }
 
     /// For `map_err` on a read of `path`.

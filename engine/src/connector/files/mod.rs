@@ -2,6 +2,8 @@
 
 mod error;
 mod gzip;
+#[cfg(feature = "csv")]
+mod quoting;
 mod read;
 mod write;
 

@@ -9,7 +9,7 @@ use jobgraph_runtime::scheduler::JobStatus;
 use serde::{Deserialize, Serialize};
 
 use super::Observation;
-use crate::base::{Block, CheckpointError, Error};
+use crate::base::{Block, CheckpointError, Error, lock};
 use crate::job::{Lifecycle, Message, Monitor, Submission};
 use crate::report::Report;
 
@@ -32,7 +32,8 @@ pub trait Watch: Send + Sync {
     fn observe(&self) -> Observation;
 }
 
-struct Watched(Arc<dyn Watch>, ExecutionGraph);
+/// With the plan as written, and the notes of the sources.
+struct Watched(Arc<dyn Watch>, ExecutionGraph, Vec<String>);
 
 impl Monitor for Watched {
     fn status(&self) -> JobStatus {
@@ -40,7 +41,9 @@ impl Monitor for Watched {
     }
 
     fn report(&self) -> Report {
-        self.0.observe().report(&self.1)
+        let mut report = self.0.observe().report(&self.1);
+        report.notes.extend_from_slice(&self.2);
+        report
     }
 }
 
@@ -69,7 +72,8 @@ impl<'p> Client<'p> {
 
     /// Lets the job's handles see it.
     pub fn watch(&self, watch: Arc<dyn Watch>) {
-        let watched = Watched(watch, self.job.job.plan.clone());
+        let notes = lock(&self.job.job.notes).clone();
+        let watched = Watched(watch, self.job.job.plan.clone(), notes);
         self.job.handle.watch(Arc::new(watched));
     }
 

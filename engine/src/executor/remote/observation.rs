@@ -137,7 +137,8 @@ impl Observation {
 
     /// The results and the report.
     pub fn into_outcome(self, job: &Submission<'_>) -> Outcome {
-        let report = self.report(&job.job.plan);
+        let mut report = self.report(&job.job.plan);
+        report.notes.append(&mut crate::base::lock(&job.job.notes));
         let collected = self
             .results()
             .filter_map(|(subtask, result)| Some((subtask, result.collected.clone()?.into())));

@@ -6,6 +6,8 @@ mod two_phase;
 pub use ending::{Ending, IsSink};
 pub(crate) use two_phase::Committer;
 
+use std::path::Path;
+
 use crate::base::{BoxError, Record, Subtask};
 
 /// A destination for records of type `T`; see [`Stream::write`](crate::stream::Stream::write).
@@ -47,6 +49,12 @@ pub trait Sink<T>: Send + Sync {
 
     /// Runs once after a [`begin`](Self::begin), however the job has ended, unless the process is killed.
     fn end(&self) {}
+
+    /// The file or folder that the sink writes, if any, so that the job's sources can pass over it;
+    /// see [`SplitHint`](crate::stream::source::SplitHint).
+    fn output_path(&self) -> Option<&Path> {
+        None
+    }
 }
 
 /// Writes the output of one attempt.

@@ -1,6 +1,7 @@
 //! Joins a [`Sink`] to a chain, and to the job's lifecycle.
 
 use std::marker::PhantomData;
+use std::path::Path;
 
 use super::{Begin, Commit, Ending, Sink, SinkWriter};
 use crate::base::{Block, OutputCounter, Record, Stop};
@@ -30,6 +31,7 @@ pub(crate) trait Committer: Sync {
     fn commit(&self, pending: &[Block], commit: &Commit) -> Result<(), Stop>;
     fn discard(&self, pending: &[Block]) -> Result<(), Stop>;
     fn end(&self) -> Result<(), Stop>;
+    fn output_path(&self) -> Option<&Path>;
 }
 
 struct TwoPhase<S, T>(S, PhantomData<fn(T)>);
@@ -69,6 +71,10 @@ impl<T, S: Sink<T>> Committer for TwoPhase<S, T> {
     fn end(&self) -> Result<(), Stop> {
         self.0.end();
         Ok(())
+    }
+
+    fn output_path(&self) -> Option<&Path> {
+        self.0.output_path()
     }
 }
 

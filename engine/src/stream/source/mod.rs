@@ -9,8 +9,11 @@ pub use reading::{Reading, read};
 
 pub use crate::base::Progress;
 
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
+
 use super::{Emitter, Extent};
-use crate::base::{BoxError, Record, Subtask};
+use crate::base::{BoxError, Record, Subtask, lock};
 
 /// An input that can be read in parts.
 pub trait Source: Send + Sync {
@@ -67,10 +70,26 @@ pub trait SplitReader<S: Source + ?Sized> {
 }
 
 /// What a [`Source`] may want to know when it cuts its input.
+///
+/// ```
+/// use std::path::PathBuf;
+///
+/// use jobgraph::source::SplitHint;
+///
+/// fn without_own_output(mut files: Vec<PathBuf>, hint: &SplitHint) -> Vec<PathBuf> {
+///     for own in files.extract_if(.., |file| hint.output_paths().contains(file)) {
+///         hint.note(format!("passed over `{}`", own.display()));
+///     }
+///     files
+/// }
+/// ```
 #[derive(Clone, Debug)]
 pub struct SplitHint {
     pub(crate) parallelism: usize,
     pub(crate) bytes_per_task: u64,
+    pub(crate) has_checkpoints: bool,
+    pub(crate) output_paths: Arc<[PathBuf]>,
+    pub(crate) notes: Arc<Mutex<Vec<String>>>,
 }
 
 impl SplitHint {
@@ -82,5 +101,23 @@ impl SplitHint {
     /// The job's `bytes_per_task`: a good size for a split.
     pub fn bytes_per_task(&self) -> u64 {
         self.bytes_per_task
+    }
+
+    /// Whether checkpoints or savepoints may store the splits, for a later run on any machine.
+    pub fn has_checkpoints(&self) -> bool {
+        self.has_checkpoints
+    }
+
+    /// The files and folders that the job writes: its checkpoint folder, and each sink's
+    /// [`output_path`](crate::stream::sink::Sink::output_path).
+    pub fn output_paths(&self) -> &[PathBuf] {
+        &self.output_paths
+    }
+
+    /// Tells the user something, such as what was passed over, in the log and the report's notes.
+    pub fn note(&self, note: impl Into<String>) {
+        let note = note.into();
+        tracing::warn!("{note}");
+        lock(&self.notes).push(note);
     }
 }

@@ -83,7 +83,7 @@ impl BadRecord {
 
     pub(super) fn into_error(self, origin: &Origin<'_>) -> FileError {
         let (line, column) = (self.line, self.column);
-        FileError::new(origin.path, FileErrorKind::Record(Box::new(self))).at(line, column)
+        FileError::new(&origin.file.path, FileErrorKind::Record(Box::new(self))).at(line, column)
     }
 }
 
@@ -115,7 +115,7 @@ impl Fault {
         text: &[u8],
     ) -> Result<BadRecord, FileError> {
         Ok(BadRecord {
-            path: origin.path.display().to_string(),
+            path: origin.file.path.display().to_string(),
             line: origin.line_after(before)?,
             column: self.column,
             field: self.field,

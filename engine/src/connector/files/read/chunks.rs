@@ -2,14 +2,12 @@
 
 use std::cell::Cell;
 use std::fs;
-use std::io::Read;
-use std::path::Path;
 
-use memchr::{memchr, memrchr};
+use memchr::{memchr, memchr2, memrchr};
 
 use super::MAX_RECORD_BYTES;
 use super::framing::{Framing, Scanner};
-use super::input::{Access, Input};
+use super::input::{Access, Input, InputFile};
 use super::line_index::LineIndex;
 use super::splits::{Span, WHOLE};
 use crate::connector::files::{FileError, FileErrorKind};
@@ -26,7 +24,7 @@ pub(super) struct Chunk<'c> {
 /// Where a chunk starts.
 #[derive(Clone)]
 pub(super) struct Origin<'c> {
-    pub(super) path: &'c Path,
+    pub(super) file: &'c InputFile,
     pub(super) offset: u64,
     framing: Framing,
     index: &'c LineIndex,
@@ -36,14 +34,14 @@ pub(super) struct Origin<'c> {
 
 impl<'c> Origin<'c> {
     pub(super) fn new(
-        path: &'c Path,
+        file: &'c InputFile,
         offset: u64,
         framing: Framing,
         index: &'c LineIndex,
         line: Option<u64>,
     ) -> Self {
         Origin {
-            path,
+            file,
             offset,
             framing,
             index,
@@ -55,7 +53,7 @@ impl<'c> Origin<'c> {
     pub(super) fn line_after(&self, before: &[u8]) -> Result<u64, FileError> {
         let (from, line) = match self.counted.get() {
             Some(counted) => counted,
-            None => (0, self.index.line_at(self.path, self.framing, self.offset)?),
+            None => (0, self.index.line_at(self.file, self.framing, self.offset)?),
         };
         let line = line + self.framing.count_lines(&before[from..]);
         self.counted.set(Some((before.len(), line)));
@@ -74,7 +72,7 @@ impl<'c> Origin<'c> {
     }
 
     fn error(&self, before: &[u8], column: Option<u64>, kind: FileErrorKind) -> FileError {
-        let error = FileError::new(self.path, kind);
+        let error = FileError::new(&self.file.path, kind);
         match self.line_after(before) {
             Ok(line) => error.at(line, column),
             Err(_) => error,
@@ -90,7 +88,7 @@ pub(super) fn column_after(start: &[u8]) -> u64 {
 pub(super) struct Chunks<'i> {
     /// What is left to hand out.
     span: Span,
-    input: Box<dyn Read>,
+    input: Input,
     /// What has been read of it.
     ahead: Vec<u8>,
     framing: Framing,
@@ -98,6 +96,7 @@ pub(super) struct Chunks<'i> {
     can_seek: bool,
     /// The line at the span's start. It is kept up only where it could not cheaply be counted later.
     line: Option<u64>,
+    skipped_lines: u64,
 }
 
 impl<'i> Chunks<'i> {
@@ -106,26 +105,31 @@ impl<'i> Chunks<'i> {
         framing: Framing,
         index: &'i LineIndex,
     ) -> Result<Self, FileError> {
-        let (path, start, end) = (&span.path, span.start, span.end);
-        let metadata = fs::metadata(path).map_err(FileError::reading(path))?;
-        let can_seek = Access::of(path, &metadata) == Access::Seek;
+        let (path, start, end) = (&span.file.path, span.start, span.end);
+        // If there is no file, opening it says so.
+        let can_seek = fs::metadata(path).is_ok_and(|at| Access::of(path, &at) == Access::Seek);
         // Only the byte before a span tells whether a line starts with it.
         let may_be_in_line = can_seek && framing == Framing::Lines && start > 0;
         let offset = if can_seek { start } else { 0 };
-        let input = Input::open(path, offset - u64::from(may_be_in_line))?;
+        let input = Input::open(&span.file, offset - u64::from(may_be_in_line))?;
+        let text_start = input.text_start;
         let mut chunks = Chunks {
             span: Span {
                 start: input.offset,
                 ..span
             },
-            input: input.bytes,
+            input,
             ahead: Vec::new(),
             framing,
             index,
             can_seek,
             line: (!can_seek || start == 0).then_some(1),
+            skipped_lines: 0,
         };
-        if may_be_in_line && start > input.text_start {
+        if offset == 0 {
+            chunks.skip_title()?;
+        }
+        if may_be_in_line && start > text_start {
             chunks.skip_line()?;
         } else if !can_seek {
             chunks.span.end = start;
@@ -137,6 +141,11 @@ impl<'i> Chunks<'i> {
 
     pub(super) fn rest(&self) -> &Span {
         &self.span
+    }
+
+    /// How many lines at the top of the file were passed over on opening.
+    pub(super) fn skipped_lines(&self) -> u64 {
+        self.skipped_lines
     }
 
     pub(super) fn next(&mut self) -> Result<Option<Chunk<'_>>, FileError> {
@@ -174,25 +183,58 @@ impl<'i> Chunks<'i> {
                 continue;
             }
             if has_ended && self.span.end != WHOLE && self.ahead.len() < wanted {
-                return Err(FileError::new(&self.span.path, FileErrorKind::Changed));
+                return Err(FileError::new(&self.span.file.path, FileErrorKind::Changed));
             }
-            match (scanner.is_in_quotes(), has_ended) {
+            match (scanner.is_in_quotes(&self.ahead), has_ended) {
                 (true, _) => break FileErrorKind::OpenQuote,
                 (false, true) => return Ok(self.ahead.len()),
                 (false, false) => break FileErrorKind::TooLong,
             }
         };
         let origin = self.origin(self.span.start, self.line);
-        Err(origin.error_in_line(&[], problem))
+        let error = origin.error_in_line(&[], problem);
+        Err(match self.framing.advice(&self.ahead) {
+            Some(advice) => error.advise(advice),
+            None => error,
+        })
+    }
+
+    /// Passes the lines above the records. They may hold any bytes, and a quote means nothing in them.
+    fn skip_title(&mut self) -> Result<(), FileError> {
+        let (mut start, mut has_ended) = (0, false);
+        while self.skipped_lines < self.framing.title_lines() {
+            let rest = &self.ahead[start..];
+            match memchr2(b'\n', b'\r', rest) {
+                // A last `\r` may be half of a line break.
+                Some(at) if has_ended || at + 1 < rest.len() => {
+                    start += at + 1 + usize::from(rest[at..].starts_with(b"\r\n"));
+                    self.skipped_lines += 1;
+                }
+                _ if has_ended => {
+                    start = self.ahead.len();
+                    break;
+                }
+                found => {
+                    self.pass(start + found.unwrap_or(rest.len()));
+                    (start, has_ended) = (0, self.fill()? == 0);
+                }
+            }
+        }
+        self.pass(start);
+        self.line = Some(1 + self.skipped_lines);
+        Ok(())
+    }
+
+    fn pass(&mut self, bytes: usize) {
+        self.ahead.drain(..bytes);
+        self.span.start += bytes as u64;
     }
 
     /// Passes the end of a line that belongs to an earlier span, but never looks beyond this one.
     fn skip_line(&mut self) -> Result<(), FileError> {
         while self.span.start < self.span.end && self.fill()? > 0 {
             let found = memchr(b'\n', &self.ahead);
-            let skipped = found.map_or(self.ahead.len(), |index| index + 1);
-            self.ahead.drain(..skipped);
-            self.span.start += skipped as u64;
+            self.pass(found.map_or(self.ahead.len(), |index| index + 1));
             if found.is_some() {
                 break;
             }
@@ -200,16 +242,12 @@ impl<'i> Chunks<'i> {
         Ok(())
     }
 
-    /// Reads into spare capacity, which a file need not have zeroed first.
     fn fill(&mut self) -> Result<usize, FileError> {
-        self.ahead.reserve(CHUNK_BYTES as usize);
-        (&mut self.input)
-            .take(CHUNK_BYTES)
-            .read_to_end(&mut self.ahead)
-            .map_err(FileError::reading(&self.span.path))
+        let path = &self.span.file.path;
+        self.input.read(path, CHUNK_BYTES, &mut self.ahead)
     }
 
     fn origin(&self, offset: u64, line: Option<u64>) -> Origin<'_> {
-        Origin::new(&self.span.path, offset, self.framing, self.index, line)
+        Origin::new(&self.span.file, offset, self.framing, self.index, line)
     }
 }

@@ -18,6 +18,24 @@ pub(super) enum Framing {
 }
 
 impl Framing {
+    /// How many lines at the top of a file hold no records.
+    pub(super) fn title_lines(self) -> u64 {
+        match self {
+            Framing::Lines => 0,
+            #[cfg(feature = "csv")]
+            Framing::Rows(dialect) => dialect.skip_lines,
+        }
+    }
+
+    /// The option that may be missing, if the record at the start of some bytes does not end.
+    pub(super) fn advice(self, _bytes: &[u8]) -> Option<&'static str> {
+        match self {
+            Framing::Lines => None,
+            #[cfg(feature = "csv")]
+            Framing::Rows(dialect) => dialect.escape_advice(_bytes),
+        }
+    }
+
     pub(super) fn count_lines(self, bytes: &[u8]) -> u64 {
         let mut count = memchr_iter(b'\n', bytes).count();
         if self != Framing::Lines {
@@ -63,11 +81,11 @@ impl Scanner {
         }
     }
 
-    pub(super) fn is_in_quotes(&self) -> bool {
+    pub(super) fn is_in_quotes(&self, _bytes: &[u8]) -> bool {
         match self {
             Scanner::Lines { .. } => false,
             #[cfg(feature = "csv")]
-            Scanner::Rows(quotes) => quotes.is_open(),
+            Scanner::Rows(quotes) => quotes.is_open(_bytes),
         }
     }
 }

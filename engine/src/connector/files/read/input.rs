@@ -1,12 +1,21 @@
 //! Opens a file as bytes of text: plain, compressed, or a pipe.
 
 use std::fs::{File, Metadata};
-use std::io::{self, Read, Seek, SeekFrom};
-use std::path::Path;
+use std::io::{Cursor, Read, Seek, SeekFrom};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use crate::connector::files::{FileError, FileErrorKind, gzip, is_descriptor};
+use super::signature::{HEAD_BYTES, text_start};
+use super::version::{OpenVersion, Version};
+use crate::connector::files::{FileError, gzip, is_descriptor};
 
-const UTF8_MARK: &[u8] = b"\xEF\xBB\xBF";
+/// A file to read.
+#[derive(Clone, Debug)]
+pub(super) struct InputFile {
+    pub(super) path: PathBuf,
+    /// Pipes and tailed files have none, and neither have the splits in version 1 savepoints.
+    pub(super) version: Option<Version>,
+}
 
 /// How the text of a file can be reached.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,7 +42,8 @@ impl Access {
 
 /// The text of a file from some offset on.
 pub(super) struct Input {
-    pub(super) bytes: Box<dyn Read>,
+    bytes: Box<dyn Read>,
+    version: Option<OpenVersion>,
     /// The offset that was asked for, or the one after a byte order mark.
     pub(super) offset: u64,
     /// The offset of the first record.
@@ -42,67 +52,78 @@ pub(super) struct Input {
 
 impl Input {
     /// Opens a file. Only with [`Access::Seek`] can `offset` be other than 0.
-    pub(super) fn open(path: &Path, offset: u64) -> Result<Self, FileError> {
-        let mut file = File::open(path).map_err(FileError::reading(path))?;
-        if offset == 0 {
-            let bytes = if gzip::is_named(path) {
-                decompress(path, file)?
-            } else {
-                Box::new(file)
-            };
-            return Input::from_start(path, bytes);
+    pub(super) fn open(file: &InputFile, offset: u64) -> Result<Self, FileError> {
+        let (path, failure) = (&*file.path, FileError::reading(&file.path));
+        let version = file.version.map(|version| version.open(path)).transpose()?;
+        let mut handle = match &version {
+            Some(version) => version.file.clone(),
+            None => Arc::new(File::open(path).map_err(&failure)?),
+        };
+        // What has been appended is no part of the version.
+        let length = match file.version.map(|version| version.length) {
+            // Files such as those in `/proc` have text, but claim a length of zero.
+            Some(0) if handle.metadata().map_err(&failure)?.len() == 0 => u64::MAX,
+            length => length.unwrap_or(u64::MAX),
+        };
+        let mut bytes: Box<dyn Read> = Box::new(handle.clone().take(length));
+        if gzip::is_named(path) {
+            bytes = decompress(path, bytes)?;
         }
         // Every split looks at the start, so that whichever fails first names the true cause.
-        let text_start = text_start(path, &read_head(path, &mut file)?)?;
-        let offset = file
-            .seek(SeekFrom::Start(offset.max(text_start)))
-            .map_err(FileError::reading(path))?;
+        let mut head = read_head(path, &mut bytes)?;
+        let text_start = text_start(path, head.get_ref())?;
+        let start = offset.max(text_start);
+        if offset == 0 {
+            head.set_position(start);
+            bytes = Box::new(head.chain(bytes));
+        } else {
+            handle.seek(SeekFrom::Start(start)).map_err(&failure)?;
+            bytes = Box::new(handle.take(length.saturating_sub(start)));
+        }
         Ok(Input {
-            bytes: Box::new(file),
-            offset,
+            bytes,
+            version,
+            offset: start,
             text_start,
         })
     }
 
-    fn from_start(path: &Path, mut bytes: Box<dyn Read>) -> Result<Self, FileError> {
-        let head = read_head(path, &mut bytes)?;
-        let text_start = text_start(path, &head)?;
-        let mut head = io::Cursor::new(head);
-        head.set_position(text_start);
-        Ok(Input {
-            bytes: Box::new(head.chain(bytes)),
-            offset: text_start,
-            text_start,
-        })
+    /// Appends up to `limit` bytes, all of the file's version, and returns how many.
+    pub(super) fn read(
+        &mut self,
+        path: &Path,
+        limit: u64,
+        text: &mut Vec<u8>,
+    ) -> Result<usize, FileError> {
+        // This reads into spare capacity, which a file need not have zeroed first.
+        text.reserve(limit as usize);
+        let read = (&mut self.bytes).take(limit).read_to_end(text);
+        // A change comes first, since it also makes compressed data look damaged.
+        if let Some(version) = &mut self.version {
+            version.check(path)?;
+        }
+        read.map_err(FileError::reading(path))
     }
 }
 
-fn read_head(path: &Path, bytes: &mut impl Read) -> Result<Vec<u8>, FileError> {
-    let mut head = Vec::new();
-    bytes
-        .take(UTF8_MARK.len() as u64)
-        .read_to_end(&mut head)
-        .map_err(FileError::reading(path))?;
-    Ok(head)
-}
-
-/// The length of the byte order mark in `head`, the first bytes of a file.
-pub(super) fn text_start(path: &Path, head: &[u8]) -> Result<u64, FileError> {
-    let kind = match head {
-        [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..] => FileErrorKind::Utf16,
-        [0x1F, 0x8B, ..] => FileErrorKind::Compressed("its name must end in `.gz`"),
-        _ if head.starts_with(UTF8_MARK) => return Ok(UTF8_MARK.len() as u64),
-        _ => return Ok(0),
-    };
-    Err(FileError::new(path, kind))
+fn read_head(path: &Path, bytes: &mut impl Read) -> Result<Cursor<Vec<u8>>, FileError> {
+    let mut head = Vec::with_capacity(HEAD_BYTES as usize);
+    let read = bytes.take(HEAD_BYTES).read_to_end(&mut head);
+    read.map_err(FileError::reading(path))?;
+    Ok(Cursor::new(head))
 }
 
 #[cfg(feature = "gzip")]
-fn decompress(_: &Path, file: File) -> Result<Box<dyn Read>, FileError> {
-    Ok(Box::new(flate2::read::MultiGzDecoder::new(file)))
+fn decompress(path: &Path, mut bytes: Box<dyn Read>) -> Result<Box<dyn Read>, FileError> {
+    let head = read_head(path, &mut bytes)?;
+    if !head.get_ref().starts_with(b"\x1F\x8B") {
+        super::signature::refuse_other_formats(path, head.get_ref())?;
+    }
+    let compressed = std::io::BufReader::with_capacity(32 << 10, head.chain(bytes));
+    Ok(Box::new(super::members::Members::new(compressed)))
 }
 
 #[cfg(not(feature = "gzip"))]
-fn decompress(path: &Path, _: File) -> Result<Box<dyn Read>, FileError> {
+fn decompress(path: &Path, _: Box<dyn Read>) -> Result<Box<dyn Read>, FileError> {
     Err(gzip::disabled(path))
 }

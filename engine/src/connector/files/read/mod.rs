@@ -8,16 +8,28 @@ mod bad_record;
 mod chunks;
 #[cfg(feature = "csv")]
 mod csv;
+#[cfg(feature = "json")]
+mod duplicate_keys;
 mod framing;
 mod input;
 #[cfg(feature = "json")]
 mod json;
 mod line_index;
 mod lines;
+mod listing;
+mod markers;
+#[cfg(feature = "gzip")]
+mod members;
 mod paths;
+mod pattern;
 mod reader;
+#[cfg(any(feature = "csv", feature = "json"))]
+mod shape;
+mod signature;
 mod splits;
+mod stamp;
 mod tail;
+mod version;
 
 #[cfg(any(feature = "csv", feature = "json"))]
 pub use bad_record::BadRecord;

@@ -9,8 +9,10 @@ use super::chunks::{Chunk, Chunks};
 use super::framing::Framing;
 use super::input::Access;
 use super::line_index::LineIndex;
-use super::paths::{Paths, list};
+use super::listing::list;
+use super::paths::Paths;
 use super::splits::{Cuts, Span, Split, WHOLE, cut};
+use super::version::Confirmed;
 use crate::base::{BoxError, Progress};
 use crate::connector::files::{FileError, FileErrorKind};
 use crate::connector::lock;
@@ -28,6 +30,7 @@ pub(super) struct Files {
     paths: Vec<PathBuf>,
     pub(super) framing: Framing,
     index: LineIndex,
+    versions: Confirmed,
     opened_pipes: Mutex<HashSet<PathBuf>>,
 }
 
@@ -37,14 +40,15 @@ impl Files {
             paths: paths.to_paths(),
             framing,
             index: LineIndex::default(),
+            versions: Confirmed::default(),
             opened_pipes: Mutex::default(),
         }
     }
 
     pub(super) fn splits(&self, hint: &SplitHint) -> Result<Vec<Split>, BoxError> {
-        let files = list(&self.paths)?;
+        let files = list(&self.paths, hint)?;
         if self.framing == Framing::Lines {
-            return Ok(cut(files, hint, Cuts::Allowed));
+            return Ok(cut(files, hint, Cuts::Allowed)?);
         }
         // Cutting costs a pass over the file, which a lone subtask would gain nothing from.
         let cuts = if hint.parallelism() > 1 {
@@ -52,7 +56,7 @@ impl Files {
         } else {
             Cuts::None
         };
-        let mut splits = cut(files, hint, cuts);
+        let mut splits = cut(files, hint, cuts)?;
         self.align(&mut splits)?;
         Ok(splits)
     }
@@ -85,9 +89,11 @@ impl Files {
         }
     }
 
-    pub(super) fn open(&self, span: Span) -> Result<Chunks<'_>, FileError> {
-        if span.end == WHOLE {
-            let path = &span.path;
+    pub(super) fn open(&self, mut span: Span) -> Result<Chunks<'_>, FileError> {
+        let path = &span.file.path;
+        if let Some(version) = &mut span.file.version {
+            *version = self.versions.confirm(path, *version)?;
+        } else if span.end == WHOLE {
             let metadata = fs::metadata(path).map_err(FileError::reading(path))?;
             if Access::of(path, &metadata) == Access::Pipe
                 && (span.start > 0 || !lock(&self.opened_pipes).insert(path.clone()))
@@ -133,6 +139,8 @@ where
     fn position(&self) -> Split {
         let current = self.current.iter().map(|(chunks, _)| chunks.rest());
         let spans = current.chain(&self.waiting);
-        spans.map(|span| span.clone().into()).collect()
+        // A file that has been read to its end is free to change.
+        let unread = spans.filter(|span| span.start < span.end);
+        unread.map(|span| span.clone().into()).collect()
     }
 }

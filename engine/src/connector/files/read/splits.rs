@@ -3,8 +3,11 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use super::input::Access;
-use super::paths::Listed;
+use super::input::{Access, InputFile};
+use super::listing::Listed;
+use super::stamp::{Stamp, settle};
+use super::version::Version;
+use crate::connector::files::FileError;
 use crate::stream::source::SplitHint;
 
 /// Less than this is not worth another subtask.
@@ -20,24 +23,35 @@ pub(super) const WHOLE: u64 = u64::MAX;
 /// The records of a file that start in `start..end`. Offsets count bytes of decompressed text.
 #[derive(Clone, Debug)]
 pub(super) struct Span {
-    pub(super) path: PathBuf,
+    pub(super) file: InputFile,
     pub(super) start: u64,
     pub(super) end: u64,
 }
 
 /// Spans as they are sent and stored. A `PathBuf` would encode only if it were UTF-8.
+///
+/// Savepoints hold this type, so it cannot gain a field. The file's version follows the path as
+/// one more name, which starts with a NUL as no real name can.
 pub(super) type Split = Vec<(OsString, u64, u64)>;
 
 impl From<(OsString, u64, u64)> for Span {
     fn from((path, start, end): (OsString, u64, u64)) -> Self {
-        let path = path.into();
-        Span { path, start, end }
+        let mut path = PathBuf::from(path);
+        let last = path.file_name().and_then(|name| name.to_str());
+        let version = last.and_then(|name| Version::from_text(name.strip_prefix('\0')?));
+        if version.is_some() {
+            path.pop();
+        }
+        let file = InputFile { path, version };
+        Span { file, start, end }
     }
 }
 
 impl From<Span> for (OsString, u64, u64) {
     fn from(span: Span) -> Self {
-        (span.path.into(), span.start, span.end)
+        let InputFile { mut path, version } = span.file;
+        path.extend(version.map(|version| format!("\0{}", version.to_text())));
+        (path.into(), span.start, span.end)
     }
 }
 
@@ -48,14 +62,27 @@ pub(super) enum Cuts {
     None,
 }
 
-pub(super) fn cut(files: Vec<Listed>, hint: &SplitHint, cuts: Cuts) -> Vec<Split> {
+pub(super) fn cut(
+    files: Vec<Listed>,
+    hint: &SplitHint,
+    cuts: Cuts,
+) -> Result<Vec<Split>, FileError> {
     let mut builder = SplitBuilder::new(&files, hint);
+    settle(files.iter().map(|file| Stamp::of(&file.metadata)));
     for Listed { path, metadata } in files {
-        let length = metadata.len();
+        let (length, access) = (metadata.len(), Access::of(&path, &metadata));
+        let version = (access != Access::Pipe)
+            .then(|| Version::of(&path, Stamp::of(&metadata), hint.has_checkpoints()));
+        let version = version.transpose().map_err(FileError::reading(&path))?;
+        let file = InputFile { path, version };
+        let span = |start, end| {
+            let file = file.clone();
+            Span { file, start, end }.into()
+        };
         builder.filled += OPENING_BYTES;
         // Files such as those in `/proc` have text, but claim a length of zero.
-        if length == 0 || Access::of(&path, &metadata) != Access::Seek {
-            builder.add((path.into(), 0, WHOLE), length);
+        if length == 0 || access != Access::Seek {
+            builder.add(span(0, WHOLE), length);
             continue;
         }
         let mut start = 0;
@@ -64,11 +91,11 @@ pub(super) fn cut(files: Vec<Listed>, hint: &SplitHint, cuts: Cuts) -> Vec<Split
                 Cuts::Allowed => length.min(start + builder.room()),
                 Cuts::None => length,
             };
-            builder.add((path.clone().into(), start, end), end - start);
+            builder.add(span(start, end), end - start);
             start = end;
         }
     }
-    builder.finish()
+    Ok(builder.finish())
 }
 
 struct SplitBuilder {

@@ -10,10 +10,11 @@ use memchr::memrchr;
 use super::MAX_RECORD_BYTES;
 use super::chunks::{CHUNK_BYTES, Chunk, Origin};
 use super::framing::Framing;
-use super::input::{Access, text_start};
+use super::input::{Access, InputFile};
 use super::line_index::LineIndex;
 use super::lines::{TextDecoder, lines_of};
 use super::reader::Decode;
+use super::signature::text_start;
 use crate::base::{BoxError, Progress, Subtask};
 use crate::connector::files::{FileError, FileErrorKind};
 use crate::stream::source::{LendingSource, Source, SplitHint, SplitReader, lend};
@@ -137,7 +138,9 @@ impl TailReader<'_> {
             return Err(FileError::new(self.path, FileErrorKind::Changed));
         }
         let index = LineIndex::default();
-        let origin = Origin::new(self.path, offset, Framing::Lines, &index, None);
+        let (path, version) = (self.path.to_owned(), None);
+        let file = InputFile { path, version };
+        let origin = Origin::new(&file, offset, Framing::Lines, &index, None);
         let Some(end) = end else {
             if bytes.len() - checked > MAX_RECORD_BYTES {
                 return Err(origin.error_in_line(&[], FileErrorKind::TooLong));

@@ -7,8 +7,12 @@
 #[cfg(feature = "csv")]
 mod csv;
 #[cfg(feature = "json")]
+mod finite;
+#[cfg(feature = "json")]
 mod json;
 mod lines;
+#[cfg(feature = "gzip")]
+mod member;
 mod parts;
 mod piece;
 mod single;
@@ -96,7 +100,9 @@ impl<T, F: Format<T>> Sink<T> for FileSink<F> {
     }
 
     fn precommit(&self, pending: Vec<Pending>) -> Result<Vec<Pending>, BoxError> {
-        let whole = SingleFile::at(&self.path)?.join(Piece::from_pending(pending))?;
+        let header = self.format.header_without_records();
+        let header = header.map_err(FileError::writing(&self.path))?;
+        let whole = SingleFile::at(&self.path)?.join(Piece::from_pending(pending), &header)?;
         Ok(vec![whole.into_pending()])
     }
 
@@ -114,6 +120,10 @@ impl<T, F: Format<T>> Sink<T> for FileSink<F> {
                 staging.remove(&piece.name);
             }
         }
+    }
+
+    fn output_path(&self) -> Option<&Path> {
+        Some(&self.path)
     }
 
     fn end(&self) {

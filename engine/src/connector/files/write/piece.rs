@@ -41,33 +41,41 @@ pub(super) fn check_compression(output: &Path) -> Result<(), FileError> {
     Ok(())
 }
 
-/// A file that is being written. Compressed, it is one gzip member, and members can be joined as they are.
+/// Adds the rest of `records` to the piece `whole`. Returns by how much that has grown.
+pub(super) fn append(
+    whole: &mut std::fs::File,
+    records: &mut std::fs::File,
+    output: &Path,
+) -> io::Result<u64> {
+    match gzip::is_named(output) {
+        #[cfg(feature = "gzip")]
+        true => super::member::append(whole, records),
+        _ => io::copy(records, whole),
+    }
+}
+
+/// A file that is being written.
 pub enum Output {
     Plain(File),
     #[cfg(feature = "gzip")]
-    Compressed(Box<flate2::write::GzEncoder<File>>),
+    Compressed(Box<super::member::Member<File>>),
 }
 
 impl Output {
     /// Writes a header to `file`, for the path `output`. Also returns where the records will start.
     pub(super) fn start(mut file: File, output: &Path, header: &[u8]) -> io::Result<(Self, u64)> {
-        if !header.is_empty() {
-            let mut member = Output::member(file, output);
-            member.write_all(header)?;
-            file = member.finish()?;
-        }
-        let start = file.stream_position()?;
-        Ok((Output::member(file, output), start))
-    }
-
-    fn member(file: File, output: &Path) -> Self {
         match gzip::is_named(output) {
             #[cfg(feature = "gzip")]
             true => {
-                let encoder = flate2::write::GzEncoder::new(file, Default::default());
-                Output::Compressed(Box::new(encoder))
+                let mut member = super::member::Member::start(file, header)?;
+                let start = member.file.stream_position()?;
+                Ok((Output::Compressed(Box::new(member)), start))
             }
-            _ => Output::Plain(file),
+            _ => {
+                file.write_all(header)?;
+                let start = file.stream_position()?;
+                Ok((Output::Plain(file), start))
+            }
         }
     }
 
@@ -75,7 +83,7 @@ impl Output {
         match self {
             Output::Plain(file) => Ok(file),
             #[cfg(feature = "gzip")]
-            Output::Compressed(encoder) => encoder.finish(),
+            Output::Compressed(member) => member.finish(),
         }
     }
 }
@@ -85,7 +93,10 @@ impl Write for Output {
         match self {
             Output::Plain(file) => file.write(bytes),
             #[cfg(feature = "gzip")]
-            Output::Compressed(encoder) => encoder.write(bytes),
+            Output::Compressed(member) => {
+                member.write(bytes, flate2::FlushCompress::None)?;
+                Ok(bytes.len())
+            }
         }
     }
 

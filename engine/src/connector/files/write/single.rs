@@ -44,15 +44,17 @@ impl<'p> SingleFile<'p> {
         }
     }
 
-    /// Appends the other pieces to the first, and makes it durable.
-    pub(super) fn join(&self, pieces: Vec<Piece>) -> Result<Piece, FileError> {
-        self.try_join(&self.staging().folder, pieces)
+    /// Appends the other pieces to the first, and makes it durable. Without pieces, it has `header`.
+    pub(super) fn join(&self, pieces: Vec<Piece>, header: &[u8]) -> Result<Piece, FileError> {
+        self.try_join(&self.staging().folder, pieces, header)
             .map_err(FileError::writing(self.output))
     }
 
-    fn try_join(&self, staging: &Path, pieces: Vec<Piece>) -> io::Result<Piece> {
+    fn try_join(&self, staging: &Path, pieces: Vec<Piece>, header: &[u8]) -> io::Result<Piece> {
         let mut pieces = pieces.into_iter();
-        let mut whole = pieces.next().map_or_else(|| self.empty(staging), Ok)?;
+        let mut whole = pieces
+            .next()
+            .map_or_else(|| self.empty(staging, header), Ok)?;
         let mut file = open(staging, &whole)?;
         file.seek(SeekFrom::End(0))?;
         for piece in pieces {
@@ -61,7 +63,7 @@ impl<'p> SingleFile<'p> {
             }
             let mut records = open(staging, &piece)?;
             records.seek(SeekFrom::Start(piece.records.0))?;
-            whole.records.1 += io::copy(&mut records, &mut file)?;
+            whole.records.1 += super::piece::append(&mut file, &mut records, self.output)?;
             drop(records);
             fs::remove_file(staging.join(&piece.name))?;
         }
@@ -72,9 +74,9 @@ impl<'p> SingleFile<'p> {
         Ok(whole)
     }
 
-    fn empty(&self, staging: &Path) -> io::Result<Piece> {
+    fn empty(&self, staging: &Path, header: &[u8]) -> io::Result<Piece> {
         let name = String::from("empty");
-        let (output, _) = Output::start(File::create(staging.join(&name))?, self.output, &[])?;
+        let (output, _) = Output::start(File::create(staging.join(&name))?, self.output, header)?;
         Ok(Piece {
             name,
             header: Vec::new(),

@@ -23,6 +23,11 @@ pub trait Format<T>: Send + Sync {
         Ok(Vec::new())
     }
 
+    /// All the text of a file without records.
+    fn header_without_records(&self) -> io::Result<Vec<u8>> {
+        Ok(Vec::new())
+    }
+
     fn encoder(&self, output: Output) -> Self::Encoder;
 
     fn encode(encoder: &mut Self::Encoder, record: &T) -> io::Result<()>;

@@ -9,7 +9,7 @@ use jobgraph_runtime::plan::{ExecutionAttemptId, RegionId, StageId};
 use jobgraph_runtime::scheduler::Command;
 
 use super::Coordinator;
-use crate::base::{Cause, Error};
+use crate::base::{Cause, Error, lock};
 use crate::executor::local::admission::{check_all_at_once, check_threads};
 use crate::executor::local::cores;
 use crate::executor::local::splits::SourceSplits;
@@ -43,6 +43,7 @@ impl Coordinator<'_, '_> {
     fn initialize(&mut self, vertex: JobVertexId) -> Result<(), Error> {
         let store = self.checkpoints.as_ref().map(|owner| &owner.store);
         let splits = self.lifecycle.initialize(vertex, cores(), store)?;
+        self.state().notes.append(&mut lock(&self.job.notes));
         let sources = &self.job.vertex(vertex).description.sources;
         let is_in_advance = self.job.mode.assigns_splits_in_advance;
         let splits = zip(splits, sources).map(|(splits, source)| {

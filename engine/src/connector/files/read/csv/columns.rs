@@ -1,170 +1,132 @@
-//! The first row of a file, which sets the columns, and the advice when it does not fit.
+//! The first row of a file, which sets the columns.
 
-use csv::StringRecord;
+use std::borrow::Cow;
 
-use super::Options;
-use super::rows::{Row, Rows};
-use super::shape::Shape;
-use crate::connector::files::read::bad_record::excerpt;
+use serde::de::DeserializeOwned;
+
+use super::rows::{Field, Row, Rows};
+use super::table::{Table, misplaced_quote};
+use super::{Options, header};
 use crate::connector::files::read::chunks::Chunk;
+use crate::connector::files::read::shape::Shape;
 use crate::connector::files::{FileError, FileErrorKind};
 
-const USUAL_DELIMITERS: [u8; 4] = *b",;\t|";
-/// How far below the first row the true header is looked for.
-const SEARCHED_LINES: usize = 20;
-
+#[derive(Clone)]
 pub(super) struct Columns {
-    /// The first row as it is written.
-    pub(super) first_row: StringRecord,
+    pub(super) first_row: Vec<Field<'static>>,
+    /// The same as it stands in the file.
+    pub(super) first_text: Vec<u8>,
     pub(super) line: u64,
     /// The header, with each name spelled as its field is.
-    pub(super) names: Option<StringRecord>,
+    pub(super) names: Option<Vec<Field<'static>>>,
+    /// The columns that would share a map's empty key.
+    pub(super) unnamed: Vec<usize>,
     /// Rows that start before this offset are no records.
     pub(super) records_start: u64,
     pub(super) trims: bool,
+    /// Whether the header shows a writer that quotes without need.
+    pub(super) quotes_freely: bool,
 }
 
 impl Columns {
     /// Looks for the first row in `chunk`. No earlier chunk of the file has it.
-    pub(super) fn find(chunk: &Chunk<'_>, options: &Options) -> Result<Option<Self>, FileError> {
-        let (mut rows, mut fields) = (
-            Rows::new(&chunk.bytes, options.dialect),
-            StringRecord::new(),
-        );
+    pub(super) fn find<T: DeserializeOwned>(
+        chunk: &Chunk<'_>,
+        options: &Options,
+    ) -> Result<Option<Self>, FileError> {
+        let (mut rows, mut fields) = (Rows::new(&chunk.bytes, options.dialect), Vec::new());
         // The caller counts the chunk's lines from its start again.
         let origin = chunk.origin.clone();
         while let Some(row) = rows.next(&mut fields) {
+            let is_blank = is_blank(&row, options);
+            if is_blank && options.has_header(&fields) {
+                continue;
+            }
             let line = origin.line_after(row.before)?;
-            if !row.is_blank && line > options.skip_lines {
-                let columns = Columns::new(fields, &row, line, chunk, options);
-                let fail = |kind| origin.error_in_line(row.before, kind);
-                return columns.map(Some).map_err(fail);
+            let columns = &Columns::new::<T>(fields.clone(), &row, line, chunk, options)
+                .map_err(|kind| origin.error_in_line(row.before, kind))?;
+            let table = Table { options, columns };
+            if !is_blank || table.blank_record::<T>(&columns.first_row).is_some() {
+                return Ok(Some(columns.clone()));
             }
         }
         Ok(None)
     }
 
-    fn new(
-        mut first_row: StringRecord,
+    fn new<T: DeserializeOwned>(
+        mut fields: Vec<Field<'_>>,
         row: &Row<'_>,
         line: u64,
         chunk: &Chunk<'_>,
         options: &Options,
     ) -> Result<Self, FileErrorKind> {
-        if row.invalid_field.is_some() {
-            return Err(FileErrorKind::NotUtf8);
-        }
-        let is_padded = options.has_header && first_row.iter().any(|name| name != name.trim());
-        let trims = options.trim.unwrap_or(is_padded);
+        let has_header = options.has_header(&fields);
+        let is_padded = |name: &Field<'_>| !name.is_quoted && name.text != name.text.trim();
+        let is_padded = row.padded_field.is_some() || fields.iter().any(is_padded);
+        let trims = options.dialect.trim.unwrap_or(has_header && is_padded);
         if trims {
-            first_row.trim();
+            trim(&mut fields);
         }
-        let from_header = &chunk.bytes[row.before.len()..];
-        let names = options
-            .has_header
-            .then(|| names(&first_row, from_header, line, options));
+        let (mut names, mut unnamed) = (None, Vec::new());
+        if has_header {
+            if row.invalid_field.is_some() {
+                return Err(FileErrorKind::NotUtf8);
+            }
+            let from_header = &chunk.bytes[row.before.len()..];
+            let spelled = header::names::<T>(&fields, from_header, line, options);
+            // Another delimiter or a title explains misplaced quotes better than they do themselves.
+            let spelled = spelled.map_err(FileErrorKind::Header)?;
+            if let Some((_, reason)) = misplaced_quote(row, trims, options) {
+                return Err(FileErrorKind::Header(reason));
+            }
+            unnamed.extend((0..fields.len()).filter(|&index| fields[index].text.is_empty()));
+            if options.shape != Shape::Map || unnamed.len() == 1 {
+                unnamed.clear();
+            }
+            // As if quoted, since a name is text even if it looks like a number.
+            names = Some(Vec::from_iter(spelled.iter().map(|name| owned(name, true))));
+        }
         Ok(Columns {
-            names: names.transpose().map_err(FileErrorKind::Header)?,
-            first_row,
+            first_row: Vec::from_iter(
+                fields
+                    .iter()
+                    .map(|field| owned(&field.text, field.is_quoted)),
+            ),
+            first_text: row.text.to_owned(),
             line,
-            records_start: chunk.origin.offset
-                + row.before.len() as u64
-                + u64::from(options.has_header),
+            names,
+            unnamed,
+            records_start: chunk.origin.offset + row.before.len() as u64 + u64::from(has_header),
             trims,
+            quotes_freely: has_header && options.quotes_freely(&fields),
         })
     }
 
     /// How a message refers to a field: by its column's name, or else by its number from 1.
     pub(super) fn label(&self, index: usize) -> String {
-        match self.first_row.get(index).map(str::trim) {
+        match self.first_row.get(index).map(|name| name.text.trim()) {
             Some(name) if self.names.is_some() && !name.is_empty() => name.to_owned(),
             _ => (index + 1).to_string(),
         }
     }
 }
 
-fn names(
-    header: &StringRecord,
-    from_header: &[u8],
-    line: u64,
-    options: &Options,
-) -> Result<StringRecord, String> {
-    let Shape::Struct(fields @ [_, ..]) = options.shape else {
-        return delimiter_advice(header, options).map_or_else(|| Ok(header.clone()), Err);
-    };
-    let keys: Vec<String> = fields.iter().map(|field| key(field)).collect();
-    let spell = |name| {
-        let (is_exact, key) = (fields.contains(&name), key(name));
-        let is_free = |field: &str| header.iter().all(|name| name != field);
-        let mut candidates = fields.iter().zip(&keys).filter(|_| !is_exact);
-        let found = candidates.find(|(field, other)| **other == key && is_free(field));
-        found.map_or(name, |(field, _)| field)
-    };
-    let names: StringRecord = header.iter().map(spell).collect();
-    let is_named = |field: &&&str| names.iter().any(|name| name == **field);
-    if fields.iter().all(|field| is_named(&field)) {
-        return Ok(names);
-    }
-    let matches = fields.iter().filter(is_named).count();
-    match better_header(from_header, &keys, matches, line, options) {
-        Some(advice) => Err(advice),
-        None if matches > 0 => Ok(names),
-        None => Err(format!(
-            "the header names none of the fields `{}`, but reads `{}`; \
-             if the file has no header, set `.header(false)`",
-            fields.join("`, `"),
-            excerpt(&Vec::from_iter(header).join(", ")),
-        )),
-    }
+fn owned(text: &str, is_quoted: bool) -> Field<'static> {
+    let text = text.to_owned().into();
+    Field { text, is_quoted }
 }
 
-/// What is left of a name without its case, spaces and punctuation, or all of it if nothing would be.
-fn key(name: &str) -> String {
-    let letters = name.chars().filter(|letter| letter.is_alphanumeric());
-    let key: String = letters.flat_map(char::to_lowercase).collect();
-    if key.is_empty() { name.to_owned() } else { key }
+/// Whether the row has only delimiters and white space, as a spreadsheet writes an empty one.
+pub(super) fn is_blank(row: &Row<'_>, options: &Options) -> bool {
+    let is_filler = |byte: &u8| *byte == options.dialect.delimiter || byte.is_ascii_whitespace();
+    row.text.iter().all(is_filler)
 }
 
-/// Advice, if a later line or another delimiter names more fields than the header's `matches`.
-fn better_header(
-    from_header: &[u8],
-    keys: &[String],
-    mut matches: usize,
-    first_line: u64,
-    options: &Options,
-) -> Option<String> {
-    let set = options.dialect.delimiter;
-    let text = String::from_utf8_lossy(from_header);
-    let lines = text.lines().flat_map(|line| line.split('\r'));
-    let mut best = None;
-    for (line, text) in (first_line..).zip(lines).take(SEARCHED_LINES) {
-        for delimiter in [set].into_iter().chain(USUAL_DELIMITERS) {
-            let names: Vec<String> = text.split(char::from(delimiter)).map(key).collect();
-            let count = keys.iter().filter(|key| names.contains(key)).count();
-            if count > matches && (line, delimiter) != (first_line, set) {
-                (matches, best) = (count, Some((line, delimiter)));
-            }
+/// What is inside quotes stays as it is.
+pub(super) fn trim(fields: &mut [Field<'_>]) {
+    for field in fields.iter_mut().filter(|field| !field.is_quoted) {
+        if let Cow::Borrowed(text) = field.text {
+            field.text = text.trim().into();
         }
     }
-    let (line, delimiter) = best?;
-    let title = (line != first_line).then(|| {
-        let skipped = line - 1;
-        format!("this is a title, and the header is on line {line}: set `.skip_lines({skipped})`")
-    });
-    let separator = (delimiter != set).then(|| separated_by(delimiter));
-    Some(Vec::from_iter(title.into_iter().chain(separator)).join("; "))
-}
-
-/// Advice, if a row came out as one field that holds another usual delimiter.
-pub(super) fn delimiter_advice(row: &StringRecord, options: &Options) -> Option<String> {
-    let only_field = row.get(0).filter(|_| row.len() == 1)?;
-    let mut others = USUAL_DELIMITERS.into_iter();
-    let is_used =
-        |&other: &u8| other != options.dialect.delimiter && only_field.contains(char::from(other));
-    others.find(is_used).map(separated_by)
-}
-
-fn separated_by(delimiter: u8) -> String {
-    let shown = delimiter.escape_ascii();
-    format!("the fields are separated by `{shown}`: set `.delimiter(b'{shown}')`")
 }

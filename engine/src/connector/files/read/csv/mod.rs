@@ -1,22 +1,30 @@
 //! Files as rows of CSV.
 
+mod aliases;
 mod columns;
 mod decoder;
+mod dialect;
+mod header;
 mod quotes;
+mod record;
 mod rows;
-mod shape;
+mod table;
+mod value;
 
 use serde::de::DeserializeOwned;
 
 use self::decoder::CsvDecoder;
+pub(super) use self::dialect::Dialect;
 pub(super) use self::quotes::Quotes;
-use self::shape::Shape;
+use self::rows::Field;
 use super::bad_record::{BadRecord, Outcome};
 use super::framing::Framing;
 use super::paths::Paths;
 use super::reader::Files;
+use super::shape::Shape;
 use super::splits::Split;
 use crate::base::{BoxError, Subtask};
+use crate::connector::files::quoting::{check_delimiter, looks_typed, needs_quotes};
 use crate::stream::source::{Reading, Source, SplitHint, SplitReader, read};
 use crate::stream::{Bounded, Stream};
 
@@ -47,19 +55,13 @@ use crate::stream::{Bounded, Stream};
 /// # Ok::<(), jobgraph::BoxError>(())
 /// ```
 pub fn read_csv<T: DeserializeOwned>(paths: impl Paths) -> Stream<Reading<Csv<T>>> {
-    let shape = Shape::of::<T>();
-    let dialect = Dialect {
-        delimiter: b',',
-        quote: Some(b'"'),
-    };
+    let dialect = Dialect::default();
     read(Csv {
         files: Files::new(&paths, Framing::Rows(dialect)),
         options: Options {
             dialect,
-            shape,
-            has_header: shape.has_names(),
-            skip_lines: 0,
-            trim: None,
+            shape: Shape::of::<T>(),
+            has_header: None,
         },
         outcome: |row| row,
     })
@@ -77,15 +79,36 @@ pub struct Csv<T, R = T> {
 pub(crate) struct Options {
     pub(crate) dialect: Dialect,
     shape: Shape,
-    pub(crate) has_header: bool,
-    pub(crate) skip_lines: u64,
-    pub(crate) trim: Option<bool>,
+    /// Without a choice, the type decides.
+    pub(crate) has_header: Option<bool>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Dialect {
-    pub(crate) delimiter: u8,
-    pub(crate) quote: Option<u8>,
+impl Options {
+    fn has_header(&self, first_row: &[Field<'_>]) -> bool {
+        self.has_header.unwrap_or(match self.shape {
+            Shape::Struct(_) | Shape::Flattened | Shape::Map => true,
+            // The sink gives a tuple of structs a header.
+            Shape::StructFirst(names @ [_, ..]) => {
+                let start = first_row.iter().take(names.len());
+                start.map(|field| &*field.text).eq(names.iter().copied())
+            }
+            _ => false,
+        })
+    }
+
+    /// Whether a field is quoted although nothing in it calls for that.
+    fn quotes_freely(&self, fields: &[Field<'_>]) -> bool {
+        let (delimiter, quote) = (self.dialect.delimiter, self.dialect.quote.unwrap_or(b'"'));
+        let has_reason = |text: &str| {
+            text.is_empty()
+                || text != text.trim()
+                || needs_quotes(text.as_bytes(), delimiter, quote)
+                || (self.shape == Shape::Flattened && looks_typed(text))
+        };
+        fields
+            .iter()
+            .any(|field| field.is_quoted && !has_reason(&field.text))
+    }
 }
 
 impl<T, R> Csv<T, R> {
@@ -112,6 +135,7 @@ impl<T: DeserializeOwned, R> Source for Csv<T, R> {
     type Extent = Bounded;
 
     fn splits(&self, hint: &SplitHint) -> Result<Vec<Split>, BoxError> {
+        check_delimiter(self.options.dialect.delimiter, self.options.dialect.quote)?;
         self.files.splits(hint)
     }
 

@@ -14,6 +14,9 @@ pub(in crate::connector::files::read) struct Quotes {
     is_open: bool,
     /// The index after the last closing quote. Another quote there makes the two an escaped one.
     closed: usize,
+    /// The index after the last opening quote, and whether white space came before that quote.
+    opened: usize,
+    is_padded: bool,
 }
 
 impl Quotes {
@@ -23,11 +26,18 @@ impl Quotes {
             scanned: 0,
             is_open: false,
             closed: 0,
+            opened: 0,
+            is_padded: false,
         }
     }
 
-    pub(in crate::connector::files::read) fn is_open(&self) -> bool {
-        self.is_open
+    /// Whether `bytes` end inside quotes. A lone quote after white space in the last line can swallow
+    /// no row, and is text.
+    pub(in crate::connector::files::read) fn is_open(&self, bytes: &[u8]) -> bool {
+        let rest = bytes[self.opened..].trim_ascii_end();
+        let is_lone = (self.closed == 0 || self.opened != self.closed + 1)
+            && memchr2(b'\n', b'\r', rest).is_none();
+        self.is_open && !(self.is_padded && is_lone)
     }
 
     /// The first end of a row at or after `wanted`, or else the last one, in the bytes that are new.
@@ -53,16 +63,6 @@ impl Quotes {
         last
     }
 
-    /// Whether a quoted field of `row` goes on after its closing quote. In a row of several lines,
-    /// that is the sign of two stray quotes, which have swallowed the rows between them.
-    pub(super) fn has_stray(mut self, row: &[u8]) -> bool {
-        self.quotes_in(row, 0..row.len()).any(|quote| {
-            self.pass(row, quote);
-            let goes_on = |&next| next != row[quote] && next != self.dialect.delimiter;
-            self.closed == quote + 1 && row.get(quote + 1).is_some_and(goes_on)
-        })
-    }
-
     fn quotes_in<'b>(
         &self,
         bytes: &'b [u8],
@@ -77,11 +77,22 @@ impl Quotes {
 
     /// A quote opens a field only at its start. Elsewhere, as in `5" disk`, it is text.
     fn pass(&mut self, bytes: &[u8], quote: usize) {
+        let (dialect, before) = (self.dialect, bytes[..quote].iter().rev());
         if self.is_open {
-            (self.is_open, self.closed) = (false, quote + 1);
+            let escapes = before
+                .take(quote - self.opened)
+                .take_while(|&&byte| Some(byte) == dialect.escape());
+            if escapes.count() % 2 == 0 {
+                (self.is_open, self.closed) = (false, quote + 1);
+            }
+        } else if quote == self.closed {
+            (self.is_open, self.opened) = (true, quote + 1);
         } else {
-            let field_ends = [self.dialect.delimiter, b'\n', b'\r'];
-            self.is_open = quote == self.closed || field_ends.contains(&bytes[quote - 1]);
+            let padding = before.take_while(|&&byte| dialect.is_padding(byte)).count();
+            let previous = bytes[..quote - padding].last();
+            self.is_open =
+                previous.is_none_or(|byte| [dialect.delimiter, b'\n', b'\r'].contains(byte));
+            (self.opened, self.is_padded) = (quote + 1, padding > 0);
         }
     }
 }

@@ -1,15 +1,17 @@
-//! The rows of one chunk, with their text.
+//! Splits a chunk into rows and fields. It reports what it finds, and judges none of it.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
-use csv::StringRecord;
+use memchr::memchr2;
 
 use super::Dialect;
 
-pub(super) struct Rows<'c> {
-    bytes: &'c [u8],
-    dialect: Dialect,
-    reader: csv::Reader<&'c [u8]>,
+#[derive(Clone, Debug, Default)]
+pub(super) struct Field<'c> {
+    /// Without quotes and escapes.
+    pub(super) text: Cow<'c, str>,
+    pub(super) is_quoted: bool,
 }
 
 pub(super) struct Row<'c> {
@@ -17,53 +19,116 @@ pub(super) struct Row<'c> {
     pub(super) before: &'c [u8],
     /// The row without its line break.
     pub(super) text: &'c [u8],
-    /// The index of a field that is not UTF-8. If there is one, no field was read.
+    /// The first field that is not UTF-8.
     pub(super) invalid_field: Option<usize>,
-    /// It has only delimiters and white space, as a spreadsheet writes an empty row.
-    pub(super) is_blank: bool,
+    /// The first field with text after its closing quote.
+    pub(super) stray_field: Option<usize>,
+    /// The first field with white space around its quotes.
+    pub(super) padded_field: Option<usize>,
+}
+
+pub(super) struct Rows<'c> {
+    bytes: &'c [u8],
+    /// The same as text, as far as it is valid, which saves a check for each field.
+    valid: &'c str,
+    dialect: Dialect,
+    at: usize,
 }
 
 impl<'c> Rows<'c> {
     pub(super) fn new(bytes: &'c [u8], dialect: Dialect) -> Self {
-        let reader = csv::ReaderBuilder::new()
-            .has_headers(false)
-            .flexible(true)
-            .delimiter(dialect.delimiter)
-            .quoting(dialect.quote.is_some())
-            .quote(dialect.quote.unwrap_or(b'"'))
-            .from_reader(bytes);
+        let valid =
+            str::from_utf8(bytes).or_else(|error| str::from_utf8(&bytes[..error.valid_up_to()]));
         Rows {
             bytes,
+            valid: valid.unwrap_or_default(),
             dialect,
-            reader,
+            at: 0,
         }
     }
 
-    pub(super) fn next(&mut self, fields: &mut StringRecord) -> Option<Row<'c>> {
-        let start = self.reader.position().byte() as usize;
-        let invalid_field = match self.reader.read_record(fields) {
-            Ok(false) => return None,
-            Ok(true) => None,
-            // A flexible reader of memory has no other error.
-            Err(error) => Some(match error.kind() {
-                csv::ErrorKind::Utf8 { err, .. } => err.field(),
-                _ => 0,
-            }),
+    /// The next row that is not an empty line.
+    pub(super) fn next(&mut self, fields: &mut Vec<Field<'c>>) -> Option<Row<'c>> {
+        let start = self.find(self.at, |byte| !matches!(byte, b'\n' | b'\r'));
+        if start == self.bytes.len() {
+            return None;
+        }
+        let mut row = Row {
+            before: &self.bytes[..start],
+            text: &[],
+            invalid_field: None,
+            stray_field: None,
+            padded_field: None,
         };
-        let range = self.without_breaks(start..self.reader.position().byte() as usize);
-        let is_filler = |byte: &u8| *byte == self.dialect.delimiter || byte.is_ascii_whitespace();
-        Some(Row {
-            before: &self.bytes[..range.start],
-            is_blank: self.bytes[range.clone()].iter().all(is_filler),
-            text: &self.bytes[range],
-            invalid_field,
-        })
+        fields.clear();
+        self.at = start;
+        loop {
+            let (text, is_quoted) = self.field(&mut row, fields.len());
+            if text.is_none() {
+                row.invalid_field.get_or_insert(fields.len());
+            }
+            let text = text.unwrap_or_default();
+            fields.push(Field { text, is_quoted });
+            if self.bytes.get(self.at) != Some(&self.dialect.delimiter) {
+                row.text = &self.bytes[start..self.at];
+                return Some(row);
+            }
+            self.at += 1;
+        }
     }
 
-    fn without_breaks(&self, range: Range<usize>) -> Range<usize> {
-        let is_text = |index: &usize| !matches!(self.bytes[*index], b'\r' | b'\n');
-        let start = range.clone().find(is_text).unwrap_or(range.end);
-        let last = range.rev().find(is_text);
-        start..last.map_or(start, |last| last + 1)
+    /// Moves to the end of a field. Returns its text if that is UTF-8, and whether it is quoted.
+    fn field(&mut self, row: &mut Row<'c>, index: usize) -> (Option<Cow<'c, str>>, bool) {
+        let (start, dialect) = (self.at, self.dialect);
+        let is_end = |byte| byte == dialect.delimiter || byte == b'\n' || byte == b'\r';
+        let open = self.find(start, |byte| !dialect.is_padding(byte));
+        let quote = dialect
+            .quote
+            .filter(|quote| self.bytes.get(open) == Some(quote));
+        let Some((text, closed)) = quote.and_then(|quote| self.quoted(open + 1, quote)) else {
+            self.at = self.find(open, is_end);
+            return (self.text(start..self.at).map(Cow::Borrowed), false);
+        };
+        self.at = self.find(closed, is_end);
+        let after = &self.bytes[closed..self.at];
+        if !after.iter().all(|byte| matches!(byte, b' ' | b'\t')) {
+            row.stray_field.get_or_insert(index);
+        } else if open > start || !after.is_empty() {
+            row.padded_field.get_or_insert(index);
+        }
+        (text, true)
+    }
+
+    /// The text from `start` to the closing quote, and the index after that, if there is one.
+    fn quoted(&self, mut start: usize, quote: u8) -> Option<(Option<Cow<'c, str>>, usize)> {
+        let escape = self.dialect.escape().unwrap_or(quote);
+        let (mut unescaped, mut at) = (Vec::new(), start);
+        loop {
+            at += memchr2(quote, escape, &self.bytes[at..])?;
+            let (byte, next) = (self.bytes[at], self.bytes.get(at + 1));
+            if next == Some(&quote) || next == Some(&byte) {
+                unescaped.extend_from_slice(&self.bytes[start..at]);
+                unescaped.extend(next);
+                at += 2;
+                start = at;
+            } else if byte != quote {
+                at += 1;
+            } else if unescaped.is_empty() {
+                return Some((self.text(start..at).map(Cow::Borrowed), at + 1));
+            } else {
+                unescaped.extend_from_slice(&self.bytes[start..at]);
+                return Some((String::from_utf8(unescaped).ok().map(Cow::Owned), at + 1));
+            }
+        }
+    }
+
+    fn find(&self, from: usize, is_wanted: impl Fn(u8) -> bool) -> usize {
+        let found = self.bytes[from..].iter().position(|&byte| is_wanted(byte));
+        found.map_or(self.bytes.len(), |index| from + index)
+    }
+
+    fn text(&self, range: Range<usize>) -> Option<&'c str> {
+        let known = self.valid.get(range.clone());
+        known.or_else(|| str::from_utf8(&self.bytes[range]).ok())
     }
 }

@@ -1,0 +1,175 @@
+//! Records as CSV.
+
+mod cells;
+mod layout;
+mod row;
+
+use std::io::{self, BufWriter};
+use std::path::Path;
+
+use serde::Serialize;
+
+use self::cells::Unfit;
+use self::layout::Layout;
+use self::row::Row;
+use super::FileSink;
+use super::piece::Output;
+use super::writer::{BUFFER_BYTES, Encoder, Format};
+use crate::connector::files::quoting::check_delimiter;
+
+/// One row of CSV for each record.
+#[derive(Clone, Debug)]
+pub struct CsvFormat {
+    delimiter: u8,
+    has_header: bool,
+    columns: Option<Vec<String>>,
+}
+
+impl FileSink<CsvFormat> {
+    /// The sink of [`write_csv`](crate::stream::Stream::write_csv).
+    ///
+    /// ```
+    /// use jobgraph::prelude::*;
+    /// use jobgraph::sink::FileSink;
+    ///
+    /// # let folder = tempfile::tempdir()?;
+    /// # let path = folder.path().join("pairs.tsv");
+    /// let sink = FileSink::csv(&path).delimiter(b'\t');
+    /// job_graph! { vertex pairs = from_iter([("a", 1)]).write(sink); }.run()?;
+    /// assert_eq!(std::fs::read_to_string(&path)?, "a\t1\n");
+    /// # Ok::<(), jobgraph::BoxError>(())
+    /// ```
+    pub fn csv(path: impl AsRef<Path>) -> Self {
+        let format = CsvFormat {
+            delimiter: b',',
+            has_header: true,
+            columns: None,
+        };
+        FileSink::new(path.as_ref(), format)
+    }
+
+    /// What separates the fields. The default is `b','`.
+    pub fn delimiter(mut self, delimiter: u8) -> Self {
+        self.format.delimiter = delimiter;
+        self
+    }
+
+    /// Whether structs, maps and named columns get a header. The default is `true`.
+    pub fn header(mut self, has_header: bool) -> Self {
+        self.format.has_header = has_header;
+        self
+    }
+
+    /// Names the columns. Then even tuples get a header, and so does a batch job's output without
+    /// records. The field of a struct or a map goes into the column of its name.
+    ///
+    /// ```
+    /// use jobgraph::prelude::*;
+    /// use jobgraph::sink::FileSink;
+    ///
+    /// # let folder = tempfile::tempdir()?;
+    /// # let path = folder.path().join("stock.csv");
+    /// let sink = FileSink::csv(&path).columns(["item", "count"]);
+    /// job_graph! { vertex stock = from_iter([("tea", 0)]).filter(|row| row.1 > 0).write(sink); }.run()?;
+    /// assert_eq!(std::fs::read_to_string(&path)?, "item,count\n");
+    /// # Ok::<(), jobgraph::BoxError>(())
+    /// ```
+    pub fn columns(mut self, names: impl IntoIterator<Item: Into<String>>) -> Self {
+        self.format.columns = Some(names.into_iter().map(Into::into).collect());
+        self
+    }
+}
+
+impl CsvFormat {
+    fn header_for(&self, first: &Row) -> io::Result<Vec<u8>> {
+        check_delimiter(self.delimiter, Some(b'"')).map_err(|reason| Unfit(reason.to_owned()))?;
+        let mut text = Vec::new();
+        if let Some(header) = Layout::new(self, first)?.header {
+            header.write(self.delimiter, &mut text)?;
+        }
+        Ok(text)
+    }
+}
+
+impl<T: Serialize> Format<T> for CsvFormat {
+    const EXTENSION: &str = "csv";
+    type Encoder = CsvEncoder;
+
+    fn header(&self, first: &T) -> io::Result<Vec<u8>> {
+        let mut row = Row::default();
+        row.fill(first)?;
+        self.header_for(&row)
+    }
+
+    /// `Serialize` tells the names of a type only with a value.
+    fn header_without_records(&self) -> io::Result<Vec<u8>> {
+        match self.columns {
+            Some(_) => self.header_for(&Row::default()),
+            None => Ok(Vec::new()),
+        }
+    }
+
+    fn encoder(&self, output: Output) -> CsvEncoder {
+        CsvEncoder {
+            format: self.clone(),
+            layout: None,
+            row: Row::default(),
+            text: BufWriter::with_capacity(BUFFER_BYTES, output),
+        }
+    }
+
+    fn encode(encoder: &mut CsvEncoder, record: &T) -> io::Result<()> {
+        encoder.row.fill(record)?;
+        encoder.write_row()
+    }
+}
+
+pub struct CsvEncoder {
+    format: CsvFormat,
+    /// Set by the first record.
+    layout: Option<Layout>,
+    row: Row,
+    text: BufWriter<Output>,
+}
+
+impl CsvEncoder {
+    fn write_row(&mut self) -> io::Result<()> {
+        let (row, delimiter) = (&mut self.row, self.format.delimiter);
+        let layout = match &mut self.layout {
+            Some(layout) => layout,
+            none => none.insert(Layout::new(&self.format, row)?),
+        };
+        layout.arrange(row)?;
+        row.keep_if_blank();
+        if let Some(header) = &layout.header {
+            row.set_apart(header, delimiter)?;
+        }
+        row.write(delimiter, &mut self.text)
+    }
+}
+
+impl Encoder for CsvEncoder {
+    fn into_output(self) -> io::Result<Output> {
+        self.text.into_output()
+    }
+}
+
+impl From<Unfit> for io::Error {
+    fn from(unfit: Unfit) -> Self {
+        io::Error::new(io::ErrorKind::InvalidData, unfit)
+    }
+}
+
+#[cfg(all(test, target_os = "linux"))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_full_disk_keeps_its_kind() {
+        let full = std::fs::File::options().write(true).open("/dev/full");
+        let format = FileSink::csv("").format;
+        let mut writer = Format::<String>::encoder(&format, Output::Plain(full.unwrap()));
+        let error = CsvFormat::encode(&mut writer, &"x".repeat(2 * BUFFER_BYTES)).unwrap_err();
+        assert_eq!(error.kind(), io::ErrorKind::StorageFull);
+    }
+}
