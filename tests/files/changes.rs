@@ -166,12 +166,12 @@ fn a_version_1_savepoint_resumes_in_the_middle_of_a_file() {
     let read = AtomicUsize::new(0);
     let job = job_graph! {
         job rows [bytes_per_task = 16];
-        vertex rows = read_csv::<(u32, String)>("tests/files/version-1.csv")
+        vertex rows = read_lines("tests/files/version-1.csv")
             .inspect(|_| _ = read.fetch_add(1, Ordering::SeqCst))
             .collect();
     };
     let options = RunOptions::new().restore("tests/files/version-1.savepoint");
     let rows = job.options(options).run().unwrap().rows;
-    assert!(rows.iter().map(|row| row.0).eq(0..20));
+    assert!(rows.into_iter().eq((0..20).map(|id| format!("{id},tea"))));
     assert!((1..20).contains(&read.into_inner()));
 }
