@@ -1,16 +1,20 @@
 //! File sources and sinks, as a job uses them.
 
+mod changes;
 mod csv;
 mod csv_errors;
+mod csv_quotes;
 #[cfg(target_os = "linux")]
 mod file_system;
 mod gzip;
 mod json;
 mod lines;
+mod listing;
 mod lost_output;
 mod paths;
 #[cfg(unix)]
 mod pipes;
+mod round_trip;
 mod sinks;
 mod streaming;
 mod support;

@@ -2,6 +2,8 @@
 //! the steps of a sink. Every executor calls this, in the process that runs the job.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Arc;
 
 use jobgraph_runtime::graph::JobVertexId;
 use jobgraph_runtime::plan::ExecutionVertexId;
@@ -20,14 +22,25 @@ use crate::task::Splits;
 /// lifecycle discards what was not committed, and ends the sinks.
 pub(crate) struct Lifecycle<'p> {
     job: &'p CheckedJob<'p>,
+    /// The subtasks run in other processes.
+    is_remote: bool,
     /// The sinks that have begun, with the output of each subtask.
     sinks: BTreeMap<JobVertexId, (&'p dyn Committer, BTreeMap<u32, Uncommitted>)>,
+    output_paths: Arc<[PathBuf]>,
 }
 
 impl<'p> Lifecycle<'p> {
-    pub(crate) fn new(job: &'p CheckedJob<'p>) -> Self {
-        let sinks = BTreeMap::new();
-        Lifecycle { job, sinks }
+    pub(crate) fn new(job: &'p CheckedJob<'p>, is_remote: bool) -> Self {
+        let vertices = job.graph.vertices().map(|vertex| job.vertex(vertex.id()));
+        let outputs = vertices.filter_map(|vertex| vertex.description.committer?.output_path());
+        let checkpoints = job.options.state.checkpoints.iter();
+        let outputs = outputs.chain(checkpoints.map(|checkpoints| &*checkpoints.folder));
+        Lifecycle {
+            job,
+            is_remote,
+            sinks: BTreeMap::new(),
+            output_paths: outputs.map(PathBuf::from).collect(),
+        }
     }
 
     /// Prepares a vertex for a run on `slots` slots, and returns the splits of each of its sources.
@@ -43,6 +56,7 @@ impl<'p> Lifecycle<'p> {
         if let Some(sink) = self.job.vertex(vertex).description.committer {
             let begin = Begin {
                 has_checkpoints: self.job.mode.commits_in_parts,
+                is_remote: self.is_remote,
                 restored_checkpoint: store.and_then(CheckpointStore::restored_id),
             };
             if let Some(pending) = store.and_then(|store| store.restored_output(vertex)) {
@@ -143,6 +157,9 @@ impl Lifecycle<'_> {
         let hint = SplitHint {
             parallelism: slots.clamp(*bounds.start() as usize, *bounds.end() as usize),
             bytes_per_task: self.job.graph.bytes_per_task(),
+            has_checkpoints: self.job.mode.takes_snapshots,
+            output_paths: self.output_paths.clone(),
+            notes: self.job.notes.clone(),
         };
         let sources = self.job.vertex(vertex).description.sources.iter();
         let stored = |section: Option<usize>| restored?.positions[section?];

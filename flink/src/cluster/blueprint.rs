@@ -45,7 +45,7 @@ fn vertex(vertex: JobVertex<'_>) -> Value {
         "id": vertex_id(vertex.id().index()),
         "name": vertex.name(),
         "parallelism": vertex.parallelism(),
-        // Also for a fixed one, so that no scheduler of the cluster can widen it.
+        // The maximum is set for a fixed parallelism too, so that Flink cannot raise it.
         "max_parallelism": vertex.parallelism_range().end(),
         "slot_group": vertex.slot_group(),
         "colocation_group": vertex.colocation_group(),

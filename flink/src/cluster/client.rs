@@ -1,4 +1,4 @@
-//! A run, as the program that the user started sees it.
+//! The client side of `run`, in the program that the user started.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -9,8 +9,8 @@ use jobgraph_engine::Error;
 use jobgraph_engine::remote::{Client, Observation, Outcome, SentResult, Submission, refusal};
 
 use super::blueprint::blueprint;
-use super::fit::{Fitted, fit};
-use super::history::Entry;
+use super::fit::{AdaptedGraph, fit};
+use super::history::HistoryIndex;
 use super::launcher::launcher;
 use super::rest::Rest;
 use super::scheduler::Scheduler;
@@ -20,7 +20,7 @@ use super::watch::FlinkJob;
 use super::{Flink, FlinkError};
 
 pub(super) fn run(flink: &Flink, job: &Submission<'_>) -> Result<Outcome, Error> {
-    let entry = Entry::open(job.outline())?;
+    let entry = HistoryIndex::open(job.outline())?;
     let result = submit_and_wait(flink, job, &entry);
     entry.close(&SentResult::new(result.as_ref()));
     Ok(result?.into_outcome(job))
@@ -30,7 +30,7 @@ pub(super) fn run(flink: &Flink, job: &Submission<'_>) -> Result<Outcome, Error>
 fn submit_and_wait(
     flink: &Flink,
     job: &Submission<'_>,
-    entry: &Entry,
+    entry: &HistoryIndex,
 ) -> Result<Observation, Error> {
     let settings = job.settings()?;
     // What needs no cluster to be refused is refused without one.
@@ -66,15 +66,15 @@ fn submit_and_wait(
         let wanted = |source| splits.count(source).min(most) as u32;
         fit(job.graph(), &settings, scheduler, wanted)
             .ok()
-            .filter(|fitted| fitted.slots <= available)
+            .filter(|adapted| adapted.slots <= available)
     });
-    let fitted = widened.unwrap_or(narrowest);
+    let adapted = widened.unwrap_or(narrowest);
     if client.is_cancelled_within(Duration::ZERO) {
         return Err(Error::Cancelled);
     }
 
-    let blueprint = blueprint(&fitted.graph, &settings, flink.start_timeout);
-    let parallelisms = fitted.graph.vertices().map(|vertex| vertex.parallelism());
+    let blueprint = blueprint(&adapted.graph, &settings, flink.start_timeout);
+    let parallelisms = adapted.graph.vertices().map(|vertex| vertex.parallelism());
     let manifest = entry.manifest(parallelisms.collect(), splits);
     let id = upload(
         &rest,
@@ -90,7 +90,7 @@ fn submit_and_wait(
         tracing::warn!(%error, "the checkpoint folder does not show that the job has run");
     }
 
-    let running = Arc::new(FlinkJob::new(rest, id, fitted, &settings));
+    let running = Arc::new(FlinkJob::new(rest, id, adapted, &settings));
     client.watch(running.clone());
     let (observation, outcome) = running.await_end(|limit| client.is_cancelled_within(limit))?;
     // A checkpoint may hold the pending output of a job that has failed, and so have committed it.
@@ -102,8 +102,8 @@ fn submit_and_wait(
     Ok(observation)
 }
 
-fn check_slots(fitted: &Fitted, available: u32) -> Result<(), FlinkError> {
-    match fitted.slots {
+fn check_slots(adapted: &AdaptedGraph, available: u32) -> Result<(), FlinkError> {
+    match adapted.slots {
         needed if needed > available => Err(FlinkError::NotEnoughSlots { needed, available }),
         _ => Ok(()),
     }

@@ -11,7 +11,7 @@ use super::scheduler::Scheduler;
 const MAX_PARALLELISM: u32 = 1 << 15;
 
 /// A graph that Flink can run.
-pub(super) struct Fitted {
+pub(super) struct AdaptedGraph {
     pub(super) graph: JobGraph,
     /// How many slots it needs at once.
     pub(super) slots: u32,
@@ -25,7 +25,7 @@ pub(super) fn fit(
     settings: &Settings,
     scheduler: Scheduler,
     wanted: impl Fn(JobVertexId) -> u32,
-) -> Result<Fitted, Error> {
+) -> Result<AdaptedGraph, Error> {
     written.vertices().try_for_each(check_parallelism)?;
     if settings.restore.is_some() {
         return Err(refusal(
@@ -51,7 +51,7 @@ pub(super) fn fit(
             "the job needs {slots} slots at once, but its `slots` option is {limit}; raise that, or lower the parallelism"
         )));
     }
-    Ok(Fitted {
+    Ok(AdaptedGraph {
         graph,
         slots,
         notes,
@@ -177,7 +177,7 @@ mod tests {
 
     use super::*;
 
-    fn fitted(source: &str, settings: &Settings) -> Fitted {
+    fn adapted(source: &str, settings: &Settings) -> AdaptedGraph {
         let graph = jobgraph::parse(source).unwrap();
         fit(&graph, settings, Scheduler::Unset, |_| 6).unwrap()
     }
@@ -186,11 +186,11 @@ mod tests {
     fn a_dynamic_graph_becomes_blocking_and_says_so() {
         let source = "vertex A [parallelism = 3]; vertex B [parallelism = 3];
             vertex C [parallelism = auto, min_parallelism = 2]; A -> B -[hash, blocking]-> C;";
-        let Fitted {
+        let AdaptedGraph {
             graph,
             slots,
             notes,
-        } = fitted(source, &Settings::default());
+        } = adapted(source, &Settings::default());
         assert!(graph.edges().all(|edge| edge.is_blocking()));
         assert_eq!(slots, 1);
         let notes = notes.join("\n");
@@ -208,7 +208,7 @@ mod tests {
         let source =
             "vertex A [parallelism = auto]; vertex B [parallelism = auto, max_parallelism = 4];
             A -[forward]-> B;";
-        let Fitted { graph, notes, .. } = fitted(source, &Settings::default());
+        let AdaptedGraph { graph, notes, .. } = adapted(source, &Settings::default());
         assert!(
             graph
                 .vertices()
@@ -227,11 +227,11 @@ mod tests {
         };
         let source = "vertex A [parallelism = 3]; vertex B [parallelism = 2, slot_group = heavy];
             A -[blocking]-> B;";
-        let Fitted {
+        let AdaptedGraph {
             graph,
             slots,
             notes,
-        } = fitted(source, &settings);
+        } = adapted(source, &settings);
         assert!(graph.edges().all(|edge| !edge.is_blocking()));
         assert_eq!(slots, 5);
         assert!(notes.join("\n").contains("`A -> B` ran as pipelined"));

@@ -28,7 +28,7 @@ pub(super) struct Manifest {
     /// The name of the thread that runs the job.
     pub(super) thread: Option<String>,
     pub(super) earlier: Vec<EarlierJob>,
-    /// Those of the vertices that the client has decided, or that were written.
+    /// Each vertex's parallelism, where it is fixed or the client chose it.
     pub(super) parallelisms: Vec<Option<u32>>,
     pub(super) splits: JobSplits,
 }
@@ -41,9 +41,9 @@ pub(super) struct EarlierJob {
 }
 
 /// A job's place in the history.
-pub(super) struct Entry(usize);
+pub(super) struct HistoryIndex(usize);
 
-impl Entry {
+impl HistoryIndex {
     pub(super) fn open(outline: Vec<String>) -> Result<Self, Error> {
         let mut history = history();
         if history.bytes > MAX_HISTORY_BYTES {
@@ -63,7 +63,7 @@ impl Entry {
             outline,
             result: None,
         });
-        Ok(Entry(history.jobs.len() - 1))
+        Ok(HistoryIndex(history.jobs.len() - 1))
     }
 
     pub(super) fn manifest(&self, parallelisms: Vec<Option<u32>>, splits: JobSplits) -> Vec<u8> {

@@ -78,19 +78,19 @@ pub(super) struct Exceptions {
 #[derive(Deserialize)]
 pub(super) struct ExceptionHistory {
     /// Newest first.
-    pub(super) entries: Vec<Incident>,
+    pub(super) entries: Vec<ExceptionEntry>,
 }
 
 /// A failure, with those that happened while Flink dealt with it.
 #[derive(Deserialize)]
-pub(super) struct Incident {
+pub(super) struct ExceptionEntry {
     pub(super) stacktrace: String,
     pub(super) timestamp: i64,
     #[serde(rename = "concurrentExceptions", default)]
-    concurrent: Vec<Incident>,
+    concurrent: Vec<ExceptionEntry>,
 }
 
-impl Incident {
+impl ExceptionEntry {
     pub(super) fn traces(&self) -> impl Iterator<Item = &str> {
         let all = [self].into_iter().chain(&self.concurrent);
         all.map(|incident| &*incident.stacktrace)

@@ -1,4 +1,4 @@
-//! A run, as a program that a TaskManager started sees it.
+//! The worker side of `run`, in a program that a TaskManager started.
 
 use std::io::{self, BufReader};
 use std::os::unix::net::UnixStream;

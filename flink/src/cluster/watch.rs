@@ -16,8 +16,8 @@ use serde::de::DeserializeOwned;
 use serde_json::json;
 
 use super::blueprint::vertex_id;
-use super::fit::Fitted;
-use super::replies::{self, Incident};
+use super::fit::AdaptedGraph;
+use super::replies::{self, ExceptionEntry};
 use super::rest::Rest;
 use super::{FlinkError, trace};
 
@@ -42,8 +42,8 @@ pub(super) struct FlinkJob {
 type End = (Observation, Result<(), Error>);
 
 impl FlinkJob {
-    pub(super) fn new(rest: Rest, id: String, fitted: Fitted, settings: &Settings) -> Self {
-        let Fitted { graph, notes, .. } = fitted;
+    pub(super) fn new(rest: Rest, id: String, adapted: AdaptedGraph, settings: &Settings) -> Self {
+        let AdaptedGraph { graph, notes, .. } = adapted;
         let nothing_yet = Observation {
             parallelisms: graph
                 .vertices()
@@ -130,7 +130,10 @@ impl FlinkJob {
     }
 
     /// Also returns the failure that ended the job, if one did.
-    fn look(&self, details: &replies::Job) -> Result<(Observation, Option<Incident>), FlinkError> {
+    fn look(
+        &self,
+        details: &replies::Job,
+    ) -> Result<(Observation, Option<ExceptionEntry>), FlinkError> {
         let mut incidents = self
             .get::<replies::Exceptions>("/exceptions")?
             .history
@@ -211,7 +214,7 @@ impl FlinkJob {
 
     fn add_failures(
         &self,
-        incident: &Incident,
+        incident: &ExceptionEntry,
         details: &replies::Job,
         attempts: &mut Vec<ObservedAttempt>,
     ) {

@@ -19,7 +19,7 @@ pub(super) struct JobState {
     restarts: u32,
     pub(super) availability: Availability,
     pub(super) checkpoints: CheckpointStats,
-    notes: Vec<String>,
+    pub(super) notes: Vec<String>,
     /// A savepoint has stopped the job. The scheduler takes that for a cancellation.
     pub(super) is_stopped: bool,
     pub(super) started: Instant,

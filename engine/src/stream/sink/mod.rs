@@ -6,6 +6,8 @@ mod two_phase;
 pub use ending::{Ending, IsSink};
 pub(crate) use two_phase::Committer;
 
+use std::path::Path;
+
 use crate::base::{BoxError, Record, Subtask};
 
 /// A destination for records of type `T`; see [`Stream::write`](crate::stream::Stream::write).
@@ -16,10 +18,12 @@ pub trait Sink<T>: Send + Sync {
     /// Names output that is written but not yet visible, such as a hidden file.
     type Pending: Record;
 
-    /// Says which output this is, such as a path in backticks. A job refuses to resume from a checkpoint
-    /// folder in which this sink had another. It must hold no secret.
+    /// Says which output this is, by default its [path](Self::output_path). A job refuses to resume
+    /// from a checkpoint folder in which this sink had another. It must hold no secret.
     fn identity(&self) -> Option<String> {
-        None
+        let path = self.output_path()?;
+        let path = path.strip_prefix(".").unwrap_or(path).components();
+        Some(format!("`{}`", path.as_path().display()))
     }
 
     /// Runs once before any subtask, and after the pending output of a restored checkpoint has been
@@ -53,6 +57,12 @@ pub trait Sink<T>: Send + Sync {
 
     /// Runs once after a [`begin`](Self::begin), however the job has ended, unless the process is killed.
     fn end(&self) {}
+
+    /// The file or folder that the sink writes, if any, so that the job's sources can pass over it;
+    /// see [`SplitHint`](crate::stream::source::SplitHint).
+    fn output_path(&self) -> Option<&Path> {
+        None
+    }
 }
 
 /// Writes the output of one attempt.
@@ -72,6 +82,7 @@ pub trait SinkWriter<T> {
 #[derive(Clone, Debug)]
 pub struct Begin {
     pub(crate) has_checkpoints: bool,
+    pub(crate) is_remote: bool,
     pub(crate) restored_checkpoint: Option<u64>,
 }
 
@@ -80,6 +91,11 @@ impl Begin {
     /// for every streaming job: one that is unbounded, takes checkpoints, or is restored.
     pub fn has_checkpoints(&self) -> bool {
         self.has_checkpoints
+    }
+
+    /// Whether the writers run in other processes, which may be another user's.
+    pub fn is_remote(&self) -> bool {
+        self.is_remote
     }
 
     /// The checkpoint or savepoint that the job resumes from. What later ones committed will be

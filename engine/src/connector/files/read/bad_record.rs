@@ -6,7 +6,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use super::chunks::Origin;
-use crate::connector::files::error::Place;
+use crate::connector::files::error::Location;
 use crate::connector::files::{FileError, FileErrorKind};
 
 /// A row of CSV or a line of JSON that does not fit the record's type.
@@ -83,13 +83,13 @@ impl BadRecord {
 
     pub(super) fn into_error(self, origin: &Origin<'_>) -> FileError {
         let (line, column) = (self.line, self.column);
-        FileError::new(origin.path, FileErrorKind::Record(Box::new(self))).at(line, column)
+        FileError::new(&origin.file.path, FileErrorKind::Record(Box::new(self))).at(line, column)
     }
 }
 
 impl fmt::Display for BadRecord {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let place = Place(self.path(), Some(self.line), self.column);
+        let place = Location(self.path(), Some(self.line), self.column);
         write!(formatter, "{place}{}", self.fault())
     }
 }
@@ -115,7 +115,7 @@ impl Fault {
         text: &[u8],
     ) -> Result<BadRecord, FileError> {
         Ok(BadRecord {
-            path: origin.path.display().to_string(),
+            path: origin.file.path.display().to_string(),
             line: origin.line_after(before)?,
             column: self.column,
             field: self.field,

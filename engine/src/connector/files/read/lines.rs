@@ -58,6 +58,10 @@ impl Source for Lines {
     type Split = Split;
     type Extent = Bounded;
 
+    fn identity(&self) -> Option<String> {
+        self.files.identity()
+    }
+
     fn splits(&self, hint: &SplitHint) -> Result<Vec<Split>, BoxError> {
         self.files.splits(hint)
     }

@@ -5,12 +5,15 @@ use std::fs;
 use std::path::PathBuf;
 use std::sync::Mutex;
 
+use super::chunk_size::ChunkSize;
 use super::chunks::{Chunk, Chunks};
 use super::framing::Framing;
 use super::input::Access;
 use super::line_index::LineIndex;
-use super::paths::{Paths, list};
+use super::listing::list;
+use super::paths::Paths;
 use super::splits::{Cuts, Span, Split, WHOLE, cut};
+use super::version::Confirmed;
 use crate::base::{BoxError, Progress};
 use crate::connector::files::{FileError, FileErrorKind};
 use crate::connector::lock;
@@ -28,6 +31,7 @@ pub(super) struct Files {
     paths: Vec<PathBuf>,
     pub(super) framing: Framing,
     index: LineIndex,
+    versions: Confirmed,
     opened_pipes: Mutex<HashSet<PathBuf>>,
 }
 
@@ -37,14 +41,24 @@ impl Files {
             paths: paths.to_paths(),
             framing,
             index: LineIndex::default(),
+            versions: Confirmed::default(),
             opened_pipes: Mutex::default(),
         }
     }
 
+    pub(super) fn identity(&self) -> Option<String> {
+        let paths = self
+            .paths
+            .iter()
+            .map(|path| path.strip_prefix(".").unwrap_or(path));
+        let names = paths.map(|path| format!("`{}`", path.components().as_path().display()));
+        Some(Vec::from_iter(names).join(", "))
+    }
+
     pub(super) fn splits(&self, hint: &SplitHint) -> Result<Vec<Split>, BoxError> {
-        let files = list(&self.paths)?;
+        let files = list(&self.paths, hint)?;
         if self.framing == Framing::Lines {
-            return Ok(cut(files, hint, Cuts::Allowed));
+            return Ok(cut(files, hint, Cuts::Allowed)?);
         }
         // Cutting costs a pass over the file, which a lone subtask would gain nothing from.
         let cuts = if hint.parallelism() > 1 {
@@ -52,7 +66,7 @@ impl Files {
         } else {
             Cuts::None
         };
-        let mut splits = cut(files, hint, cuts);
+        let mut splits = cut(files, hint, cuts)?;
         self.align(&mut splits)?;
         Ok(splits)
     }
@@ -81,13 +95,16 @@ impl Files {
             files: self,
             decoder,
             current: None,
+            chunk_size: ChunkSize::default(),
             waiting: split.into_iter().map(Span::from).collect(),
         }
     }
 
-    pub(super) fn open(&self, span: Span) -> Result<Chunks<'_>, FileError> {
-        if span.end == WHOLE {
-            let path = &span.path;
+    pub(super) fn open(&self, mut span: Span) -> Result<Chunks<'_>, FileError> {
+        let path = &span.file.path;
+        if let Some(version) = &mut span.file.version {
+            *version = self.versions.confirm(path, *version)?;
+        } else if span.end == WHOLE {
             let metadata = fs::metadata(path).map_err(FileError::reading(path))?;
             if Access::of(path, &metadata) == Access::Pipe
                 && (span.start > 0 || !lock(&self.opened_pipes).insert(path.clone()))
@@ -104,6 +121,7 @@ pub(super) struct Reader<'f, D, F> {
     decoder: F,
     current: Option<(Chunks<'f>, D)>,
     waiting: VecDeque<Span>,
+    chunk_size: ChunkSize,
 }
 
 impl<S, D, F> SplitReader<S> for Reader<'_, D, F>
@@ -123,8 +141,8 @@ where
                 self.current.insert((chunks, (self.decoder)(&span)?))
             }
         };
-        match chunks.next()? {
-            Some(chunk) => decoder.decode(chunk, out)?,
+        match chunks.next_of(self.chunk_size.bytes())? {
+            Some(chunk) => self.chunk_size.time(|| decoder.decode(chunk, out))?,
             None => self.current = None,
         }
         Ok(Progress::More)
@@ -133,6 +151,8 @@ where
     fn position(&self) -> Split {
         let current = self.current.iter().map(|(chunks, _)| chunks.rest());
         let spans = current.chain(&self.waiting);
-        spans.map(|span| span.clone().into()).collect()
+        // A file that has been read to its end is free to change.
+        let unread = spans.filter(|span| span.start < span.end);
+        unread.map(|span| span.clone().into()).collect()
     }
 }

@@ -5,15 +5,17 @@ use std::io::{self, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use memchr::memrchr;
+use memchr::{memchr, memrchr};
 
 use super::MAX_RECORD_BYTES;
+use super::chunk_size::ChunkSize;
 use super::chunks::{CHUNK_BYTES, Chunk, Origin};
 use super::framing::Framing;
-use super::input::{Access, text_start};
+use super::input::{Access, InputFile};
 use super::line_index::LineIndex;
 use super::lines::{TextDecoder, lines_of};
 use super::reader::Decode;
+use super::signature::text_start;
 use crate::base::{BoxError, Progress, Subtask};
 use crate::connector::files::{FileError, FileErrorKind};
 use crate::stream::source::{LendingSource, Source, SplitHint, SplitReader, lend};
@@ -93,6 +95,7 @@ impl Source for Tail {
             position,
             unchanged: None,
             pause: MIN_PAUSE,
+            chunk_size: ChunkSize::default(),
         })
     }
 }
@@ -105,6 +108,7 @@ struct TailReader<'t> {
     /// The file's length and time when it last had no new line.
     unchanged: Option<(u64, Option<SystemTime>)>,
     pause: Duration,
+    chunk_size: ChunkSize,
 }
 
 impl SplitReader<Tail> for TailReader<'_> {
@@ -137,13 +141,17 @@ impl TailReader<'_> {
             return Err(FileError::new(self.path, FileErrorKind::Changed));
         }
         let index = LineIndex::default();
-        let origin = Origin::new(self.path, offset, Framing::Lines, &index, None);
+        let (path, version) = (self.path.to_owned(), None);
+        let file = InputFile { path, version };
+        let origin = Origin::new(&file, offset, Framing::Lines, &index, None);
         let Some(end) = end else {
             if bytes.len() - checked > MAX_RECORD_BYTES {
                 return Err(origin.error_in_line(&[], FileErrorKind::TooLong));
             }
             return Ok(false);
         };
+        let enough = checked.saturating_add(self.chunk_size.bytes()).min(end - 1);
+        let end = memchr(b'\n', &bytes[enough..]).map_or(end, |at| enough + at + 1);
         bytes.truncate(end);
         let next_checked = &bytes[end.saturating_sub(CHECKED_BYTES as usize)..];
         self.position = (
@@ -155,7 +163,8 @@ impl TailReader<'_> {
             _ => checked,
         };
         bytes.drain(..start);
-        self.decoder.decode(Chunk { bytes, origin }, out)?;
+        let chunk = Chunk { bytes, origin };
+        self.chunk_size.time(|| self.decoder.decode(chunk, out))?;
         Ok(true)
     }
 

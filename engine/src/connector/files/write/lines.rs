@@ -5,7 +5,7 @@ use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
 use super::FileSink;
-use super::piece::Output;
+use super::piece::PieceWriter;
 use super::writer::{BUFFER_BYTES, Format};
 
 /// One line of text for each record.
@@ -21,9 +21,9 @@ impl FileSink<LineFormat> {
 
 impl<T: Display> Format<T> for LineFormat {
     const EXTENSION: &str = "txt";
-    type Encoder = BufWriter<Output>;
+    type Encoder = BufWriter<PieceWriter>;
 
-    fn encoder(&self, output: Output) -> Self::Encoder {
+    fn encoder(&self, output: PieceWriter) -> Self::Encoder {
         BufWriter::with_capacity(BUFFER_BYTES, output)
     }
 

@@ -6,14 +6,18 @@
 
 #[cfg(feature = "csv")]
 mod csv;
+#[cfg(feature = "json")]
+mod finite;
 mod folders;
 #[cfg(feature = "json")]
 mod json;
-mod ledger;
 mod lines;
+mod markers;
+#[cfg(feature = "gzip")]
+mod member;
 mod parts;
 mod piece;
-#[cfg(all(unix, feature = "remote"))]
+#[cfg(unix)]
 mod sharing;
 mod single;
 mod staged_file;
@@ -92,8 +96,13 @@ impl<T, F: Format<T>> Sink<T> for FileSink<F> {
             return Err(error.into());
         }
         // Where this fails, only a subtask of another user is affected, and it says so.
-        #[cfg(all(unix, feature = "remote"))]
-        drop(sharing::admit_writers(&staging.folder));
+        #[cfg(unix)]
+        if begin.is_remote() {
+            let markers = staging.markers.as_ref().map(|markers| &markers.0);
+            for folder in markers.into_iter().chain([&staging.folder]) {
+                _ = sharing::admit_writers(folder);
+            }
+        }
         *lock(&self.locked) = Some((staging, lock_file));
         Ok(())
     }
@@ -103,7 +112,9 @@ impl<T, F: Format<T>> Sink<T> for FileSink<F> {
     }
 
     fn precommit(&self, pending: Vec<Pending>) -> Result<Vec<Pending>, BoxError> {
-        let whole = SingleFile::at(&self.path)?.join(Piece::from_pending(pending))?;
+        let header = self.format.header_without_records();
+        let header = header.map_err(FileError::writing(&self.path))?;
+        let whole = SingleFile::at(&self.path)?.join(Piece::from_pending(pending), &header)?;
         Ok(vec![whole.into_pending()])
     }
 
@@ -124,10 +135,14 @@ impl<T, F: Format<T>> Sink<T> for FileSink<F> {
         }
     }
 
+    fn output_path(&self) -> Option<&Path> {
+        Some(&self.path)
+    }
+
     fn end(&self) {
         if let Some((staging, lock_file)) = lock(&self.locked).take() {
             // What a streaming job leaves may belong to a checkpoint, which the next run commits.
-            if staging.ledger.is_none() {
+            if staging.markers.is_none() {
                 _ = staging.clear();
             }
             staging.unlock(lock_file);

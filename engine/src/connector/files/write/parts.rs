@@ -5,7 +5,7 @@ use std::io;
 use std::path::Path;
 
 use super::folders::{self, names_in};
-use super::ledger::Ledger;
+use super::markers::Markers;
 use super::piece::Piece;
 use super::staged_file::with_descriptor;
 use super::staging::Staging;
@@ -21,7 +21,7 @@ impl Parts<'_> {
         Staging {
             folder: self.0.join(".staging"),
             output: self.0.to_owned(),
-            ledger: Some(Ledger::of(self.0)),
+            markers: Some(Markers::of(self.0)),
         }
     }
 
@@ -77,16 +77,16 @@ impl Parts<'_> {
         if pieces.is_empty() || !self.0.is_dir() {
             return Ok(());
         }
-        let (ledger, mut was_listed) = (Ledger::of(self.0), false);
+        let (markers, mut was_listed) = (Markers::of(self.0), false);
         for name in staged {
-            was_listed |= self.commit(name, checkpoint, &ledger).map_err(&failure)?;
+            was_listed |= self.commit(name, checkpoint, &markers).map_err(&failure)?;
         }
         if !moved_before.is_empty() {
             self.confirm(&moved_before, checkpoint)?;
         }
         with_descriptor(|| {
             folders::sync(self.0)?;
-            if was_listed { ledger.sync() } else { Ok(()) }
+            if was_listed { markers.sync() } else { Ok(()) }
         })
         .map_err(failure)
     }
@@ -107,27 +107,27 @@ impl Parts<'_> {
             Err(error) => return Err(staging.failure()(error)),
         }
         if self.0.join(part_name(checkpoint, name)).is_file() {
-            _ = Ledger::of(self.0).remove(name);
+            _ = Markers::of(self.0).remove(name);
             return Ok(false);
         }
-        if Ledger::of(self.0).has(name) || (has_begun && !staging.folder.is_dir()) {
+        if Markers::of(self.0).has(name) || (has_begun && !staging.folder.is_dir()) {
             return Err(lost());
         }
-        match origin.filter(|origin| Ledger::of(origin).has(name)) {
+        match origin.filter(|origin| Markers::of(origin).has(name)) {
             Some(origin) => Err(FileError::new(origin, FileErrorKind::LeftBehind)),
             None => Ok(false),
         }
     }
 
-    /// Makes a part of a staged piece, and returns whether it was in the ledger. It leaves the ledger
+    /// Makes a part of a staged piece, and returns whether it was in the markers. It leaves the markers
     /// first, since a reader may take the part at once.
-    fn commit(&self, name: &str, checkpoint: u64, ledger: &Ledger) -> io::Result<bool> {
-        let was_listed = ledger.remove(name)?;
+    fn commit(&self, name: &str, checkpoint: u64, markers: &Markers) -> io::Result<bool> {
+        let was_listed = markers.remove(name)?;
         let part = self.0.join(part_name(checkpoint, name));
         match fs::rename(self.staging().folder.join(name), &part) {
             // On a cluster, another attempt may have been quicker.
             Err(error) if !part.is_file() => {
-                _ = ledger.add(name);
+                _ = markers.add(name);
                 Err(error)
             }
             _ => Ok(was_listed),

@@ -41,55 +41,66 @@ pub(super) fn check_compression(output: &Path) -> Result<(), FileError> {
     Ok(())
 }
 
-/// A file that is being written. Compressed, it is one gzip member, and members can be joined as they are.
-pub enum Output {
-    Plain(File),
-    #[cfg(feature = "gzip")]
-    Compressed(Box<flate2::write::GzEncoder<File>>),
+/// Adds the rest of `records` to the piece `whole`. Returns by how much that has grown.
+pub(super) fn append(
+    whole: &mut std::fs::File,
+    records: &mut std::fs::File,
+    output: &Path,
+) -> io::Result<u64> {
+    match gzip::is_named(output) {
+        #[cfg(feature = "gzip")]
+        true => super::member::append(whole, records),
+        _ => io::copy(records, whole),
+    }
 }
 
-impl Output {
+/// A file that is being written.
+pub enum PieceWriter {
+    Plain(File),
+    #[cfg(feature = "gzip")]
+    Compressed(Box<super::member::Member<File>>),
+}
+
+impl PieceWriter {
     /// Writes a header to `file`, for the path `output`. Also returns where the records will start.
     pub(super) fn start(mut file: File, output: &Path, header: &[u8]) -> io::Result<(Self, u64)> {
-        if !header.is_empty() {
-            let mut member = Output::member(file, output);
-            member.write_all(header)?;
-            file = member.finish()?;
-        }
-        let start = file.stream_position()?;
-        Ok((Output::member(file, output), start))
-    }
-
-    fn member(file: File, output: &Path) -> Self {
         match gzip::is_named(output) {
             #[cfg(feature = "gzip")]
             true => {
-                let encoder = flate2::write::GzEncoder::new(file, Default::default());
-                Output::Compressed(Box::new(encoder))
+                let mut member = super::member::Member::start(file, header)?;
+                let start = member.file.stream_position()?;
+                Ok((PieceWriter::Compressed(Box::new(member)), start))
             }
-            _ => Output::Plain(file),
+            _ => {
+                file.write_all(header)?;
+                let start = file.stream_position()?;
+                Ok((PieceWriter::Plain(file), start))
+            }
         }
     }
 
     pub(super) fn finish(self) -> io::Result<File> {
         match self {
-            Output::Plain(file) => Ok(file),
+            PieceWriter::Plain(file) => Ok(file),
             #[cfg(feature = "gzip")]
-            Output::Compressed(encoder) => encoder.finish(),
+            PieceWriter::Compressed(member) => member.finish(),
         }
     }
 }
 
-impl Write for Output {
+impl Write for PieceWriter {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         match self {
-            Output::Plain(file) => file.write(bytes),
+            PieceWriter::Plain(file) => file.write(bytes),
             #[cfg(feature = "gzip")]
-            Output::Compressed(encoder) => encoder.write(bytes),
+            PieceWriter::Compressed(member) => {
+                member.write(bytes, flate2::FlushCompress::None)?;
+                Ok(bytes.len())
+            }
         }
     }
 
-    /// Nothing reads the file before [`finish`](Output::finish).
+    /// Nothing reads the file before [`finish`](PieceWriter::finish).
     fn flush(&mut self) -> io::Result<()> {
         Ok(())
     }

@@ -6,7 +6,7 @@ use std::io::{self, Seek, SeekFrom};
 use std::path::{self, Path, PathBuf};
 
 use super::folders;
-use super::piece::{Output, Piece};
+use super::piece::{Piece, PieceWriter};
 use super::staged_file::StagedFile;
 use super::staging::Staging;
 use crate::connector::files::{FileError, FileErrorKind, is_descriptor};
@@ -41,22 +41,24 @@ impl<'p> SingleFile<'p> {
         Staging {
             folder: self.folder.join(name),
             output: self.output.to_owned(),
-            ledger: None,
+            markers: None,
         }
     }
 
-    /// Appends the other pieces to the first, and makes it durable.
-    pub(super) fn join(&self, pieces: Vec<Piece>) -> Result<Piece, FileError> {
-        self.try_join(&self.staging().folder, pieces)
+    /// Appends the other pieces to the first, and makes it durable. Without pieces, it has `header`.
+    pub(super) fn join(&self, pieces: Vec<Piece>, header: &[u8]) -> Result<Piece, FileError> {
+        self.try_join(&self.staging().folder, pieces, header)
             .map_err(FileError::writing(self.output))
     }
 
-    fn try_join(&self, staging: &Path, pieces: Vec<Piece>) -> io::Result<Piece> {
+    fn try_join(&self, staging: &Path, pieces: Vec<Piece>, header: &[u8]) -> io::Result<Piece> {
         let mut pieces = pieces.into_iter();
-        let mut whole = pieces.next().map_or_else(|| self.empty(staging), Ok)?;
-        #[cfg(all(unix, feature = "remote"))]
+        let mut whole = pieces
+            .next()
+            .map_or_else(|| self.empty(staging, header), Ok)?;
+        #[cfg(unix)]
         super::sharing::take_over(&staging.join(&whole.name))?;
-        let mut file = open(staging, &whole, File::options().write(true))?;
+        let mut file = open(staging, &whole, File::options().read(true).write(true))?;
         file.seek(SeekFrom::End(0))?;
         for piece in pieces {
             if piece.header != whole.header {
@@ -64,7 +66,7 @@ impl<'p> SingleFile<'p> {
             }
             let mut records = open(staging, &piece, File::options().read(true))?;
             records.seek(SeekFrom::Start(piece.records.0))?;
-            whole.records.1 += io::copy(&mut records, &mut file)?;
+            whole.records.1 += super::piece::append(&mut file, &mut records, self.output)?;
             drop(records);
             fs::remove_file(staging.join(&piece.name))?;
         }
@@ -106,10 +108,13 @@ impl<'p> SingleFile<'p> {
         Ok(())
     }
 
-    fn empty(&self, staging: &Path) -> io::Result<Piece> {
+    fn empty(&self, staging: &Path, header: &[u8]) -> io::Result<Piece> {
         let name = String::from("empty");
-        let (output, _) =
-            Output::start(StagedFile::create(staging.join(&name))?, self.output, &[])?;
+        let (output, _) = PieceWriter::start(
+            StagedFile::create(staging.join(&name))?,
+            self.output,
+            header,
+        )?;
         Ok(Piece {
             name,
             header: Vec::new(),

@@ -5,7 +5,7 @@ use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 use super::folders;
-use super::ledger::Ledger;
+use super::markers::Markers;
 use crate::connector::files::{FileError, FileErrorKind};
 
 const LOCK: &str = "lock";
@@ -18,7 +18,7 @@ pub(super) struct Staging {
     /// The path that the user named, for errors.
     pub(super) output: PathBuf,
     /// Only a streaming job has one.
-    pub(super) ledger: Option<Ledger>,
+    pub(super) markers: Option<Markers>,
 }
 
 impl Staging {
@@ -51,8 +51,8 @@ impl Staging {
 
     /// Unlocks the folder, and removes it if it holds no pieces.
     pub(super) fn unlock(&self, lock_file: File) {
-        if let Some(Ledger(ledger)) = &self.ledger {
-            _ = fs::remove_dir(ledger);
+        if let Some(Markers(markers)) = &self.markers {
+            _ = fs::remove_dir(markers);
         }
         _ = fs::remove_file(self.folder.join(LOCK));
         // A process that another thread is starting holds a copy of the handle for a moment.
@@ -66,15 +66,17 @@ impl Staging {
         let names = folders::names_in(&self.folder).map_err(self.failure())?;
         let pieces = names.iter().filter(|name| *name != LOCK);
         pieces.for_each(|name| self.remove(name));
-        let ledger = self.ledger.as_ref();
-        ledger.map_or(Ok(()), Ledger::reset).map_err(self.failure())
+        let markers = self.markers.as_ref();
+        markers
+            .map_or(Ok(()), Markers::reset)
+            .map_err(self.failure())
     }
 
     /// A piece that cannot be removed does no harm, and the next run tries again.
     pub(super) fn remove(&self, name: &str) {
         _ = fs::remove_file(self.folder.join(name));
-        if let Some(ledger) = &self.ledger {
-            _ = ledger.remove(name);
+        if let Some(markers) = &self.markers {
+            _ = markers.remove(name);
         }
     }
 

@@ -4,7 +4,7 @@ use std::io::{self, BufWriter, Seek};
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use super::parts::Parts;
-use super::piece::{Output, Pending, Piece};
+use super::piece::{Pending, Piece, PieceWriter};
 use super::staged_file::StagedFile;
 use super::staging::Staging;
 use crate::base::{BoxError, Subtask};
@@ -24,18 +24,23 @@ pub trait Format<T>: Send + Sync {
         Ok(Vec::new())
     }
 
-    fn encoder(&self, output: Output) -> Self::Encoder;
+    /// All the text of a file without records.
+    fn header_without_records(&self) -> io::Result<Vec<u8>> {
+        Ok(Vec::new())
+    }
+
+    fn encoder(&self, output: PieceWriter) -> Self::Encoder;
 
     fn encode(encoder: &mut Self::Encoder, record: &T) -> io::Result<()>;
 }
 
 /// Buffers the text of records.
 pub trait Encoder {
-    fn into_output(self) -> io::Result<Output>;
+    fn into_output(self) -> io::Result<PieceWriter>;
 }
 
-impl Encoder for BufWriter<Output> {
-    fn into_output(self) -> io::Result<Output> {
+impl Encoder for BufWriter<PieceWriter> {
+    fn into_output(self) -> io::Result<PieceWriter> {
         self.into_inner().map_err(io::IntoInnerError::into_error)
     }
 }
@@ -55,7 +60,7 @@ pub(super) struct Writer<'f, F, E> {
 
 impl<'f, F, E: Encoder> Writer<'f, F, E> {
     pub(super) fn new(format: &'f F, staging: Staging, subtask: &Subtask) -> Self {
-        let parts = staging.ledger.as_ref().map(|_| Parts(&staging.output));
+        let parts = staging.markers.as_ref().map(|_| Parts(&staging.output));
         Writer {
             format,
             origin: parts.map(|parts| parts.origin()).unwrap_or_default(),
@@ -80,7 +85,7 @@ impl<'f, F, E: Encoder> Writer<'f, F, E> {
             header,
             records: (0, 0),
         });
-        let (output, start) = Output::start(file, &self.staging.output, &piece.header)?;
+        let (output, start) = PieceWriter::start(file, &self.staging.output, &piece.header)?;
         piece.records.0 = start;
         Ok(self.encoder.insert(self.format.encoder(output)))
     }
@@ -98,8 +103,8 @@ impl<'f, F, E: Encoder> Writer<'f, F, E> {
     fn close(&self, encoder: E) -> io::Result<u64> {
         let mut file = encoder.into_output()?.finish()?;
         // In a batch job only the joined file must survive a power cut.
-        if let (Some(ledger), Some(piece)) = (&self.staging.ledger, &self.piece) {
-            ledger.add(&piece.name)?;
+        if let (Some(markers), Some(piece)) = (&self.staging.markers, &self.piece) {
+            markers.add(&piece.name)?;
             file.sync()?;
         }
         file.stream_position()

@@ -70,7 +70,7 @@ impl<'s, 'p> Coordinator<'s, 'p> {
             handle,
             state,
             network: Network::new(job, job.memory(storage)),
-            lifecycle: Lifecycle::new(job),
+            lifecycle: Lifecycle::new(job, false),
             collected: Collected::new(),
             splits: HashMap::new(),
             running: HashMap::new(),

@@ -1,7 +1,7 @@
 //! Which pieces of a streaming job have yet to be committed.
 //!
 //! A piece that is neither staged nor a part was lost, or was committed and then taken by a reader.
-//! An empty file of its name tells these apart. It lies outside the staging folder, to outlive that.
+//! A marker, an empty file of its name, tells these apart. It lies outside the staging folder, to outlive that.
 
 use std::fs::{self, File};
 use std::io;
@@ -11,12 +11,12 @@ use super::folders;
 use super::staged_file::with_descriptor;
 
 #[derive(Debug)]
-pub(super) struct Ledger(pub(super) PathBuf);
+pub(super) struct Markers(pub(super) PathBuf);
 
-impl Ledger {
-    /// The ledger of a folder of parts.
+impl Markers {
+    /// Those of a folder of parts.
     pub(super) fn of(output: &Path) -> Self {
-        Ledger(output.join(".uncommitted"))
+        Markers(output.join(".uncommitted"))
     }
 
     pub(super) fn add(&self, piece: &str) -> io::Result<()> {
@@ -27,7 +27,7 @@ impl Ledger {
         self.0.join(piece).exists()
     }
 
-    /// Returns whether the piece was in the ledger.
+    /// Returns whether the piece had a marker.
     pub(super) fn remove(&self, piece: &str) -> io::Result<bool> {
         match fs::remove_file(self.0.join(piece)) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(false),
@@ -39,7 +39,7 @@ impl Ledger {
         folders::sync(&self.0)
     }
 
-    /// Leaves an empty ledger.
+    /// Leaves the folder of markers empty.
     pub(super) fn reset(&self) -> io::Result<()> {
         folders::create(&self.0)?;
         let pieces = folders::names_in(&self.0)?;
