@@ -1,7 +1,10 @@
 //! The largest and the smallest jobs: `cargo bench --bench scale -- sort MIB | aggregate MIB | tiny`.
 //!
 //! `sort` and `aggregate` run that many MiB of 64-byte records through a blocking edge and an operator
-//! that must hold them all, under a budget of 256 MiB. `tiny` times two vertices on ten records.
+//! that must hold them all, under a budget of 256 MiB or of a third argument.
+//! `tiny` times two vertices on ten records.
+
+mod support;
 
 use std::time::Instant;
 
@@ -9,19 +12,18 @@ use jobgraph::Error;
 use jobgraph::prelude::*;
 use jobgraph::stream::{Chain, Stream};
 
-const BUDGET: usize = 256 << 20;
-
 type Row = (u64, [u64; 7]);
 
 fn main() -> Result<(), Error> {
-    let args: Vec<_> = std::env::args()
-        .skip(1)
-        .filter(|arg| arg != "--bench")
-        .collect();
+    let args = support::arguments();
     let mebibytes = args.get(1).and_then(|size| size.parse::<u64>().ok());
+    let budget = args
+        .get(2)
+        .and_then(|size| size.parse().ok())
+        .unwrap_or(256);
     match (args.first().map(String::as_str), mebibytes) {
-        (Some("sort"), Some(size)) => measure("sort", size, sort),
-        (Some("aggregate"), Some(size)) => measure("aggregate", size, aggregate),
+        (Some("sort"), Some(size)) => measure("sort", size, budget, sort),
+        (Some("aggregate"), Some(size)) => measure("aggregate", size, budget, aggregate),
         (Some("tiny") | None, None) => tiny(),
         _ => {
             eprintln!("usage: sort MIB | aggregate MIB | tiny");
@@ -71,35 +73,28 @@ fn aggregate(count: u64) -> Job<'static, Vec<u64>> {
 fn measure(
     name: &str,
     mebibytes: u64,
+    budget: usize,
     job: fn(u64) -> Job<'static, Vec<u64>>,
 ) -> Result<(), Error> {
     let count = (mebibytes << 20) / size_of::<Row>() as u64;
     let (counts, report) = job(count)
-        .options(RunOptions::new().memory(BUDGET))
+        .options(RunOptions::new().memory(budget << 20))
         .run_with_report()?;
     assert_eq!(counts.iter().sum::<u64>(), count);
     let spilled: u64 = report
         .vertices()
         .map(|vertex| vertex.counters().bytes_spilled)
         .sum();
-    let (seconds, peak) = (
+    let (seconds, cpu, peak) = (
         report.elapsed().as_secs_f64(),
-        peak_mebibytes().map_or("null".into(), |peak| peak.to_string()),
+        support::cpu_seconds(),
+        support::peak_mebibytes(),
     );
     println!(
-        r#"{{"job":"{name}","input_mib":{mebibytes},"seconds":{seconds:.2},"spilled_mib":{},"peak_rss_mib":{peak}}}"#,
+        r#"{{"job":"{name}","input_mib":{mebibytes},"seconds":{seconds:.2},"cpu_seconds":{cpu:.2},"spilled_mib":{},"peak_rss_mib":{peak}}}"#,
         spilled >> 20
     );
     Ok(())
-}
-
-/// Only Linux has this file.
-fn peak_mebibytes() -> Option<u64> {
-    let status = std::fs::read_to_string("/proc/self/status").ok()?;
-    let line = status
-        .lines()
-        .find_map(|line| line.strip_prefix("VmHWM:"))?;
-    Some(line.split_whitespace().next()?.parse::<u64>().ok()? >> 10)
 }
 
 fn tiny() -> Result<(), Error> {

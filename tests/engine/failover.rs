@@ -113,14 +113,19 @@ fn a_users_error_keeps_its_type() {
 
 #[test]
 fn a_record_that_cannot_be_encoded_is_not_retried() {
+    #[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
+    struct Misshapen {
+        #[serde(flatten)]
+        count: u64,
+    }
     let job = job_graph! {
-        vertex values = from_iter([serde_json::json!({ "a": 1 })]);
+        vertex values = from_iter([Misshapen { count: 1 }]);
         vertex keep = values.collect();
         values -[blocking]-> keep;
     };
     let message = job.options(retrying(5)).run().unwrap_err().to_string();
     assert!(
-        message.contains("attempt 0") && message.contains("serde_json::value::Value"),
+        message.contains("attempt 0") && message.contains("Misshapen"),
         "{message}"
     );
 }

@@ -4,7 +4,10 @@ mod builder;
 mod deadlock;
 mod differential;
 mod failover;
+mod hangs;
+mod keys;
 mod operators;
+mod records;
 mod resources;
 mod routing;
 #[cfg(target_os = "linux")]

@@ -85,3 +85,53 @@ fn a_corrupt_file_reruns_its_producer() {
 fn a_lost_file_reruns_its_producers() {
     survives(|file| file.set_len(0).unwrap());
 }
+
+#[test]
+fn results_that_are_lost_together_are_made_again_in_one_restart() {
+    watched(|| {
+        let (folder, once) = (tempfile::tempdir().unwrap(), Once::new());
+        let truncate = |path| {
+            File::options()
+                .write(true)
+                .open(path)
+                .unwrap()
+                .set_len(0)
+                .unwrap()
+        };
+        let job = job_graph! {
+            vertex a [parallelism = 16] = generate(|index, count| (index..20_000).step_by(count));
+            vertex b [parallelism = 1] = a
+                .inspect(|_| once.call_once(|| open_files_in(folder.path()).into_iter().for_each(truncate)))
+                .collect();
+            a -[rebalance, blocking]-> b;
+        };
+        let options = tiny().spill_folder(folder.path());
+        let (outputs, report) = job.options(options).run_with_report().unwrap();
+        assert!(sorted(outputs.b).into_iter().eq(0..20_000));
+        assert_eq!(report.vertex("b").unwrap().attempts().len(), 2);
+    });
+}
+
+#[test]
+fn one_giant_join_key_needs_few_files() {
+    watched(|| {
+        let (folder, files) = (tempfile::tempdir().unwrap(), AtomicUsize::new(0));
+        let job = job_graph! {
+            vertex probe = from_iter([(0, ())]);
+            vertex build = from_iter(0..100_000).map(|n| (0, n));
+            vertex rows = probe.join(build).map(|(_, (_, n))| n).inspect(|&n| {
+                if n == 0 {
+                    files.store(open_files_in(folder.path()).len(), Ordering::SeqCst);
+                }
+            }).collect();
+            probe -[hash]-> rows;
+            build -[hash]-> rows;
+        };
+        let outputs = job
+            .options(tiny().spill_folder(folder.path()))
+            .run()
+            .unwrap();
+        assert!(outputs.rows.into_iter().eq(0..100_000));
+        assert!((1..=2).contains(&files.into_inner()));
+    });
+}

@@ -194,16 +194,111 @@ fn bad_options_are_refused_with_their_cause() {
 }
 
 #[test]
-fn a_dynamic_graph_refuses_checkpoints() {
-    let folder = tempfile::tempdir().unwrap();
-    let job = job_graph! { vertex numbers [parallelism = auto] = from_iter([1]).collect(); };
-    assert_eq!(
-        job.options(checkpointing(folder.path()))
-            .run()
-            .unwrap_err()
-            .to_string(),
-        "cannot take or restore checkpoints: the graph is dynamic, since `numbers` has \
-         `parallelism = auto`; give it a number"
+fn an_auto_vertex_is_decided_at_the_start_and_keeps_its_parallelism() {
+    let (folder, feed, vault) = (
+        tempfile::tempdir().unwrap(),
+        Feed::of(100),
+        Vault::default(),
     );
-    assert!(names(folder.path()).is_empty());
+    let run = |slots, script: &dyn Fn(&jobgraph::JobHandle)| {
+        let job = job_graph! {
+                   vertex numbers [parallelism = auto] = feed.numbers::<jobgraph::stream::Unbounded>().map(|n| (n % KEYS, 1_u64));
+                   vertex counts [parallelism = 2] = numbers.running_reduce(|a, b| a + b).write(&vault);
+        numbers -[hash]-> counts;
+        };
+        let (_, report) = drive(
+            job.options(checkpointing(folder.path()).slots(slots)),
+            script,
+        )
+        .unwrap();
+        report.vertex("numbers").unwrap().parallelism()
+    };
+    let stop = |job: &jobgraph::JobHandle| {
+        feed.await_reading(50);
+        job.stop_with_savepoint(folder.path().join("savepoint"), PATIENCE)
+            .unwrap();
+    };
+    assert_eq!(run(3, &stop), Some(3));
+    feed.release(200);
+    assert_eq!(run(8, &|_| _ = feed.close()), Some(3));
+    assert_eq!(vault.committed(), counts_of(200));
+}
+
+#[test]
+fn a_folder_is_not_resumed_with_another_input_or_output() {
+    let root = tempfile::tempdir().unwrap();
+    let run = |input: &str, output: &str| {
+        let (input, output) = (root.path().join(input), root.path().join(output));
+        let job = job_graph! { vertex copy = read_lines(input).write_lines(output); };
+        job.options(only_at_the_end(&root.path().join("state")))
+            .run()
+            .map(drop)
+    };
+    for name in ["a.txt", "b.txt"] {
+        fs::write(root.path().join(name), name).unwrap();
+    }
+    run("a.txt", "a").unwrap();
+    for (input, output, named) in [
+        ("b.txt", "b", "b.txt`"),
+        ("b.txt", "a", "b.txt`"),
+        ("a.txt", "b", "b`"),
+    ] {
+        let error = run(input, output).unwrap_err();
+        assert!(
+            matches!(error, Error::Checkpoint(CheckpointError::OtherJob { .. })),
+            "{error}"
+        );
+        assert!(error.to_string().contains(named), "{error}");
+    }
+    assert!(!root.path().join("b").exists());
+    run("a.txt", "a").unwrap();
+}
+
+#[test]
+fn output_of_a_checkpoint_that_cannot_be_written_is_discarded() {
+    let (root, feed, vault) = (tempfile::tempdir().unwrap(), Feed::of(10), Vault::default());
+    let (folder, savepoint) = (root.path().join("state"), root.path().join("savepoint"));
+    let job = counting(&feed, &vault, 1).options(only_at_the_end(&folder));
+    let failed = drive(job, |job| {
+        until_report(job, |report| {
+            report.vertex("counts").unwrap().counters().records_out == 10
+        });
+        fs::write(file(&folder, 1), "in the way").unwrap();
+        job.savepoint(&savepoint, PATIENCE).unwrap_err();
+    });
+    assert!(matches!(
+        failed,
+        Err(Error::Checkpoint(CheckpointError::Io { .. }))
+    ));
+    assert!(vault.committed().is_empty() && !vault.has_open_transactions());
+    assert!(
+        !savepoint.exists(),
+        "it would count on the discarded output"
+    );
+}
+
+#[test]
+fn state_that_cannot_be_restored_completes_no_checkpoint() {
+    #[derive(Clone, serde::Serialize, serde::Deserialize)]
+    #[serde(try_from = "u8")]
+    struct Small(u8);
+    impl TryFrom<u8> for Small {
+        type Error = &'static str;
+
+        fn try_from(number: u8) -> Result<Self, Self::Error> {
+            (number < 100).then_some(Small(number)).ok_or("too large")
+        }
+    }
+    let folder = tempfile::tempdir().unwrap();
+    let job = job_graph! {
+        vertex numbers = from_iter(0..=100).map(|n| (n, n));
+        vertex latest = numbers.running_fold(Small(0), |_, n| Small(n)).for_each(drop);
+        numbers -[hash]-> latest;
+    };
+    let error = job
+        .options(only_at_the_end(folder.path()))
+        .run()
+        .unwrap_err();
+    assert!(error.to_string().contains("too large"), "{error}");
+    assert_eq!(names(folder.path()), ["lock"]);
 }

@@ -6,8 +6,11 @@ mod diagnosis;
 mod failover;
 mod fixture;
 mod folder;
+mod large_state;
 #[cfg(feature = "metrics")]
 mod metrics;
+mod named_state;
 mod savepoint;
+mod slow_consumers;
 mod state;
 mod support;
