@@ -14,7 +14,7 @@ use std::time::{Duration, Instant};
 
 use jobgraph::prelude::*;
 use jobgraph::sink::{Begin, Commit, FileSink, Sink, SinkWriter};
-use jobgraph::source::tail_lines;
+
 use jobgraph::{BoxError, Subtask};
 use serde::{Deserialize, Serialize, Serializer};
 
@@ -26,8 +26,10 @@ const PARALLELISM: &str = "JOBGRAPH_RECOVERY_PARALLELISM";
 const REACHED: &str = "reached the point";
 const LAST_LINE: &str = "end";
 
-/// Each with the most visits that may pass before the fatal one.
-const POINTS: [(&str, u32); 8] = [
+/// A name, and the most visits that may pass before the fatal one.
+type Point = (&'static str, u32);
+
+const POINTS: [Point; 8] = [
     ("record", 2000),
     ("snapshot", 300),
     ("prepared", 8),
@@ -38,10 +40,39 @@ const POINTS: [(&str, u32); 8] = [
     ("restored", 1),
 ];
 
+#[derive(Clone, Copy)]
+struct Size {
+    keys: u32,
+    lines_at_once: usize,
+    memory: usize,
+}
+
 #[test]
 fn output_is_exactly_once_over_twenty_kills() {
+    let size = Size {
+        keys: 50,
+        lines_at_once: 20,
+        memory: 1 << 30,
+    };
+    survives_kills(size, &POINTS);
+}
+
+/// Only Linux shows the names of another process's threads.
+#[test]
+#[cfg(target_os = "linux")]
+fn state_on_disk_survives_twenty_kills_and_kills_during_merges() {
+    let size = Size {
+        keys: 20_000,
+        lines_at_once: 60,
+        memory: 1,
+    };
+    survives_kills(size, &[&[("merging", 3); 4], &POINTS[..]].concat());
+}
+
+fn survives_kills(size: Size, points: &[Point]) {
     if let Some(folder) = std::env::var_os(FOLDER) {
         return run(
+            size,
             Path::new(&folder),
             std::env::var(PARALLELISM).unwrap().parse().unwrap(),
         );
@@ -51,8 +82,9 @@ fn output_is_exactly_once_over_twenty_kills() {
     let mut input = Input {
         file: File::create(folder.join("input")).unwrap(),
         random: random.fork(),
+        size,
     };
-    let mut points: Vec<_> = POINTS.iter().cycle().take(KILLS).collect();
+    let mut points: Vec<_> = points.iter().cycle().take(KILLS).collect();
     random.shuffle(&mut points);
 
     let mut visible = BTreeMap::new();
@@ -79,9 +111,9 @@ fn output_is_exactly_once_over_twenty_kills() {
     );
 
     writeln!(input.file, "{LAST_LINE}").unwrap();
-    run(folder, 2);
+    run(size, folder, 2);
     fs::copy(folder.join("input"), undisturbed.path().join("input")).unwrap();
-    run(undisturbed.path(), 2);
+    run(size, undisturbed.path(), 2);
     let (lines, expected) = (totals_by_key(folder), totals_by_key(undisturbed.path()));
     let sales = fs::read_to_string(folder.join("input"))
         .unwrap()
@@ -98,12 +130,19 @@ fn output_is_exactly_once_over_twenty_kills() {
 struct Input {
     file: File,
     random: fastrand::Rng,
+    size: Size,
 }
 
 impl Input {
     fn grow(&mut self) {
-        let line = |_| format!("{} {}\n", self.random.u8(..50), self.random.u8(1..));
-        let lines: String = (0..20).map(line).collect();
+        let line = |_| {
+            format!(
+                "{} {}\n",
+                self.random.u32(..self.size.keys),
+                self.random.u8(1..)
+            )
+        };
+        let lines: String = (0..self.size.lines_at_once).map(line).collect();
         self.file.write_all(lines.as_bytes()).unwrap();
     }
 }
@@ -121,7 +160,10 @@ fn kill_at(point: &str, visit: u32, parallelism: u32, folder: &Path, input: &mut
     let mut torn: BTreeSet<_> = torn_files(folder).collect();
     let fatal_torn = torn.len() + visit as usize;
     let mut command = Command::new(std::env::current_exe().unwrap());
-    command.arg("--nocapture").stdout(Stdio::piped());
+    let test = std::thread::current();
+    command
+        .args(["--nocapture", "--exact", test.name().unwrap()])
+        .stdout(Stdio::piped());
     command
         .env(FOLDER, folder)
         .env(POINT, format!("{point}:{visit}"));
@@ -135,7 +177,9 @@ fn kill_at(point: &str, visit: u32, parallelism: u32, folder: &Path, input: &mut
             .any(|line| line.ends_with(REACHED))
     });
 
-    // No user code runs while a checkpoint is stored, so that point is watched for from outside.
+    // No user code runs while a checkpoint is stored or state is merged, so those points are watched
+    // for from outside.
+    let mut merges = BTreeSet::new();
     let (start, mut grown) = (Instant::now(), 0);
     while !listener.is_finished() {
         assert!(
@@ -149,6 +193,11 @@ fn kill_at(point: &str, visit: u32, parallelism: u32, folder: &Path, input: &mut
         if point == "storing" {
             torn.extend(torn_files(folder));
             if torn.len() >= fatal_torn {
+                return;
+            }
+        } else if point == "merging" {
+            merges.extend(merging_threads(&victim.0));
+            if merges.len() >= visit as usize {
                 return;
             }
         } else {
@@ -168,6 +217,17 @@ fn torn_files(folder: &Path) -> impl Iterator<Item = PathBuf> {
     files(&folder.join("checkpoints")).filter(is_torn)
 }
 
+fn merging_threads(process: &Child) -> impl Iterator<Item = PathBuf> {
+    let name = |thread: &PathBuf| fs::read_to_string(thread.join("comm")).unwrap_or_default();
+    let threads = fs::read_dir(format!("/proc/{}/task", process.id()));
+    let threads = threads
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(|thread| thread.path());
+    threads.filter(move |thread| name(thread).trim() == "state merge")
+}
+
 fn parts(folder: &Path) -> BTreeMap<PathBuf, String> {
     let visible = files(&folder.join("output")).filter(|path| path.is_file());
     visible
@@ -184,7 +244,7 @@ fn totals_by_key(folder: &Path) -> Vec<String> {
 }
 
 /// Runs until the last line has been read, or until it is killed.
-fn run(folder: &Path, parallelism: u32) {
+fn run(size: Size, folder: &Path, parallelism: u32) {
     let (ended, end) = mpsc::channel();
     let job = job_graph! {
         vertex sales = tail_lines(folder.join("input")).filter_map(|line| {
@@ -210,9 +270,13 @@ fn run(folder: &Path, parallelism: u32) {
     });
     let checkpoints =
         Checkpoints::new(folder.join("checkpoints")).interval(Duration::from_millis(10));
-    job.options(RunOptions::new().checkpoints(checkpoints))
-        .run()
-        .unwrap();
+    job.options(
+        RunOptions::new()
+            .checkpoints(checkpoints)
+            .memory(size.memory),
+    )
+    .run()
+    .unwrap();
 }
 
 /// Stops the thread for good if this is the victim's point, and the chosen visit to it.

@@ -6,7 +6,7 @@ use std::sync::mpsc::channel;
 
 use jobgraph::prelude::*;
 use jobgraph::sink::{Commit, Sink, SinkWriter};
-use jobgraph::stream::{Boxed, Stream};
+use jobgraph::stream::{Boxed, Emitter, Stream};
 use jobgraph::{BoxError, Subtask};
 use serde::{Deserialize, Serialize};
 
@@ -61,6 +61,37 @@ fn records_that_panic_when_dropped_do_not_hide_a_failure() {
         };
         let error = job.run().unwrap_err();
         assert!(error.to_string().ends_with("failed"), "{error}");
+
+        let pairs = || {
+            from_iter(0..1000).try_map(|n| {
+                if n < 999 {
+                    Ok((n, Guarded(n)))
+                } else {
+                    Err("failed")
+                }
+            })
+        };
+        let sorting =
+            job_graph! { vertex held = pairs().sort_by_key(|pair| pair.0).for_each(drop); };
+        let collecting = job_graph! { vertex held = pairs().collect(); };
+        let keyed = job_graph! {
+            vertex keys = from_iter(0..1000).map(|n| (n, ()));
+            vertex held = keys
+                .try_inspect(|pair| if pair.0 < 999 { Ok(()) } else { Err("failed") })
+                .process_by_key(|&n, _, (), _: &mut Emitter<'_, ()>| Some(Guarded(n)))
+                .for_each(drop);
+            keys -[hash]-> held;
+        };
+        for job in [sorting.map(drop), collecting.map(drop), keyed.map(drop)] {
+            let error = job.run().unwrap_err();
+            assert!(error.to_string().ends_with("failed"), "{error}");
+        }
+        let stored = job_graph! {
+            vertex input = from_iter(0..10).map(Guarded);
+            vertex output = input.for_each(std::mem::forget);
+            input -[blocking]-> output;
+        };
+        assert!(stored.run().unwrap_err().to_string().ends_with("dropped"));
     });
 }
 

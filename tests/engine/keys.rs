@@ -14,7 +14,7 @@ fn groups<K: Key>(
     exchange: Exchange,
     options: RunOptions,
 ) -> Result<usize, Error> {
-    let pairs = || from_iter(0..20_000).map(move |n| (key(n), ()));
+    let pairs = || from_iter(0..60_000).map(move |n| (key(n), ()));
     let job = match exchange {
         Exchange::Blocking => job_graph! {
             vertex input = pairs();

@@ -1,13 +1,17 @@
-//! A savepoint of format version 1, which every release must restore. Never write it anew.
+//! A savepoint of each format version, which every release must restore. Never write one anew.
 //!
-//! It was taken by stopping `job` at a parallelism of 2, after the first 60 numbers and the log's first line.
+//! `version-1.savepoint` and `version-2.savepoint` were taken by stopping `job` at a parallelism of 2,
+//! after the first 60 numbers and the log's first line. `version-2-folder` is the checkpoint folder of
+//! `large_job` at a parallelism of 2 and the least budget, stopped after the first 24 numbers.
 
-use std::path::Path;
+use std::fs;
+use std::path::{Path, PathBuf};
 
 use jobgraph::prelude::*;
 use jobgraph::report::Report;
 use jobgraph::stream::{Bounded, Unbounded};
 use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 
 use crate::support::*;
 
@@ -81,7 +85,7 @@ fn complete(
     options: RunOptions,
 ) -> (Results, Vec<String>, Report) {
     let (folder, feed) = (tempfile::tempdir().unwrap(), Feed::of(120));
-    std::fs::write(folder.path().join("log"), "first\nsecond\n").unwrap();
+    fs::write(folder.path().join("log"), "first\nsecond\n").unwrap();
     let parts = folder.path().join("parts");
     let lines = || {
         let job = job_graph! { vertex lines = read_lines(&parts).collect(); };
@@ -108,8 +112,21 @@ fn complete(
 
 #[test]
 fn the_savepoint_of_the_first_release_restores() {
-    let savepoint =
-        Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/streaming/version-1.savepoint");
+    restores(fixture("version-1.savepoint"));
+}
+
+#[test]
+fn a_savepoint_of_version_2_restores() {
+    restores(fixture("version-2.savepoint"));
+}
+
+fn fixture(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join("tests/streaming")
+        .join(name)
+}
+
+fn restores(savepoint: PathBuf) {
     let (expected, ..) = complete(&Vault::default(), 1, RunOptions::new());
 
     let vault = Vault::default();
@@ -121,4 +138,59 @@ fn the_savepoint_of_the_first_release_restores() {
     assert_eq!(lines, ["second"]);
     assert_eq!(report.vertex("copies").unwrap().counters().records_in, 60);
     assert!(report.notes().is_empty(), "{report}");
+}
+
+const LARGE_KEYS: u64 = 200;
+
+/// Has named state, segments with values in MessagePack and with removals, deferred records, and runs.
+fn large_job(feed: &Feed, parallelism: u32) -> Job<'_, [Vec<u64>; 3]> {
+    let job = job_graph! {
+        job fixture [parallelism = { parallelism }];
+        vertex keys [parallelism = 1] = feed
+            .numbers::<Bounded>()
+            .filter(|n| n % 6 == 0)
+            .flat_map(|n| (0..LARGE_KEYS).map(move |key| (key, n / 6)));
+        vertex seen = keys
+            .process_by_key(|key, state: Option<Value>, _, out| {
+                let count = state.map_or(0, |state| state["count"].as_u64().unwrap()) + 1;
+                out.emit(count);
+                (count != 4 || key % 2 == 0).then(|| json!({ "count": count, "rest": vec![0; 150] }))
+            })
+            .name_state("counts")
+            .collect();
+        vertex sums = keys
+            .fold(vec![0; 400], |mut sums, n| { sums[0] += n; sums })
+            .map(|(_, sums)| sums[0])
+            .collect();
+        vertex ordered [parallelism = 1] = keys.sort().map(|(key, n)| 10 * key + n).collect();
+        keys -[hash]-> seen;
+        keys -[hash]-> sums;
+        keys -> ordered;
+    };
+    job.map(|outputs| [sorted(outputs.seen), outputs.sums, outputs.ordered])
+}
+
+#[test]
+fn a_checkpoint_folder_of_version_2_restores() {
+    let (stored, copy) = (fixture("version-2-folder"), tempfile::tempdir().unwrap());
+    for folder in ["", "data"] {
+        fs::create_dir_all(copy.path().join(folder)).unwrap();
+        for file in fs::read_dir(stored.join(folder))
+            .unwrap()
+            .map(Result::unwrap)
+        {
+            if file.path().is_file() {
+                fs::copy(file.path(), copy.path().join(folder).join(file.file_name())).unwrap();
+            }
+        }
+    }
+    let feed = Feed::of(36);
+    let expected = large_job(feed.close(), 1).run().unwrap();
+    let job = large_job(&feed, 3).options(checkpointing(copy.path()));
+    let (results, report) = job.run_with_report().unwrap();
+    assert_eq!(results, expected);
+    assert_eq!(
+        report.vertex("sums").unwrap().counters().records_in,
+        2 * LARGE_KEYS
+    );
 }

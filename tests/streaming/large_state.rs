@@ -266,6 +266,73 @@ fn keys_whose_hash_has_changed_are_routed_anew() {
 }
 
 #[test]
+fn one_key_with_another_hash_among_many_is_noticed() {
+    static IS_NEW_BUILD: AtomicBool = AtomicBool::new(false);
+    #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+    struct Id(u32);
+    impl Hash for Id {
+        fn hash<H: Hasher>(&self, hasher: &mut H) {
+            (self.0, self.0 == 5000 && IS_NEW_BUILD.load(SeqCst)).hash(hasher);
+        }
+    }
+    let folder = tempfile::tempdir().unwrap();
+    let run = || count((0..10_000).map(Id), 1, at_the_end(folder.path(), 1));
+    run().unwrap();
+    IS_NEW_BUILD.store(true, SeqCst);
+    let error = run().unwrap_err().to_string();
+    assert!(error.contains("no longer hash as they did"), "{error}");
+}
+
+#[test]
+fn restored_state_that_fits_stays_in_memory() {
+    let folder = tempfile::tempdir().unwrap();
+    let run = |keys| count(0..keys, 1, at_the_end(folder.path(), 24 << 20)).unwrap();
+    (0..3).for_each(|round| _ = run(10_000 - 3000 * round));
+    let (sum, report) = run(10_000);
+    assert_eq!((sum, spilled(&report, "counts")), (31_000, 0));
+}
+
+#[test]
+fn a_join_key_with_more_rows_than_the_budget_finds_them_all() {
+    let folder = tempfile::tempdir().unwrap();
+    let job = job_graph! {
+        vertex rows = from_iter(0..100_000_u64).map(|n| ((), n));
+        vertex probes = from_iter([((), ()); 2]);
+        vertex found = probes.join(rows).map(|(_, (_, row))| row).collect();
+        rows -[hash]-> found;
+        probes -[hash]-> found;
+    };
+    let (outputs, report) = job
+        .options(at_the_end(folder.path(), 1))
+        .run_with_report()
+        .unwrap();
+    assert!(outputs.found.into_iter().eq((0..100_000).chain(0..100_000)));
+    assert!(spilled(&report, "found") > 0);
+}
+
+#[test]
+#[cfg(unix)]
+fn a_data_file_that_cannot_be_opened_is_not_taken_for_damage() {
+    let folder = tempfile::tempdir().unwrap();
+    let run = |keys| count(0..keys, 1, at_the_end(folder.path(), 1 << 30));
+    run(10_000).unwrap();
+    let first = data_files(folder.path());
+    run(100).unwrap();
+    let newest = data_files(folder.path())
+        .into_iter()
+        .find(|file| !first.contains(file))
+        .unwrap();
+    // Permissions do not stop root, but a link to itself does.
+    fs::remove_file(&newest).unwrap();
+    std::os::unix::fs::symlink(&newest, &newest).unwrap();
+    let error = run(100).unwrap_err().to_string();
+    assert!(
+        error.contains(&format!("cannot read `{}`", newest.display())),
+        "{error}"
+    );
+}
+
+#[test]
 fn running_results_come_out_in_order_while_state_is_on_disk() {
     let (sender, numbers) = jobgraph::source::channel::<u64>(1);
     let (emitted, results) = std::sync::mpsc::channel();

@@ -26,7 +26,7 @@ pub(crate) use record::{
     subpartition_of,
 };
 pub use record::{Key, Record};
-pub(crate) use stop::{Cancellation, Discarding, EmitOutcome, Stop, catch_panic, discard};
+pub(crate) use stop::{Cancellation, Discarding, EmitOutcome, Held, Stop, catch_panic};
 pub use subtask::Subtask;
 
 /// Ignores poisoning: a panic in a subtask is an ordinary failure, and no user code runs while the

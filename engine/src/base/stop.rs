@@ -1,6 +1,7 @@
 //! Why an attempt stops early.
 
 use std::any::Any;
+use std::ops::{Deref, DerefMut};
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
@@ -132,14 +133,59 @@ impl EmitOutcome {
 
 /// Drops records that the job has no more use for. A panic in their `Drop` is ignored: the job's
 /// outcome is decided, and a second panic while unwinding would abort the process.
-pub(crate) fn discard<T>(records: impl Iterator<Item = T>) {
+fn discard<T>(records: impl Iterator<Item = T>) {
     if std::mem::needs_drop::<T>() {
         records.for_each(|record| _ = catch_unwind(AssertUnwindSafe(|| drop(record))));
     }
 }
 
+/// A collection whose records are [discarded](discard) with it.
+#[derive(Default)]
+pub(crate) struct Held<C: IntoIterator + Default>(C);
+
+impl<C: IntoIterator + Default> Held<C> {
+    pub(crate) fn take(&mut self) -> Discarding<C::IntoIter> {
+        Discarding(std::mem::take(&mut self.0).into_iter())
+    }
+}
+
+impl<C: IntoIterator + Default> From<C> for Held<C> {
+    fn from(records: C) -> Self {
+        Held(records)
+    }
+}
+
+impl<C: IntoIterator + Default> Deref for Held<C> {
+    type Target = C;
+
+    fn deref(&self) -> &C {
+        &self.0
+    }
+}
+
+impl<C: IntoIterator + Default> DerefMut for Held<C> {
+    fn deref_mut(&mut self) -> &mut C {
+        &mut self.0
+    }
+}
+
+impl<C: IntoIterator + Default> Drop for Held<C> {
+    fn drop(&mut self) {
+        self.take();
+    }
+}
+
 /// An iterator whose remaining records are [discarded](discard) with it.
 pub(crate) struct Discarding<I: Iterator>(pub(crate) I);
+
+impl<I: Iterator> Iterator for Discarding<I> {
+    type Item = I::Item;
+
+    #[inline]
+    fn next(&mut self) -> Option<I::Item> {
+        self.0.next()
+    }
+}
 
 impl<I: Iterator> Drop for Discarding<I> {
     #[inline]

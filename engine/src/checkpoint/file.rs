@@ -4,7 +4,6 @@ use std::collections::HashMap;
 use std::fs;
 use std::io::{self, BufWriter, Read, Seek, SeekFrom};
 use std::path::Path;
-use std::sync::Arc;
 
 use super::format::{Contents, DataFiles, FOOTER_BYTES, HEADER_BYTES, has_present_header};
 use super::{Checkpoint, Fingerprint};
@@ -18,6 +17,9 @@ pub(super) const UNFINISHED: &str = "unfinished";
 pub(super) const DATA_FOLDER: &str = "data";
 /// Up to this size, a file is read and checked whole. Of a larger one, each subtask reads its share.
 const SMALL_FILE_BYTES: u64 = 4 << 20;
+
+const MISSING_DATA: &str =
+    "a file that it needs from the `data` folder beside it is missing or cut short";
 
 impl Checkpoint {
     pub(super) fn read(
@@ -37,21 +39,23 @@ impl Checkpoint {
 
     /// Fails if a data file is missing or cut short.
     pub(super) fn check_data_files(&self, path: &Path) -> Result<(), CheckpointError> {
-        let mut lengths = HashMap::new();
-        let is_there = |blob: &Blob| match blob {
-            Blob::InMemory(_) => true,
-            Blob::InFile(file, range) => {
-                let length = || fs::metadata(file.path()).map_or(0, |metadata| metadata.len());
-                *lengths.entry(Arc::as_ptr(file)).or_insert_with(length)
-                    >= range.offset.saturating_add(range.length)
+        let mut ends = HashMap::new();
+        for blob in self.blobs() {
+            if let Blob::InFile(file, range) = blob {
+                let end = ends.entry(file.path()).or_insert(0);
+                *end = range.offset.saturating_add(range.length).max(*end);
             }
-        };
-        let reason =
-            "a file that it needs from the `data` folder beside it is missing or cut short";
-        match self.blobs().all(is_there) {
-            true => Ok(()),
-            false => Err(CheckpointError::damaged(path, reason)),
         }
+        for (file, end) in ends {
+            match fs::metadata(file) {
+                Ok(metadata) if metadata.len() >= end => {}
+                Err(error) if error.kind() != io::ErrorKind::NotFound => {
+                    return Err(CheckpointError::io("read", file)(error));
+                }
+                _ => return Err(CheckpointError::damaged(path, MISSING_DATA)),
+            }
+        }
+        Ok(())
     }
 
     /// Writes a file that holds all state, and returns its size.

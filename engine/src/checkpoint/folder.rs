@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::file::{DATA_FOLDER, UNFINISHED, create_folder, sync_folder};
-use super::format::{CUT_OR_ALTERED, Contents};
+use super::format::{Contents, unreadable};
 use super::{Checkpoint, Checkpoints};
 use crate::base::CheckpointError;
 use crate::memory::{Blob, DataFile, FileKind};
@@ -153,9 +153,7 @@ impl Folder {
         files.dedup_by_key(|file| Arc::as_ptr(file));
         let mut bytes = 0;
         for file in &files {
-            bytes += file
-                .sync()
-                .map_err(CheckpointError::io("write", file.path()))?;
+            bytes += file.sync()?;
         }
         if !files.is_empty() {
             let synced = sync_folder(&self.data_folder()).and_then(|()| sync_folder(&self.path));
@@ -219,10 +217,10 @@ fn verify(
         blob.owned_file()
             .is_some_and(|file| shared.contains(&Arc::as_ptr(file)))
     };
-    let is_intact =
-        |blob: &Blob| is_shared(blob) || blob.for_each_chunk(|_| Ok::<_, ()>(())).is_ok();
-    if !checkpoint.blobs().all(is_intact) {
-        return Err(CheckpointError::damaged(&entry.path, CUT_OR_ALTERED));
+    for blob in checkpoint.blobs().filter(|blob| !is_shared(blob)) {
+        _ = blob
+            .for_each_chunk(|_| Ok::<_, ()>(()))
+            .map_err(unreadable(&entry.path))?;
     }
     Ok(checkpoint)
 }

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use super::{
     Checkpoint, Fingerprint, Layout, StoredVertex, WireSnapshot, from_wire, to_wire, version_1,
 };
-use crate::base::CheckpointError;
+use crate::base::{Cause, CheckpointError};
 use crate::memory::{Blob, DataFile, FileRange};
 use crate::state::{Snapshot, StateKind};
 
@@ -18,8 +18,7 @@ pub(super) const HEADER_BYTES: usize = 12;
 /// The manifest's length and checksum, and the checksum of the whole file.
 pub(super) const FOOTER_BYTES: usize = 16;
 
-pub(super) const CUT_OR_ALTERED: &str =
-    "it is cut short or altered, since its checksum does not match";
+const CUT_OR_ALTERED: &str = "it is cut short or altered, since its checksum does not match";
 const MALFORMED: &str = "its contents do not follow the format";
 
 /// 0 for this file or `n` for the `n`th data file, and then an offset, a length and a checksum.
@@ -144,14 +143,9 @@ impl Checkpoint {
     ) -> Result<(Self, Fingerprint), CheckpointError> {
         let damaged = |reason| CheckpointError::damaged(file.path(), reason);
         let own = |range| Some(Blob::InFile(file.clone(), range));
-        let manifest = manifest_range(footer, length)
-            .and_then(own)
-            .and_then(|blob| blob.read().ok());
-        let checkpoint = from_manifest(
-            &manifest.ok_or_else(|| damaged(CUT_OR_ALTERED))?,
-            own,
-            files,
-        );
+        let manifest = manifest_range(footer, length).and_then(own);
+        let manifest = manifest.ok_or_else(|| damaged(CUT_OR_ALTERED))?.read();
+        let checkpoint = from_manifest(&manifest.map_err(unreadable(file.path()))?, own, files);
         let checksum = footer.last_chunk().copied().map_or(0, u32::from_le_bytes);
         checkpoint
             .ok_or_else(|| damaged(MALFORMED))?
@@ -170,6 +164,21 @@ impl Checkpoint {
             true => Ok((self, fingerprint)),
             false => Err(CheckpointError::damaged(path, MALFORMED)),
         }
+    }
+}
+
+/// For `map_err`. Only damage makes a job pass a checkpoint over: a lack of permission or of file
+/// descriptors says nothing about it.
+pub(super) fn unreadable(path: &Path) -> impl FnOnce(Cause) -> CheckpointError {
+    move |cause| {
+        let failure = match cause {
+            Cause::Error(error) => error.downcast().ok(),
+            _ => None,
+        };
+        failure.map_or_else(
+            || CheckpointError::damaged(path, CUT_OR_ALTERED),
+            |error| *error,
+        )
     }
 }
 

@@ -3,7 +3,7 @@
 use std::any::Any;
 use std::sync::Arc;
 
-use crate::base::{Block, Codec, Record, Stop, discard};
+use crate::base::{Block, Codec, Discarding, Held, Record, Stop};
 
 /// A `Vec<T>` that is passed from producer to consumer and back.
 pub struct Buffer {
@@ -20,7 +20,8 @@ trait Records: Any + Send {
     fn clear(&mut self);
 }
 
-struct Typed<T>(Vec<T>, Codec<T>);
+/// A batch that was never read may be dropped on any thread, even the coordinator's.
+struct Typed<T>(Held<Vec<T>>, Codec<T>);
 
 impl<T: Send + 'static> Records for Typed<T> {
     fn encode(&self) -> Result<Block, Stop> {
@@ -28,14 +29,7 @@ impl<T: Send + 'static> Records for Typed<T> {
     }
 
     fn clear(&mut self) {
-        self.0.clear();
-    }
-}
-
-/// A batch that was never read may be dropped on any thread, even the coordinator's.
-impl<T> Drop for Typed<T> {
-    fn drop(&mut self) {
-        discard(self.0.drain(..));
+        Discarding(self.0.drain(..)).for_each(drop);
     }
 }
 
@@ -47,7 +41,7 @@ impl Buffer {
         bytes: usize,
         codec: Codec<T>,
     ) -> Self {
-        let empty = || Box::new(Typed(Vec::new(), codec)) as _;
+        let empty = || Box::new(Typed(Held::default(), codec)) as _;
         let mut buffer = Buffer {
             records: spare.map_or_else(empty, |spare| spare.records),
             len: records.len(),

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::mem::needs_drop;
 
 use super::{Buffer, ResultWriter};
-use crate::base::{Codec, Record, Stop, discard, heap_bytes};
+use crate::base::{Codec, Held, Record, Stop, heap_bytes};
 use crate::memory::Environment;
 
 pub(crate) struct Batcher<'t, T> {
@@ -20,7 +20,7 @@ pub(crate) struct Batcher<'t, T> {
 }
 
 struct PendingBatch<T> {
-    records: Vec<T>,
+    records: Held<Vec<T>>,
     heap_bytes: usize,
     max_records: usize,
 }
@@ -37,12 +37,6 @@ impl<T> PendingBatch<T> {
     }
 }
 
-impl<T> Drop for PendingBatch<T> {
-    fn drop(&mut self) {
-        discard(self.records.drain(..));
-    }
-}
-
 impl<'t, T: Record> Batcher<'t, T> {
     pub(crate) fn new(
         env: &'t Environment,
@@ -56,7 +50,7 @@ impl<'t, T: Record> Batcher<'t, T> {
         let batch_bytes = (buffer_bytes / subpartitions.max(4)).clamp(256, 128 << 10);
         let most = batch_bytes.div_ceil(PendingBatch::<T>::RECORD_BYTES);
         let empty = |subpartition| PendingBatch {
-            records: Vec::new(),
+            records: Held::default(),
             heap_bytes: 0,
             max_records: writer.borrow().batch_records(subpartition).min(most),
         };

@@ -21,6 +21,8 @@ pub(crate) struct DataFile {
     /// that a job with many needs few descriptors.
     handle: Mutex<(Option<File>, u64)>,
     unsynced_bytes: AtomicU64,
+    /// An earlier run wrote it, so it is only read.
+    is_stored: bool,
     /// A stored checkpoint refers to it.
     is_retained: AtomicBool,
 }
@@ -42,6 +44,7 @@ impl DataFile {
             kind,
             handle: Mutex::new((file, 0)),
             unsynced_bytes: 0.into(),
+            is_stored,
             is_retained: is_stored.into(),
         })
     }
@@ -99,11 +102,12 @@ impl DataFile {
     }
 
     /// Makes what has been appended outlast a power cut, and returns how much of it was new.
-    pub(crate) fn sync(&self) -> io::Result<u64> {
+    pub(crate) fn sync(&self) -> Result<u64, CheckpointError> {
         let bytes = self.unsynced_bytes.load(SeqCst);
         if bytes > 0 && self.kind == FileKind::Owned {
             // With a handle of its own, so that the subtask can go on reading and appending.
-            self.open()?.sync_data()?;
+            let synced = self.open().and_then(|file| file.sync_data());
+            synced.map_err(CheckpointError::io("write", &self.path))?;
             self.unsynced_bytes.fetch_sub(bytes, SeqCst);
         }
         Ok(bytes)
@@ -148,10 +152,9 @@ impl DataFile {
     }
 
     fn open(&self) -> io::Result<File> {
-        let is_written = self.kind == FileKind::Owned;
         File::options()
             .read(true)
-            .write(is_written)
+            .write(!self.is_stored)
             .open(&self.path)
     }
 

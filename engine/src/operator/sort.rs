@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 use std::mem::needs_drop;
 
-use crate::base::{Emit, Record, Stop, footprint, subpartition_of};
+use crate::base::{Discarding, Emit, Held, Record, Stop, footprint, subpartition_of};
 use crate::memory::{Environment, Run, RunWriter, Share, merge_runs};
 use crate::state::{ListSnapshots, Snapshot, StateKind};
 use crate::stream::{Boxed, Chain, Description, Distribution, Ends, OpenStep, Step, Stream};
@@ -62,7 +62,7 @@ impl<T: Record, F: Fn(&T, &T) -> Ordering + Send + Sync> Step<T> for Sort<F> {
             compare: &self.compare,
             writer: RunWriter::new(&task.env, share.bytes()),
             share: Some(share),
-            records: Vec::new(),
+            records: Held::default(),
             snapshots: ListSnapshots::new(&task.env),
             bytes: 0,
             next_check: 0,
@@ -95,7 +95,7 @@ struct OpenSort<'t, T, F> {
     compare: &'t F,
     /// `None` once the input has ended.
     share: Option<Share<'t>>,
-    records: Vec<T>,
+    records: Held<Vec<T>>,
     snapshots: ListSnapshots<'t>,
     bytes: usize,
     next_check: usize,
@@ -133,7 +133,7 @@ impl<T: Record, F: Fn(&T, &T) -> Ordering> OpenSort<'_, T, F> {
 
     fn write_run(&mut self) -> Result<(), Stop> {
         self.records.sort_by(self.compare);
-        for record in self.records.drain(..) {
+        for record in Discarding(self.records.drain(..)) {
             self.writer.push(&record)?;
         }
         self.runs.push(self.writer.finish()?);
@@ -156,7 +156,7 @@ impl<T: Record, F: Fn(&T, &T) -> Ordering> OpenStep<T> for OpenSort<'_, T, F> {
         }
         self.records.sort_by(self.compare);
         self.snapshots = ListSnapshots::new(self.env);
-        for record in std::mem::take(&mut self.records) {
+        for record in self.records.take() {
             self.env.cancellation.check()?;
             out(record)?;
         }

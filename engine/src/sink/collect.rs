@@ -2,7 +2,7 @@
 
 use std::convert::Infallible;
 
-use crate::base::{BoxError, Codec, Meter, Record, Stop, footprint};
+use crate::base::{BoxError, Codec, Held, Meter, Record, Stop, footprint};
 use crate::exchange::{Batch, Buffer};
 use crate::state::{ListSnapshots, Snapshot, StateKind};
 use crate::stream::sink::Ending;
@@ -99,7 +99,7 @@ impl<T: Record> Destination<T> for Collect {
         Ok(OpenCollect {
             meter: &task.env.meter,
             snapshots: ListSnapshots::new(&task.env),
-            records: restored.transpose()?.unwrap_or_default(),
+            records: restored.transpose()?.unwrap_or_default().into(),
         })
     }
 
@@ -112,7 +112,7 @@ impl<T: Record> Destination<T> for Collect {
 struct OpenCollect<'t, T> {
     meter: &'t Meter,
     snapshots: ListSnapshots<'t>,
-    records: Vec<T>,
+    records: Held<Vec<T>>,
 }
 
 impl<T: Record> OpenDestination<T> for OpenCollect<'_, T> {

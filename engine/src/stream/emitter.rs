@@ -23,7 +23,7 @@ impl<T, F: Emit<T>> Downstream<T> for F {
     }
 
     fn emit_all(&mut self, records: &mut Vec<T>) -> Result<(), Stop> {
-        Discarding(records.drain(..)).0.try_for_each(self)
+        Discarding(records.drain(..)).try_for_each(self)
     }
 }
 

@@ -84,7 +84,7 @@ impl<T: 'static> OpenChain for OpenInput<'_, T> {
     fn poll(&mut self, out: &mut impl Emit<T>) -> Result<Polled, Stop> {
         let progress = self.receive()?;
         let (cancellation, meter) = (&*self.task.env.cancellation, &*self.task.env.meter);
-        for record in &mut Discarding(self.records.drain(..)).0 {
+        for record in Discarding(self.records.drain(..)) {
             meter.count_record_in();
             // Per record, since the rest of the chain may be slow.
             cancellation.check()?;

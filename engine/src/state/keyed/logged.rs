@@ -10,8 +10,8 @@ use std::ops::Range;
 use super::heap_estimate::HeapEstimate;
 use super::store::Entry;
 use super::{KeyState, KeyedFunction, KeyedStore, OutputOrder, StateAccess, Table};
-use crate::base::{Emit, Key, Record, Stop, encode_key, heap_bytes, routing_hash};
-use crate::memory::Environment;
+use crate::base::{Emit, Key, Record, Stop, encode_key, footprint, heap_bytes, routing_hash};
+use crate::memory::{Environment, RunWriter};
 use crate::state::log::{
     Log, Merge, Retention, SegmentWriter, decode_item, encode_entry, split_entry,
 };
@@ -31,6 +31,8 @@ pub(super) struct Logs {
     /// Deferred records that are in no segment yet: their hashes, and their places in `bytes`.
     unwritten: Vec<(u64, Range<usize>)>,
     bytes: Vec<u8>,
+    /// The block of the last lookup.
+    block: Vec<u8>,
 }
 
 impl Logs {
@@ -41,11 +43,12 @@ impl Logs {
             Retention::Newest
         };
         Logs {
-            states: Log::new(&env.memory, retention),
+            states: Log::new(env, retention),
             has_evicted: false,
-            deferred: Log::new(&env.memory, Retention::All),
+            deferred: Log::new(env, Retention::All),
             unwritten: Vec::new(),
             bytes: Vec::new(),
+            block: Vec::new(),
         }
     }
 
@@ -56,6 +59,40 @@ impl Logs {
             .saturating_sub(indexes)
             .max(share / 2)
             .max(MIN_TABLE_BYTES)
+    }
+
+    /// The stored key that equals `key`, with its state. Of a list, about `room` bytes stay in memory.
+    fn find<K: Key, S: KeyState>(
+        &mut self,
+        key: &K,
+        env: &Environment,
+        room: usize,
+    ) -> Result<Option<(K, S)>, Stop> {
+        let (mut found, mut held, mut spilled) = (None::<(K, S)>, 0, None);
+        self.states
+            .find(routing_hash(key), &mut self.block, |entry| {
+                let (stored_key, value) = split_entry(entry);
+                let stored_key: K = decode_item(stored_key)?;
+                if stored_key != *key {
+                    return Ok(false);
+                }
+                match &mut found {
+                    _ if value.is_empty() => {}
+                    None => found = Some((stored_key, S::new(decode_item(value)?))),
+                    Some((_, list)) => {
+                        env.cancellation.check()?;
+                        let value = decode_item(value)?;
+                        held += footprint(&value);
+                        list.add(value);
+                        if held > room {
+                            list.spill(spilled.get_or_insert_with(|| RunWriter::new(env, room)))?;
+                            held = 0;
+                        }
+                    }
+                }
+                Ok(!S::IS_LIST)
+            })?;
+        Ok(found)
     }
 }
 
@@ -111,13 +148,13 @@ impl<K: Key, V: Record, F: KeyedFunction<K, V>> KeyedStore<'_, K, V, F> {
     pub(super) fn evict(&mut self) -> Result<(), Stop> {
         let bytes = self.write_changes()?;
         self.env.meter.count_spill(bytes as usize);
-        (self.table, self.heap) = (Table::default(), HeapEstimate::default());
-        self.mark_evicted();
+        self.empty_table();
         Ok(())
     }
 
-    /// Says that the table holds only what it is given from here on.
-    pub(super) fn mark_evicted(&mut self) {
+    /// From here on, the table holds only some of the states.
+    pub(super) fn empty_table(&mut self) {
+        (self.table, self.heap) = (Table::default(), HeapEstimate::default());
         self.table.whole().track_changes();
         self.logs.has_evicted = true;
         self.defers_records = F::ORDER == OutputOrder::AtEnd;
@@ -157,14 +194,14 @@ impl<K: Key, V: Record, F: KeyedFunction<K, V>> KeyedStore<'_, K, V, F> {
         if !self.logs.has_evicted {
             return Ok(usize::MAX);
         }
-        let enough = self.heap.bytes() + self.limit() / 8;
+        let room = self.limit() / 8;
+        let enough = self.heap.bytes() + room;
         for (index, (key, _)) in self.records.records().iter().enumerate() {
             if self.heap.bytes() > enough {
                 return Ok(index);
             }
             if !self.table.whole().knows(key)
-                && let Some((key, state)) =
-                    find::<K, F::State>(&self.logs.states, key, &mut self.logs.bytes)?
+                && let Some((key, state)) = self.logs.find::<K, F::State>(key, self.env, room)?
             {
                 self.heap.grow(heap_bytes(&key) + state.heap_bytes());
                 let found = self.table.entry(key);
@@ -256,28 +293,4 @@ impl<K: Key, V: Record, F: KeyedFunction<K, V>> KeyedStore<'_, K, V, F> {
         }
         Ok(())
     }
-}
-
-/// The stored key that equals `key`, with its state.
-fn find<K: Key, S: KeyState>(
-    log: &Log,
-    key: &K,
-    buffer: &mut Vec<u8>,
-) -> Result<Option<(K, S)>, Stop> {
-    let mut found: Option<(K, S)> = None;
-    log.find(routing_hash(key), buffer, |entry| {
-        let (stored_key, value) = split_entry(entry);
-        let stored_key: K = decode_item(stored_key)?;
-        if stored_key != *key {
-            return Ok(false);
-        }
-        match &mut found {
-            _ if value.is_empty() => {}
-            Some((_, state)) => state.add(decode_item(value)?),
-            None => found = Some((stored_key, S::new(decode_item(value)?))),
-        }
-        Ok(!S::IS_LIST)
-    })?;
-    buffer.clear();
-    Ok(found)
 }

@@ -9,8 +9,6 @@ use crate::memory::Environment;
 use crate::state::log::{Merge, has_same_hashes};
 use crate::state::{Redistribution, Section, StoredSection, schema_of};
 
-/// About how many times its size on disk a state takes in the table.
-const EXPANSION: u64 = 4;
 /// How many old subtasks are asked whether keys still hash as they did.
 const SAMPLED_SUBTASKS: usize = 4;
 
@@ -63,16 +61,25 @@ impl<K: Key, V: Record, F: KeyedFunction<K, V>> KeyedStore<'_, K, V, F> {
         }
         let can_refer =
             logs.states.is_in_checkpoint_folder() && logs.deferred.is_in_checkpoint_folder();
-        let fits =
-            EXPANSION * logs.states.bytes() <= self.limit() as u64 && logs.deferred.is_empty();
-        if can_refer && !fits {
-            self.logs = logs;
-            self.mark_evicted();
-            return Ok(());
+        if !can_refer {
+            return self.replay(&logs, None);
         }
-        self.replay(&logs, None)?;
-        // Then the next checkpoint need not write the states again.
-        if can_refer && !self.logs.has_evicted && !F::State::IS_LIST {
+        // What does not fit is read all the same: a key with another hash now would never be found.
+        let (env, mut fits) = (self.env, logs.deferred.is_empty());
+        for_each(env, logs.states.scan()?, None, |entry| {
+            if fits {
+                self.load(entry)?;
+                fits = !self.logs.has_evicted;
+            }
+            Ok(())
+        })?;
+        for_each::<K, V>(env, logs.deferred.scan()?, None, |_| Ok(()))?;
+        self.finish_loading()?;
+        if !fits || self.logs.has_evicted {
+            self.logs = logs;
+            self.empty_table();
+        } else if !F::State::IS_LIST {
+            // Then the next checkpoint need not write the states again.
             self.logs = logs;
             self.table.whole().track_changes();
         }

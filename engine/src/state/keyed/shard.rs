@@ -6,11 +6,13 @@ use std::hint::black_box;
 use foldhash::fast::RandomState;
 use hashbrown::{HashSet, HashTable};
 
+use crate::base::Held;
+
 /// How many records are applied at once to a table that is not split.
 pub(super) const SHORT_BUFFER: usize = 128;
 
 pub(super) struct Shard<K, S> {
-    pub(super) entries: HashTable<(K, S)>,
+    pub(super) entries: Held<HashTable<(K, S)>>,
     hasher: RandomState,
     changes: Option<Changes<K>>,
 }
@@ -42,7 +44,7 @@ impl<K> Changes<K> {
 
 impl<K, S> Shard<K, S> {
     pub(super) fn new(hasher: &RandomState) -> Self {
-        let (entries, hasher) = (HashTable::new(), hasher.clone());
+        let (entries, hasher) = (Held::default(), hasher.clone());
         Shard {
             entries,
             hasher,
@@ -163,7 +165,7 @@ impl<K: Hash + Eq, S> Shard<K, S> {
             &mut changes.buckets,
             Changes::<K>::bits(larger.num_buckets()),
         );
-        let mut old = std::mem::replace(&mut self.entries, larger);
+        let mut old = std::mem::replace(&mut *self.entries, larger);
         let rehash = |(key, _): &(K, S)| self.hasher.hash_one(key);
         for bucket in 0..old.num_buckets() {
             if let Ok(found) = old.get_bucket_entry(bucket) {

@@ -228,9 +228,10 @@ impl<K: Key, V: Record, F: KeyedFunction<K, V>> KeyedStore<'_, K, V, F> {
             (total + size, size.max(largest))
         });
         let removed: usize = self.table.whole().removed().map(heap_bytes).sum();
-        // Evicting for the sake of one giant state would only mean reading it again.
+        // Evicting for the sake of one giant value would only mean reading it again.
+        let is_exempt = is_logged && !F::State::IS_LIST;
         self.heap
-            .set(total + removed - if is_logged { largest } else { 0 });
+            .set(total + removed - if is_exempt { largest } else { 0 });
         // Spill above three quarters, to avoid measuring again at once.
         if self.peak_bytes() <= limit / 4 * 3 {
             return Ok(());

@@ -8,15 +8,13 @@
 //!   thousands of records. With a million keys this is twice as fast.
 
 use std::hash::{BuildHasher, Hash};
-
 use std::mem::needs_drop;
 
 use foldhash::fast::RandomState;
-
 use serde::Serialize;
 
 use super::shard::{SHORT_BUFFER, Shard, TableEntry};
-use crate::base::{Stop, heap_bytes};
+use crate::base::{Discarding, Held, Stop, heap_bytes};
 
 /// The budget does not count what buffered records own, so a few large ones fill a buffer too.
 const MAX_BUFFERED_HEAP_BYTES: usize = 256 << 10;
@@ -34,7 +32,7 @@ pub(crate) struct Table<K, S> {
 
 /// Records on their way into a table, in a vector for each of its shards.
 pub(crate) struct InputBuffer<K, V> {
-    shards: Vec<Vec<(K, V)>>,
+    shards: Vec<Held<Vec<(K, V)>>>,
     shard_records: usize,
     /// Records that own memory are only buffered for a table of one shard.
     heap_bytes: usize,
@@ -43,7 +41,7 @@ pub(crate) struct InputBuffer<K, V> {
 impl<K, V> Default for InputBuffer<K, V> {
     fn default() -> Self {
         InputBuffer {
-            shards: vec![Vec::new()],
+            shards: vec![Held::default()],
             shard_records: SHORT_BUFFER,
             heap_bytes: 0,
         }
@@ -66,7 +64,10 @@ impl<K, V> InputBuffer<K, V> {
 
     /// Takes out the records, and makes the buffer fit an empty table.
     pub(crate) fn take(&mut self) -> impl Iterator<Item = (K, V)> + use<K, V> {
-        std::mem::take(self).shards.into_iter().flatten()
+        std::mem::take(self)
+            .shards
+            .into_iter()
+            .flat_map(|mut records| records.take())
     }
 }
 
@@ -153,11 +154,12 @@ impl<K: Hash + Eq, S> Table<K, S> {
             shard.touch_all(&records[..]);
         }
         let is_cold = !is_read_whole && (is_split || shard.entries.allocation_size() >= COLD_BYTES);
-        let mut records = records.drain(..limit.min(records.len()));
-        while records.len() > 0 {
-            let chunk = records.len().min(SHORT_BUFFER);
+        let count = limit.min(records.len());
+        let mut records = Discarding(records.drain(..count));
+        while records.0.len() > 0 {
+            let chunk = records.0.len().min(SHORT_BUFFER);
             if is_cold {
-                shard.touch(&records.as_slice()[..chunk]);
+                shard.touch(&records.0.as_slice()[..chunk]);
             }
             for (key, value) in records.by_ref().take(chunk) {
                 let hash = self.hasher.hash_one(&key);
@@ -175,7 +177,7 @@ impl<K: Hash + Eq, S> Table<K, S> {
             && self.shards[0].entries.allocation_size() >= SPLIT_BYTES
             && !needs_drop::<(K, V)>()
         {
-            let entries = std::mem::take(&mut self.shards[0].entries);
+            let entries = self.shards[0].entries.take();
             self.shards = (0..SHARDS).map(|_| Shard::new(&self.hasher)).collect();
             for (key, state) in entries {
                 self.entry(key).insert(state);
@@ -188,24 +190,27 @@ impl<K: Hash + Eq, S> Table<K, S> {
     pub(super) fn fit<V>(&self, buffer: &mut InputBuffer<K, V>, memory: usize) {
         if self.shards.len() > 1 {
             let most = MAX_BUFFER_BYTES.min(memory / 4) / SHARDS / size_of::<(K, V)>().max(1);
-            buffer.shards.resize_with(SHARDS, Vec::new);
+            buffer.shards.resize_with(SHARDS, Held::default);
             let capacity = self.shards[0].entries.capacity();
             buffer.shard_records = capacity.min(most).max(SHORT_BUFFER);
         }
     }
 
     pub(super) fn states_mut(&mut self) -> impl Iterator<Item = &mut S> {
-        let entries = self.shards.iter_mut().flat_map(|shard| &mut shard.entries);
+        let entries = self.shards.iter_mut().flat_map(|shard| &mut *shard.entries);
         entries.map(|(_, state)| state)
     }
 
     pub(crate) fn iter(&self) -> impl Iterator<Item = &(K, S)> {
-        self.shards.iter().flat_map(|shard| &shard.entries)
+        self.shards.iter().flat_map(|shard| &*shard.entries)
     }
 
     /// Empties the table and frees its memory.
     pub(crate) fn take(&mut self) -> impl Iterator<Item = (K, S)> + use<K, S> {
         let table = std::mem::take(self);
-        table.shards.into_iter().flat_map(|shard| shard.entries)
+        table
+            .shards
+            .into_iter()
+            .flat_map(|mut shard| shard.entries.take())
     }
 }

@@ -106,7 +106,7 @@ impl Merge {
         mut self,
         file: SpillFile,
         has_oldest: bool,
-        cancellation: &Cancellation,
+        cancellations: [Arc<Cancellation>; 2],
     ) -> Result<Option<Segment>, Stop> {
         let blocks = self
             .readers
@@ -114,7 +114,7 @@ impl Merge {
             .map(|reader| reader.segment.block_count());
         let mut writer = SegmentWriter::new(file, blocks.sum());
         while let Some(hash) = self.advance()? {
-            cancellation.check()?;
+            cancellations.iter().try_for_each(|each| each.check())?;
             // An older entry of the same hash may have an equal key in other bytes.
             let is_needless = has_oldest
                 && self.next_hash() != Some(hash)
@@ -123,7 +123,9 @@ impl Merge {
                 writer.push(hash, &self.entry)?;
             }
         }
-        Ok(writer.finish()?.inspect(Segment::sync))
+        let segment = writer.finish()?;
+        segment.iter().try_for_each(Segment::sync)?;
+        Ok(segment)
     }
 
     fn head_is_replaced(&self, hash: u64) -> bool {

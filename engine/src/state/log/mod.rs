@@ -18,7 +18,7 @@ use segment::Segment;
 
 use super::StoredSegment;
 use crate::base::{Cancellation, Cause, Key, Stop, catch_panic, routing_hash};
-use crate::memory::Memory;
+use crate::memory::Environment;
 pub(super) use segment::SegmentWriter;
 
 /// Two, so that small segments do not pile up while the largest are merged.
@@ -36,7 +36,7 @@ pub(super) enum Retention {
 }
 
 pub(super) struct Log {
-    memory: Arc<Memory>,
+    env: Environment,
     retention: Retention,
     /// Oldest first.
     segments: Vec<Arc<Segment>>,
@@ -51,9 +51,9 @@ struct RunningMerge {
 }
 
 impl Log {
-    pub(super) fn new(memory: &Arc<Memory>, retention: Retention) -> Self {
+    pub(super) fn new(env: &Environment, retention: Retention) -> Self {
         Log {
-            memory: memory.clone(),
+            env: env.clone(),
             retention,
             segments: Vec::new(),
             merges: Vec::new(),
@@ -62,10 +62,6 @@ impl Log {
 
     pub(super) fn is_empty(&self) -> bool {
         self.segments.is_empty()
-    }
-
-    pub(super) fn bytes(&self) -> u64 {
-        self.segments.iter().map(|segment| segment.bytes()).sum()
     }
 
     /// The memory of the indexes. A merge builds another beside those of its inputs.
@@ -173,11 +169,11 @@ impl Log {
 
     fn start_merge(&mut self, inputs: Range<usize>) -> Result<(), Stop> {
         let (segments, retention) = (self.segments[inputs.clone()].to_vec(), self.retention);
-        let (file, has_oldest) = (self.memory.state_file(), inputs.start == 0);
+        let (file, has_oldest) = (self.env.memory.state_file(), inputs.start == 0);
         let cancellation = Arc::<Cancellation>::default();
-        let flag = cancellation.clone();
+        let flags = [cancellation.clone(), self.env.cancellation.clone()];
         let merge =
-            move || catch_panic(|| Merge::new(segments, retention)?.write(file, has_oldest, &flag));
+            move || catch_panic(|| Merge::new(segments, retention)?.write(file, has_oldest, flags));
         let thread = std::thread::Builder::new().name("state merge".to_owned());
         let thread = thread.spawn(merge).map_err(Cause::Thread)?;
         self.merges.push(RunningMerge {

@@ -93,6 +93,12 @@ impl Segment {
         }
     }
 
+    /// Done by the thread that wrote a large segment, so that no checkpoint has to wait for it.
+    pub(super) fn sync(&self) -> Result<(), Stop> {
+        let synced = self.data.owned_file().map(|file| file.sync());
+        synced.transpose().map_err(Stop::user).map(drop)
+    }
+
     pub(super) fn block_count(&self) -> usize {
         self.blocks.len()
     }
@@ -212,6 +218,7 @@ pub(in crate::state) struct SegmentWriter {
     block: Vec<u8>,
     info: BlockInfo,
     entries: usize,
+    last_hash: u64,
 }
 
 impl SegmentWriter {
@@ -224,6 +231,7 @@ impl SegmentWriter {
             block: Vec::new(),
             info: BlockInfo::default(),
             entries: 0,
+            last_hash: 0,
         }
     }
 
@@ -233,6 +241,7 @@ impl SegmentWriter {
             self.first_hashes.push(hash);
         }
         self.entries += 1;
+        self.last_hash = hash;
         self.block.extend_from_slice(&hash.to_le_bytes());
         write_varint(entry.len() as u64, &mut self.block);
         self.block.extend_from_slice(entry);
@@ -277,18 +286,10 @@ impl SegmentWriter {
         Ok(Some(Segment {
             data,
             index: index.finish()?,
-            hashes: 0..=u64::MAX,
+            hashes: self.first_hashes[0]..=self.last_hash,
             first_hashes: self.first_hashes,
             blocks: self.blocks,
             start: 0,
         }))
-    }
-}
-
-impl Segment {
-    /// Done by the thread that wrote a large segment, so that no checkpoint has to wait for it.
-    pub(super) fn sync(&self) {
-        // If it fails, the checkpoint tries again and reports that.
-        _ = self.data.owned_file().map(|file| file.sync());
     }
 }
