@@ -7,7 +7,7 @@ use jobgraph::prelude::*;
 use jobgraph::sink::{Begin, Commit, FileSink, Sink, SinkWriter};
 use jobgraph::{BoxError, Error, Subtask};
 
-use crate::support::{Folder, lines, names_in};
+use crate::support::{Folder, lines, names_in, output_in};
 
 const LOST: &str = "`out`: output that waited in `.staging` for its commit is missing";
 
@@ -90,8 +90,20 @@ fn a_resume_refuses_until_the_staged_output_is_back() {
         folder.write(piece.to_str().unwrap(), "1\n2\n");
         run(&folder, "out").unwrap();
         assert_eq!(lines(folder.path("out")).unwrap(), ["1", "2"]);
-        assert_eq!(names_in(&folder.path("out")).len(), 1);
+        assert_eq!(output_in(&folder.path("out")).len(), 1);
     }
+}
+
+#[test]
+fn a_resume_refuses_a_folder_that_was_removed_or_made_anew() {
+    let folder = after_a_failed_commit();
+    fs::remove_dir_all(folder.path("out")).unwrap();
+    for _ in 0..2 {
+        assert!(folder.message(run(&folder, "out")).starts_with(LOST));
+        fs::create_dir_all(folder.path("out")).unwrap();
+    }
+    fs::create_dir(folder.path("out/.uncommitted")).unwrap();
+    run(&folder, "out").unwrap();
 }
 
 #[test]

@@ -85,6 +85,13 @@ pub fn names_in(folder: &Path) -> Vec<String> {
     names
 }
 
+/// The names in a streaming job's output, without the folder of markers.
+pub fn output_in(folder: &Path) -> Vec<String> {
+    let mut names = names_in(folder);
+    names.retain(|name| name != ".uncommitted");
+    names
+}
+
 pub fn one_restart() -> RunOptions {
     RunOptions::new().restart(RestartPolicy::fixed_delay(1, Duration::ZERO))
 }

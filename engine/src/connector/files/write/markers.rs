@@ -2,6 +2,7 @@
 //!
 //! A piece that is neither staged nor a part was lost, or was committed and then taken by a reader.
 //! A marker, an empty file of its name, tells these apart. It lies outside the staging folder, to outlive that.
+//! The folder of markers stays when the job ends: without it, a missing marker proves nothing.
 
 use std::fs::{self, File};
 use std::io;
@@ -25,6 +26,10 @@ impl Markers {
 
     pub(super) fn has(&self, piece: &str) -> bool {
         self.0.join(piece).exists()
+    }
+
+    pub(super) fn are_kept(&self) -> bool {
+        self.0.is_dir()
     }
 
     /// Returns whether the piece had a marker.

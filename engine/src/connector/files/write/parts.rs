@@ -113,10 +113,24 @@ impl Parts<'_> {
         if Markers::of(self.0).has(name) || (has_begun && !staging.folder.is_dir()) {
             return Err(lost());
         }
-        match origin.filter(|origin| Markers::of(origin).has(name)) {
-            Some(origin) => Err(FileError::new(origin, FileErrorKind::LeftBehind)),
-            None => Ok(false),
+        // A version 1 savepoint names no folder, and its job kept no markers.
+        let Some(origin) = origin else {
+            return Ok(false);
+        };
+        if Markers::of(origin).has(name) {
+            return Err(FileError::new(origin, FileErrorKind::LeftBehind));
         }
+        if !Markers::of(origin).are_kept() && !Markers::of(self.0).are_kept() {
+            if folders::resolve(self.0).is_ok_and(|folder| folder == origin) {
+                return Err(lost().advise(
+                    "if it was committed and then moved away, create the empty folder \
+                     `.uncommitted` in this one",
+                ));
+            }
+            // The job has moved, perhaps to another machine.
+            tracing::warn!(folder = %origin.display(), name, "cannot check the earlier output");
+        }
+        Ok(false)
     }
 
     /// Makes a part of a staged piece, and returns whether it was in the markers. It leaves the markers

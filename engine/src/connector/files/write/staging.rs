@@ -51,9 +51,6 @@ impl Staging {
 
     /// Unlocks the folder, and removes it if it holds no pieces.
     pub(super) fn unlock(&self, lock_file: File) {
-        if let Some(Markers(markers)) = &self.markers {
-            _ = fs::remove_dir(markers);
-        }
         _ = fs::remove_file(self.folder.join(LOCK));
         // A process that another thread is starting holds a copy of the handle for a moment.
         _ = lock_file.unlock();
