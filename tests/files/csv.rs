@@ -94,7 +94,7 @@ fn options_describe_other_dialects() {
                 .skip_lines(1),
         ),
         collect(read("1,'\"tea',\n").header(false).quote(b'\'')),
-        collect(read("id,item\n 1, \"tea \n").trim(true)),
+        collect(read("id,item\n 1, \"\"\"tea\" \n").trim(true)),
     ];
     for sales in read_back {
         assert_eq!(sales.unwrap(), [sale(1, "\"tea", None)]);

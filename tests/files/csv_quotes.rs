@@ -112,3 +112,13 @@ fn a_mark_in_a_later_row_is_text_at_any_cut() {
         assert_eq!(rows, [("a".into(), 1), ("\u{feff}b".into(), 2)]);
     }
 }
+
+#[test]
+fn a_row_that_is_cut_off_in_padded_quotes_is_a_bad_record() {
+    let folder = Folder::new();
+    for (header, end) in [("id, item", ""), ("id,item", ""), ("id, item", "\r\n")] {
+        let path = folder.write("f", format!("{header}\n1, \"Blue ket{end}"));
+        let rows = collect(read_csv::<Sale>(path).keep_bad_records()).unwrap();
+        assert!(matches!(&rows[..], [Err(bad)] if bad.reason().ends_with("never closed")));
+    }
+}

@@ -81,3 +81,25 @@ fn a_key_that_a_map_has_twice_is_refused() {
     let message = folder.message(collect(read_json_lines::<BTreeMap<String, u8>>(path)));
     assert!(message.ends_with("duplicate key `a`"), "{message}");
 }
+
+#[test]
+fn a_key_that_a_map_in_a_struct_has_twice_is_refused() {
+    #[derive(serde::Serialize, serde::Deserialize)]
+    struct Event {
+        a: Vec<BTreeMap<String, String>>,
+    }
+    let folder = Folder::new();
+    for (maps, is_good) in [
+        (r#"{"a":"a","b":"\"a\":{"},{"a":"\\"}"#, true),
+        (r#"{"\u0061":"","b":""}"#, true),
+        (r#"{},{"a":"}\"","b":"","a" :""}"#, false),
+        (r#"{"a":"","\u0061":""}"#, false),
+    ] {
+        let path = folder.write("f", format!(r#"{{"a":[{maps}]}}"#));
+        let outcome = collect(read_json_lines::<Event>(path));
+        match is_good {
+            true => assert_eq!(outcome.unwrap().len(), 1),
+            false => assert!(folder.message(outcome).ends_with("duplicate key `a`")),
+        }
+    }
+}

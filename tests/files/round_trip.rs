@@ -9,6 +9,7 @@ use jobgraph::prelude::*;
 use jobgraph::sink::FileSink;
 use jobgraph::stream::Record;
 use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 
 use crate::support::{Folder, collect, collect_in_splits, sale};
 
@@ -100,9 +101,9 @@ fn structs_read_back() {
         a: maybe(random, text),
         b: maybe(random, text),
     });
-    check(|random| Sparse {
-        a: maybe(random, |_| 1),
-        b: maybe(random, |_| 2),
+    check(|_| Sparse {
+        a: None,
+        b: Some(2),
     });
     check(|random| Flattened {
         key: text(random),
@@ -212,5 +213,152 @@ fn csv_holds_numbers_that_are_not_finite_and_json_refuses_them() {
             sorted(&collect(read_csv::<f64>(&path)).unwrap()),
             sorted(&[number])
         );
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+struct Aliased {
+    #[serde(alias = "first", alias = "_a")]
+    a: String,
+    b: String,
+}
+
+#[test]
+fn whatever_starts_with_a_struct_has_a_header_that_is_recognized() {
+    let aliased = |random: &mut Rng| Aliased {
+        a: random.choice(["a", "first", "x"]).unwrap().to_owned(),
+        b: "b".to_owned(),
+    };
+    check(|random| (aliased(random), random.u8(2..4)));
+    check(|random| (aliased(random), text(random), aliased(random)));
+    check(|random| Some(aliased(random)));
+    check(|random| (Some(aliased(random)), 1_u8));
+    check(|random| vec![aliased(random), aliased(random)]);
+    assert_eq!(csv_of(&[(Pair { a: 1, b: 2 }, 7)], &[]), "a,b,3\n1,2,7\n");
+}
+
+#[test]
+fn text_stays_text_in_a_type_that_takes_any_value() {
+    #[derive(Clone, Debug, Serialize, Deserialize)]
+    #[serde(untagged)]
+    enum Code {
+        Number(u8),
+        Text(String),
+    }
+    let value = |random: &mut Rng| {
+        let values = [
+            json!("007"),
+            json!(7),
+            json!("true"),
+            json!(true),
+            json!(""),
+            Value::Null,
+        ];
+        random.choice(values).unwrap()
+    };
+    let code = |random: &mut Rng| maybe(random, text).map_or(Code::Number(7), Code::Text);
+    check(|random| (value(random), value(random)));
+    check(|random| (code(random), maybe(random, text)));
+    check(|random| Pair {
+        a: value(random),
+        b: maybe(random, code),
+    });
+    check(|random| BTreeMap::from([(1_u8, value(random)), (2, value(random))]));
+    assert_eq!(csv_of(&[("007", json!("007"))], &[]), "007,\"007\"\n");
+}
+
+#[test]
+fn a_type_that_takes_any_value_gets_all_columns_or_none() {
+    let (folder, record) = (Folder::new(), json!({"a": "1", "b": 2}));
+    let path = folder.write("f", csv_of(&[&record], &[]));
+    let message = folder.message(collect(read_csv::<Value>(&path)));
+    assert!(message.ends_with("set `.header(true)`"), "{message}");
+    assert_eq!(
+        collect(read_csv::<Value>(&path).header(true)).unwrap(),
+        [record]
+    );
+}
+
+#[test]
+fn csv_refuses_what_would_read_back_as_another_value() {
+    let sparse = [(None, Some(2)), (Some(1), Some(2))].map(|(a, b)| Sparse { a, b });
+    let nested = [None, Some(BTreeMap::from([("x", 1)]))].map(|b| Pair { a: 1, b });
+    for (message, reason) in [
+        (csv_of(&[(1, Ok::<u8, u8>(1))], &[]), "`Result::Ok`"),
+        (csv_of(&sparse, &[]), "leaves out `a`"),
+        (csv_of(&[&sparse[1], &sparse[0]], &[]), "leaves out `a`"),
+        (csv_of(&[(1, &sparse[0])], &[]), "leaves out `a`"),
+        (csv_of(&nested, &[]), "`b` holds a struct"),
+        (csv_of(&[&nested[1].b], &[]), "keys would be lost"),
+        (csv_of(&[Some(&sparse[1]), None], &[]), "has 2 columns"),
+        (csv_of(&[[vec![1], vec![2]]], &[]), "fields that follow"),
+        (csv_of(&[json!("")], &[]), "read back as `None`"),
+    ] {
+        assert!(message.contains(reason), "{message}");
+    }
+    assert_eq!(csv_of(&sparse, &["a", "b"]), "a,b\n,2\n1,2\n");
+}
+
+#[test]
+fn a_field_that_is_always_left_out_gets_its_default_back() {
+    fn euro() -> String {
+        "EUR".to_owned()
+    }
+    #[derive(Clone, Debug, Serialize, Deserialize)]
+    struct Price {
+        #[serde(default = "euro", skip_serializing_if = "is_euro")]
+        currency: String,
+        cents: u8,
+    }
+    fn is_euro(currency: &str) -> bool {
+        currency == euro()
+    }
+    check(|random| Price {
+        currency: euro(),
+        cents: random.u8(..),
+    });
+}
+
+#[test]
+fn json_refuses_a_some_that_would_read_back_as_none() {
+    let folder = Folder::new();
+    let path = folder.path("f");
+    let job = job_graph! { vertex rows = from_iter([[Some(None::<u8>)]]).write_json_lines(&path); };
+    assert!(folder.message(job.run()).contains("read back as `None`"));
+    let job = job_graph! { vertex rows = from_iter([Some([None::<u8>])]).write_json_lines(&path); };
+    job.run().unwrap();
+}
+
+#[test]
+fn a_record_may_nest_ten_thousand_deep() {
+    /// So many lists or `Some`s around a number.
+    #[derive(Clone, Copy)]
+    struct Deep(u32, bool);
+    impl Serialize for Deep {
+        fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+            match *self {
+                Deep(0, _) => serializer.serialize_u8(1),
+                Deep(depth, true) => serializer.collect_seq([Deep(depth - 1, true)]),
+                Deep(depth, false) => serializer.serialize_some(&Deep(depth - 1, false)),
+            }
+        }
+    }
+    let folder = Folder::new();
+    let path = folder.path("f");
+    for is_list in [true, false] {
+        let json = |depth| {
+            job_graph! { vertex rows = from_iter([Deep(depth, is_list)]).write_json_lines(&path); }
+                .run()
+        };
+        json(10_000).unwrap();
+        assert_eq!(csv_of(&[Deep(10_000, is_list)], &[]), "1\n");
+        for depth in [10_001, 1_000_000] {
+            for message in [
+                folder.message(json(depth)),
+                csv_of(&[Deep(depth, is_list)], &[]),
+            ] {
+                assert!(message.ends_with("10,000 levels deep"), "{message}");
+            }
+        }
     }
 }

@@ -56,7 +56,8 @@ impl<C: Chain, D, E> Stream<C, D, E> {
     }
 
     /// Writes each record as a line of JSON. See [`FileSink`] for when the output appears.
-    /// NaN and infinity fail the job, since JSON has neither. Needs the `json` feature.
+    /// NaN, infinity and `Some(None)` fail the job, since they would not read back. Needs
+    /// the `json` feature.
     ///
     /// ```
     /// use jobgraph::prelude::*;

@@ -5,7 +5,7 @@ use serde::de::DeserializeOwned;
 
 use super::bad_record::{BadRecord, Fault, Outcome, excerpt};
 use super::chunks::{Chunk, column_after};
-use super::duplicate_keys::UniqueKeys;
+use super::duplicate_keys::{KeyScan, UniqueKeys};
 use super::framing::Framing;
 use super::paths::Paths;
 use super::reader::{Decode, Files};
@@ -81,8 +81,7 @@ impl<T: DeserializeOwned, R> Source for JsonLines<T, R> {
 impl<T: DeserializeOwned, R> Decode<R> for &JsonLines<T, R> {
     fn decode(&mut self, chunk: Chunk<'_>, out: &mut Emitter<'_, R>) -> Result<(), FileError> {
         let Chunk { bytes, origin } = chunk;
-        // A second pass is too dear for structs, which refuse a doubled field themselves.
-        let checks_keys = !matches!(Shape::of::<T>(), Shape::Struct(_));
+        let mut keys = KeyScan::new(matches!(Shape::of::<T>(), Shape::Struct(_)));
         let mut start = 0;
         for end in memchr_iter(b'\n', &bytes).chain([bytes.len()]) {
             let (before, line) = bytes[..end].split_at(start);
@@ -91,7 +90,7 @@ impl<T: DeserializeOwned, R> Decode<R> for &JsonLines<T, R> {
             if line.is_empty() {
                 continue;
             }
-            let record = match parse(line, checks_keys) {
+            let record = match parse(line, &mut keys) {
                 Ok(record) => Ok(record),
                 Err(fault) => Err(fault.locate(&origin, before, line)?),
             };
@@ -101,15 +100,14 @@ impl<T: DeserializeOwned, R> Decode<R> for &JsonLines<T, R> {
     }
 }
 
-fn parse<T: DeserializeOwned>(line: &[u8], checks_keys: bool) -> Result<T, Fault> {
+fn parse<'t, T: DeserializeOwned>(line: &'t [u8], keys: &mut KeyScan<'t>) -> Result<T, Fault> {
     let text = str::from_utf8(line).map_err(|error| Fault {
         field: None,
         column: Some(column_after(&line[..error.valid_up_to()])),
         reason: FileErrorKind::NotUtf8.to_string(),
     })?;
     let record = serde_json::from_str(text).map_err(|error| explain::<T>(text, &error))?;
-    if checks_keys
-        && text.contains('{')
+    if keys.suspects(line)
         && let Err(error) = serde_json::from_str::<UniqueKeys>(text)
         && error.is_data()
     {

@@ -2,7 +2,7 @@
 
 use serde::de::value::Error;
 use serde::de::{DeserializeOwned, DeserializeSeed, Deserializer, Error as _};
-use serde::de::{MapAccess, SeqAccess, Visitor};
+use serde::de::{MapAccess, Visitor};
 use serde::forward_to_deserialize_any;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -14,11 +14,7 @@ pub(super) enum Shape {
     Map,
     /// Takes rows of any length.
     List,
-    /// A tuple that starts with a struct, and the names of that.
-    StructFirst(&'static [&'static str]),
-    /// Another tuple.
-    Tuple,
-    /// A single value, or a type that takes whatever it is given, as `serde_json::Value` does.
+    /// A tuple, a single value, or a type that takes whatever it is given, as `serde_json::Value` does.
     Other,
 }
 
@@ -49,24 +45,6 @@ impl<'de> Deserializer<'de> for Probe<'_> {
 
     fn deserialize_identifier<V: Visitor<'de>>(self, _: V) -> Result<V::Value, Error> {
         self.found(Shape::Flattened)
-    }
-
-    fn deserialize_tuple<V: Visitor<'de>>(self, _: usize, visitor: V) -> Result<V::Value, Error> {
-        let mut first = Shape::Other;
-        _ = visitor.visit_seq(Probe(&mut first));
-        self.found(match first {
-            Shape::Struct(names) | Shape::StructFirst(names) => Shape::StructFirst(names),
-            _ => Shape::Tuple,
-        })
-    }
-
-    fn deserialize_tuple_struct<V: Visitor<'de>>(
-        self,
-        _: &'static str,
-        length: usize,
-        visitor: V,
-    ) -> Result<V::Value, Error> {
-        self.deserialize_tuple(length, visitor)
     }
 
     fn deserialize_struct<V: Visitor<'de>>(
@@ -102,18 +80,7 @@ impl<'de> Deserializer<'de> for Probe<'_> {
 
     forward_to_deserialize_any! {
         bool i8 i16 i32 i64 i128 u8 u16 u32 u64 u128 f32 f64 char str string bytes byte_buf option
-        unit unit_struct enum ignored_any
-    }
-}
-
-impl<'de> SeqAccess<'de> for Probe<'_> {
-    type Error = Error;
-
-    fn next_element_seed<S: DeserializeSeed<'de>>(
-        &mut self,
-        seed: S,
-    ) -> Result<Option<S::Value>, Error> {
-        seed.deserialize(Probe(self.0)).map(Some)
+        unit unit_struct tuple tuple_struct enum ignored_any
     }
 }
 
@@ -124,7 +91,7 @@ impl<'de> MapAccess<'de> for Probe<'_> {
         &mut self,
         seed: S,
     ) -> Result<Option<S::Value>, Error> {
-        self.next_element_seed(seed)
+        seed.deserialize(Probe(self.0)).map(Some)
     }
 
     fn next_value_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<S::Value, Error> {

@@ -4,11 +4,9 @@ use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
 use serde::Serialize;
-use serde_json::Serializer;
-use serde_json::ser::Formatter;
 
 use super::FileSink;
-use super::finite::Finite;
+use super::json_check::Check;
 use super::piece::PieceWriter;
 use super::writer::{BUFFER_BYTES, Format};
 
@@ -32,24 +30,8 @@ impl<T: Serialize> Format<T> for JsonFormat {
     }
 
     fn encode(text: &mut Self::Encoder, record: &T) -> io::Result<()> {
-        let mut has_null = false;
-        record.serialize(&mut Serializer::with_formatter(
-            &mut *text,
-            NullWatch(&mut has_null),
-        ))?;
-        if has_null {
-            record.serialize(Finite)?;
-        }
+        record.serialize(Check::default())?;
+        serde_json::to_writer(&mut *text, record)?;
         text.write_all(b"\n")
-    }
-}
-
-/// Notes a `null`. Only a record that has one needs to be searched for NaN.
-struct NullWatch<'w>(&'w mut bool);
-
-impl Formatter for NullWatch<'_> {
-    fn write_null<W: Write + ?Sized>(&mut self, text: &mut W) -> io::Result<()> {
-        *self.0 = true;
-        text.write_all(b"null")
     }
 }

@@ -6,11 +6,11 @@
 
 #[cfg(feature = "csv")]
 mod csv;
-#[cfg(feature = "json")]
-mod finite;
 mod folders;
 #[cfg(feature = "json")]
 mod json;
+#[cfg(feature = "json")]
+mod json_check;
 mod lines;
 mod markers;
 #[cfg(feature = "gzip")]
@@ -37,6 +37,12 @@ use super::FileError;
 use crate::base::{BoxError, Subtask};
 use crate::connector::lock;
 use crate::stream::sink::{Begin, Commit, Sink, SinkWriter};
+
+/// How deep a record may nest, as everywhere in the engine. A deeper one could overflow the stack.
+#[cfg(any(feature = "csv", feature = "json"))]
+const MAX_DEPTH: u32 = 10_000;
+#[cfg(any(feature = "csv", feature = "json"))]
+const TOO_DEEP: &str = "the record is nested more than 10,000 levels deep";
 
 /// Writes records to a path, each once, in the format `F`.
 ///

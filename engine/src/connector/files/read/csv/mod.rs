@@ -61,6 +61,7 @@ pub fn read_csv<T: DeserializeOwned>(paths: impl Paths) -> Stream<Reading<Csv<T>
         options: Options {
             dialect,
             shape: Shape::of::<T>(),
+            leading_fields: aliases::leading_fields::<T>(),
             has_header: None,
         },
         outcome: |row| row,
@@ -79,6 +80,8 @@ pub struct Csv<T, R = T> {
 pub(crate) struct Options {
     pub(crate) dialect: Dialect,
     shape: Shape,
+    /// The names of each field of the struct that the type starts with.
+    leading_fields: Vec<Vec<&'static str>>,
     /// Without a choice, the type decides.
     pub(crate) has_header: Option<bool>,
 }
@@ -87,12 +90,12 @@ impl Options {
     fn has_header(&self, first_row: &[Field<'_>]) -> bool {
         self.has_header.unwrap_or(match self.shape {
             Shape::Struct(_) | Shape::Flattened | Shape::Map => true,
-            // The sink gives a tuple of structs a header.
-            Shape::StructFirst(names @ [_, ..]) => {
-                let start = first_row.iter().take(names.len());
-                start.map(|field| &*field.text).eq(names.iter().copied())
+            // The sink gives a header to whatever starts with a struct.
+            Shape::List | Shape::Other => {
+                let start = || first_row.iter().take(self.leading_fields.len());
+                let is_named = |names: &Vec<_>| start().any(|it| names.contains(&&*it.text));
+                !self.leading_fields.is_empty() && self.leading_fields.iter().all(is_named)
             }
-            _ => false,
         })
     }
 
@@ -103,7 +106,7 @@ impl Options {
             text.is_empty()
                 || text != text.trim()
                 || needs_quotes(text.as_bytes(), delimiter, quote)
-                || (self.shape == Shape::Flattened && looks_typed(text))
+                || looks_typed(text)
         };
         fields
             .iter()

@@ -32,7 +32,7 @@ impl Quotes {
     }
 
     /// Whether `bytes` end inside quotes. A lone quote after white space in the last line can swallow
-    /// no row, and is text.
+    /// no row, so it spoils only its own.
     pub(in crate::connector::files::read) fn is_open(&self, bytes: &[u8]) -> bool {
         let rest = bytes[self.opened..].trim_ascii_end();
         let is_lone = (self.closed == 0 || self.opened != self.closed + 1)

@@ -105,6 +105,14 @@ impl<'de> Deserializer<'de> for &mut Cursor<'_> {
     }
 
     fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Misfit> {
+        if self.is_whole_row && !self.is_in_named && self.fields.len() > 1 {
+            return match self.names {
+                Some(names) => self.by_name(names.len(), visitor),
+                None => Err(Misfit::custom(
+                    "the type does not say what its columns are; read a tuple or a list",
+                )),
+            };
+        }
         if self.is_absent && self.quotes_mean_text {
             return self.deserialize_unit(visitor);
         }

@@ -23,6 +23,8 @@ pub(super) struct Row<'c> {
     pub(super) invalid_field: Option<usize>,
     /// The first field with text after its closing quote.
     pub(super) stray_field: Option<usize>,
+    /// The first field whose opening quote is not closed.
+    pub(super) open_field: Option<usize>,
     /// The first field with white space around its quotes.
     pub(super) padded_field: Option<usize>,
 }
@@ -58,6 +60,7 @@ impl<'c> Rows<'c> {
             text: &[],
             invalid_field: None,
             stray_field: None,
+            open_field: None,
             padded_field: None,
         };
         fields.clear();
@@ -86,6 +89,7 @@ impl<'c> Rows<'c> {
             .quote
             .filter(|quote| self.bytes.get(open) == Some(quote));
         let Some((text, closed)) = quote.and_then(|quote| self.quoted(open + 1, quote)) else {
+            row.open_field = row.open_field.or(quote.map(|_| index));
             self.at = self.find(open, is_end);
             return (self.text(start..self.at).map(Cow::Borrowed), false);
         };

@@ -75,8 +75,7 @@ impl Table<'_> {
     fn cursor<'r>(&'r self, fields: &'r [Field<'r>]) -> Cursor<'r> {
         let mut cursor = Cursor::new(fields, self.columns.names.as_deref());
         cursor.trims = self.columns.trims;
-        cursor.quotes_mean_text =
-            self.options.shape == Shape::Flattened && !self.columns.quotes_freely;
+        cursor.quotes_mean_text = !self.columns.quotes_freely;
         cursor
     }
 
@@ -187,6 +186,9 @@ pub(super) fn misplaced_quote(
     trims: bool,
     options: &Options,
 ) -> Option<(Option<usize>, String)> {
+    if row.open_field.is_some() {
+        return Some((row.open_field, FileErrorKind::OpenQuote.to_string()));
+    }
     if row.stray_field.is_none() {
         let reason = "white space stands outside the quotes; to drop it, set `.trim(true)`";
         let index = row.padded_field.filter(|_| !trims)?;

@@ -26,6 +26,13 @@ fn variant_with_fields(name: &str, variant: &str) -> Unfit {
     ))
 }
 
+pub(super) fn left_out(name: &str) -> Unfit {
+    Unfit(format!(
+        "a record leaves out `{name}`, and an empty field may read back as another value; to write \
+         one anyway, name all columns with `.columns(..)`, or write JSON Lines"
+    ))
+}
+
 macro_rules! numbers {
     ($($method:ident $number:ident $buffer:ident,)*) => {$(
         fn $method(self, number: $number) -> Outcome {
@@ -68,11 +75,12 @@ impl<'r> Serializer for &'r mut Row {
         self.serialize_str(value.encode_utf8(&mut [0; 4]))
     }
 
-    /// The reader of a flattened struct is not told its types, and knows text only by its quotes.
+    /// A type that takes any value, such as an untagged enum, knows text only by its quotes.
     fn serialize_str(self, text: &str) -> Outcome {
-        let is_marked = self.is_flattened && (text.is_empty() || looks_typed(text));
+        let is_marked = (text.is_empty() || looks_typed(text)) && !self.is_read_as_text();
         self.push(text.as_bytes(), true)?;
-        self.last().is_marked = is_marked;
+        let cell = self.last();
+        (cell.is_marked, cell.is_some) = (is_marked, is_marked && text.is_empty());
         Ok(())
     }
 
@@ -86,7 +94,8 @@ impl<'r> Serializer for &'r mut Row {
 
     fn serialize_some<T: Serialize + ?Sized>(self, value: &T) -> Outcome {
         let first = self.cells.len();
-        value.serialize(&mut *self)?;
+        self.containers += usize::from(self.containers == 0);
+        self.add(value)?;
         match self.cells.get_mut(first) {
             Some(cell) if !cell.text.is_empty() => {}
             Some(cell) if cell.is_text => (cell.is_marked, cell.is_some) = (true, true),
@@ -112,17 +121,17 @@ impl<'r> Serializer for &'r mut Row {
     }
 
     fn serialize_newtype_struct<T: Serialize + ?Sized>(self, _: &str, value: &T) -> Outcome {
-        value.serialize(self)
+        self.add(value)
     }
 
     fn serialize_newtype_variant<T: Serialize + ?Sized>(
         self,
-        _: &str,
+        name: &str,
         _: u32,
-        _: &str,
-        value: &T,
+        variant: &str,
+        _: &T,
     ) -> Outcome {
-        value.serialize(self)
+        Err(variant_with_fields(name, variant))
     }
 
     fn serialize_seq(self, _: Option<usize>) -> Result<Self, Unfit> {
@@ -171,16 +180,19 @@ impl<'r> Serializer for &'r mut Row {
 }
 
 macro_rules! in_order {
-    ($($trait:ident $method:ident,)*) => {$(
+    ($($trait:ident $method:ident $is_list:literal,)*) => {$(
         impl ser::$trait for &mut Row {
             type Ok = ();
             type Error = Unfit;
 
             fn $method<T: Serialize + ?Sized>(&mut self, value: &T) -> Outcome {
-                value.serialize(&mut **self)
+                self.add(value)
             }
 
             fn end(self) -> Outcome {
+                if $is_list {
+                    self.list_end.get_or_insert(self.cells.len());
+                }
                 Ok(())
             }
         }
@@ -188,9 +200,9 @@ macro_rules! in_order {
 }
 
 in_order! {
-    SerializeSeq serialize_element,
-    SerializeTuple serialize_element,
-    SerializeTupleStruct serialize_field,
+    SerializeSeq serialize_element true,
+    SerializeTuple serialize_element false,
+    SerializeTupleStruct serialize_field false,
 }
 
 impl ser::SerializeStruct for &mut Row {
@@ -199,14 +211,18 @@ impl ser::SerializeStruct for &mut Row {
 
     fn serialize_field<T: Serialize + ?Sized>(&mut self, name: &'static str, value: &T) -> Outcome {
         let outer = self.name.replace(name.into());
-        value.serialize(&mut **self)?;
+        self.add(value)?;
         self.name = outer;
         Ok(())
     }
 
-    /// The column stays, or later fields would move into it.
+    /// An empty cell would read back as `None` or `""`, and only a missing column as the default.
     fn skip_field(&mut self, name: &'static str) -> Outcome {
-        self.serialize_field(name, &())
+        if self.fills_gaps {
+            return self.serialize_field(name, &());
+        }
+        self.skipped.get_or_insert(name);
+        Ok(())
     }
 
     fn end(self) -> Outcome {
@@ -224,8 +240,11 @@ impl ser::SerializeMap for Entries<'_> {
     type Error = Unfit;
 
     fn serialize_key<T: Serialize + ?Sized>(&mut self, key: &T) -> Outcome {
-        let mut name = Row::default();
-        key.serialize(&mut name)?;
+        let mut name = Row {
+            depth: self.row.depth,
+            ..Row::default()
+        };
+        name.add(key)?;
         if name.cells.len() != 1 {
             return Err(Unfit::custom(
                 "a map's key must be a single value, to name a column",
@@ -236,7 +255,7 @@ impl ser::SerializeMap for Entries<'_> {
     }
 
     fn serialize_value<T: Serialize + ?Sized>(&mut self, value: &T) -> Outcome {
-        value.serialize(&mut *self.row)
+        self.row.add(value)
     }
 
     /// The order of a hash map differs between records and between subtasks.

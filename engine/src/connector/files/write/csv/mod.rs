@@ -61,7 +61,8 @@ impl FileSink<CsvFormat> {
     }
 
     /// Names the columns. Then even tuples get a header, and so does a batch job's output without
-    /// records. The field of a struct or a map goes into the column of its name.
+    /// records. The field of a struct or a map goes into the column of its name, which stays
+    /// empty if `skip_serializing_if` leaves a struct's field out.
     ///
     /// ```
     /// use jobgraph::prelude::*;
@@ -81,6 +82,13 @@ impl FileSink<CsvFormat> {
 }
 
 impl CsvFormat {
+    fn row(&self) -> Row {
+        Row {
+            fills_gaps: self.columns.is_some(),
+            ..Row::default()
+        }
+    }
+
     fn header_for(&self, first: &Row) -> io::Result<Vec<u8>> {
         check_delimiter(self.delimiter, Some(b'"')).map_err(|reason| Unfit(reason.to_owned()))?;
         let mut text = Vec::new();
@@ -96,7 +104,7 @@ impl<T: Serialize> Format<T> for CsvFormat {
     type Encoder = CsvEncoder;
 
     fn header(&self, first: &T) -> io::Result<Vec<u8>> {
-        let mut row = Row::default();
+        let mut row = self.row();
         row.fill(first)?;
         self.header_for(&row)
     }
@@ -113,7 +121,7 @@ impl<T: Serialize> Format<T> for CsvFormat {
         CsvEncoder {
             format: self.clone(),
             layout: None,
-            row: Row::default(),
+            row: self.row(),
             text: BufWriter::with_capacity(BUFFER_BYTES, output),
         }
     }
@@ -139,6 +147,7 @@ impl CsvEncoder {
             Some(layout) => layout,
             none => none.insert(Layout::new(&self.format, row)?),
         };
+        layout.check(&self.format, row)?;
         layout.arrange(row)?;
         row.keep_if_blank();
         if let Some(header) = &layout.header {

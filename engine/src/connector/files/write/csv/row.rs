@@ -1,13 +1,15 @@
 //! The fields of one record, and their text as a row that reads back the same.
 
+use std::any::type_name;
 use std::borrow::Cow;
 use std::io::{self, Write};
 use std::ops::Range;
 
 use serde::Serialize;
 
-use super::cells::Unfit;
+use super::cells::{Unfit, left_out};
 use crate::connector::files::quoting::needs_quotes;
+use crate::connector::files::write::{MAX_DEPTH, TOO_DEEP};
 
 #[derive(Default)]
 pub(super) struct Row {
@@ -19,6 +21,17 @@ pub(super) struct Row {
     pub(super) nested: Option<String>,
     pub(super) has_map: bool,
     pub(super) is_flattened: bool,
+    /// How many structs, maps, tuples and lists there are, and `Option`s around the first of them.
+    pub(super) containers: usize,
+    /// How many cells there were when the first list ended.
+    pub(super) list_end: Option<usize>,
+    /// The first field that `skip_serializing_if` left out.
+    pub(super) skipped: Option<&'static str>,
+    /// Whether such a field gets an empty cell.
+    pub(super) fills_gaps: bool,
+    /// The type of the value that is being taken apart.
+    pub(super) value_type: &'static str,
+    pub(super) depth: u32,
 }
 
 pub(super) struct Cell {
@@ -27,7 +40,7 @@ pub(super) struct Cell {
     pub(super) text: Range<usize>,
     /// Whether it is a string, which may be empty and still be a value.
     pub(super) is_text: bool,
-    /// Whether it is `Some("")`.
+    /// Whether it is an empty string that only its quotes tell from no value, as `Some("")` is.
     pub(super) is_some: bool,
     /// Whether it needs quotes for more than its bytes.
     pub(super) is_marked: bool,
@@ -38,13 +51,40 @@ impl Row {
         self.bytes.clear();
         self.cells.clear();
         (self.name, self.nested, self.has_map) = (None, None, false);
-        record.serialize(&mut *self)?;
+        (self.containers, self.list_end, self.skipped) = (0, None, None);
+        self.add(record)?;
         let reason = match &self.cells[..] {
+            [] if let Some(name) = self.skipped => return Err(left_out(name)),
             [] => "a record without fields makes no row",
-            [only] if only.is_some => "alone in a row, `Some(\"\")` would read back as `None`",
+            [only] if only.is_some => "alone in a row, this empty string would read back as `None`",
             _ => return Ok(()),
         };
         Err(Unfit(format!("{reason}; write JSON Lines")))
+    }
+
+    /// Takes a value apart, one level further down.
+    #[inline]
+    pub(super) fn add<T: Serialize + ?Sized>(&mut self, value: &T) -> Result<(), Unfit> {
+        if self.depth > MAX_DEPTH {
+            return Err(Unfit(TOO_DEEP.to_owned()));
+        }
+        (self.value_type, self.depth) = (type_name::<T>(), self.depth + 1);
+        let added = value.serialize(&mut *self);
+        self.depth -= 1;
+        added
+    }
+
+    /// Whether the reader of the present value will ask for text. If a type is not known here, that
+    /// costs only quotes.
+    pub(super) fn is_read_as_text(&self) -> bool {
+        let texts = [
+            type_name::<String>(),
+            type_name::<str>(),
+            type_name::<char>(),
+            type_name::<Box<str>>(),
+            type_name::<Cow<'_, str>>(),
+        ];
+        !self.is_flattened && texts.contains(&self.value_type.trim_start_matches('&'))
     }
 
     /// A header. A reader takes white space around a bare name for padding.
@@ -78,16 +118,21 @@ impl Row {
     }
 
     pub(super) fn nest(&mut self) -> Result<&mut Self, Unfit> {
+        self.containers += 1;
         if let (None, Some(name)) = (&self.nested, &self.name) {
             self.nested = Some(name.to_string());
         }
         Ok(self)
     }
 
-    /// The names of the fields, if all have one.
+    /// The names of the fields, if the first has one. A field without one gets its number.
     pub(super) fn names(&self) -> Option<Vec<String>> {
-        let names = self.cells.iter().map(|cell| cell.name.as_deref());
-        names.map(|name| name.map(str::to_owned)).collect()
+        self.cells.first()?.name.as_ref()?;
+        let name = |(cell, number): (&Cell, usize)| match &cell.name {
+            Some(name) => name.to_string(),
+            None => number.to_string(),
+        };
+        Some(self.cells.iter().zip(1..).map(name).collect())
     }
 
     fn text(&self, cell: &Cell) -> &[u8] {
