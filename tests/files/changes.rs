@@ -1,14 +1,17 @@
 //! Files that change after they were listed.
 
+use std::ffi::OsString;
 use std::fs::{self, File};
-use std::io::Write;
-use std::path::Path;
+use std::io::{Seek, SeekFrom, Write};
+use std::path::{Path, PathBuf};
 use std::sync::Once;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::time::Duration;
 
-use jobgraph::Error;
 use jobgraph::prelude::*;
+use jobgraph::source::{Progress, Source, SplitHint, SplitReader};
+use jobgraph::stream::Emitter;
+use jobgraph::{BoxError, Error, Subtask};
 
 use crate::support::{Folder, lines, names_in, one_restart};
 
@@ -174,4 +177,80 @@ fn a_version_1_savepoint_resumes_in_the_middle_of_a_file() {
     let rows = job.options(options).run().unwrap().rows;
     assert!(rows.into_iter().eq((0..20).map(|id| format!("{id},tea"))));
     assert!((1..20).contains(&read.into_inner()));
+}
+
+#[test]
+fn a_checksum_that_threads_share_knows_a_copy_from_an_edit() {
+    let text = ("x".repeat(1023) + "\n").repeat(9 << 10);
+    for edited in [None, Some(5000), Some(17 << 19)] {
+        let (folder, once) = (Folder::new(), Once::new());
+        let paths = ["a", "in"].map(|name| folder.write(name, &text[..text.len() - name.len()]));
+        let rewrite = || {
+            let mut file = File::options().write(true).open(&paths[1]).unwrap();
+            file.seek(SeekFrom::Start(edited.unwrap_or(0))).unwrap();
+            file.write_all(if edited.is_some() { b"y" } else { b"x" })
+                .unwrap();
+        };
+        let job = job_graph! {
+            job lines [parallelism = 2];
+            vertex lines = read_lines(&paths).for_each(|_| once.call_once(rewrite));
+        };
+        let checkpoints = Checkpoints::new(folder.path("state")).interval(Duration::MAX);
+        let outcome = job
+            .options(RunOptions::new().checkpoints(checkpoints))
+            .run();
+        assert_eq!(outcome.is_ok(), edited.is_none());
+    }
+}
+
+#[test]
+fn the_spelling_of_a_path_does_not_make_another_input() {
+    let folder = Folder::new();
+    folder.write("d/in", "row");
+    for name in ["d/in", "./d//./in"] {
+        let job = job_graph! { vertex lines = read_lines(folder.path(name)).collect(); };
+        let checkpoints = Checkpoints::new(folder.path("state")).interval(Duration::MAX);
+        job.options(RunOptions::new().checkpoints(checkpoints))
+            .run()
+            .unwrap();
+    }
+}
+
+/// A source whose splits have no version, like those of a version 1 savepoint.
+struct Unversioned<S>(S, PathBuf);
+
+type Spans = Vec<(OsString, u64, u64)>;
+
+impl<S: Source<Split = Spans>> Source for Unversioned<S> {
+    type Item = S::Item;
+    type Split = Spans;
+    type Extent = S::Extent;
+
+    fn splits(&self, _: &SplitHint) -> Result<Vec<Spans>, BoxError> {
+        Ok(vec![vec![(self.1.clone().into(), 0, rows().len() as u64)]])
+    }
+
+    fn open(&self, split: Spans, subtask: &Subtask) -> Result<impl SplitReader<Self>, BoxError> {
+        Ok(Unversioned(self.0.open(split, subtask)?, PathBuf::new()))
+    }
+}
+
+impl<S: Source<Split = Spans>, R: SplitReader<S>> SplitReader<Unversioned<S>> for Unversioned<R> {
+    fn read(&mut self, out: &mut Emitter<'_, S::Item>) -> Result<Progress, BoxError> {
+        self.0.read(out)
+    }
+
+    fn position(&self) -> Spans {
+        self.0.position()
+    }
+}
+
+#[test]
+fn a_split_without_a_version_gains_one() {
+    let (folder, once) = (Folder::new(), Once::new());
+    let path = folder.write("in", rows());
+    let source = read_csv::<(u32, String)>(&path).map_source(|csv| Unversioned(csv, path.clone()));
+    let job =
+        job_graph! { vertex rows = source.for_each(|_| once.call_once(|| EDITS[2](&folder))); };
+    assert!(folder.message(job.run()).starts_with(CHANGED));
 }

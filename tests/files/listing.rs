@@ -55,6 +55,7 @@ fn markers_are_passed_over_and_a_users_own_files_are_not() {
         "_SUCCESS",
         "_committed_81",
         "_temporary/0/part-0",
+        "_logs/history/job_1",
         "part-1._COPYING_",
     ];
     for name in own.into_iter().chain(markers) {
@@ -66,7 +67,7 @@ fn markers_are_passed_over_and_a_users_own_files_are_not() {
         assert_eq!(
             notes,
             "passed over the markers and leftovers of other tools: \
-             `d/_SUCCESS`, `d/_committed_81`, `d/_temporary`, `d/part-1._COPYING_`"
+             `d/_SUCCESS`, `d/_committed_81`, `d/_logs`, `d/_temporary`, `d/part-1._COPYING_`"
         );
     }
     assert_eq!(lines(folder.path("d/**/part-0")).unwrap(), ["part-0"]);

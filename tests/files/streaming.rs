@@ -11,7 +11,7 @@ use std::time::Duration;
 use jobgraph::prelude::*;
 use jobgraph::{Error, JobHandle};
 
-use crate::support::{Folder, Sale, collect, lines, names_in, one_restart, sale};
+use crate::support::{Folder, Sale, collect, lines, one_restart, output_in, sale};
 
 const PATIENCE: Duration = Duration::from_secs(60);
 
@@ -99,7 +99,7 @@ fn append(path: &Path, text: impl AsRef<[u8]>) {
 }
 
 fn only_part(folder: &Folder) -> PathBuf {
-    let [name] = &names_in(&folder.path("out"))[..] else {
+    let [name] = &output_in(&folder.path("out"))[..] else {
         panic!("expected one part");
     };
     folder.path("out").join(name)
@@ -260,4 +260,27 @@ fn a_bounded_job_resumes_in_the_middle_of_its_files() {
             .unwrap();
         assert!(collect(read_csv::<Sale>(&output)).unwrap() == sales);
     }
+}
+
+#[test]
+fn a_tailed_file_may_move_with_its_savepoint_but_is_not_taken_for_another() {
+    let (old, new) = (Folder::new(), Folder::new());
+    copy_line(&old, None, "one");
+    for name in ["log", "one"] {
+        fs::copy(old.path(name), new.path(name)).unwrap();
+    }
+    drop(old);
+    copy_line(&new, Some("one"), "two");
+    assert_eq!(lines(new.path("out")).unwrap(), ["two"]);
+
+    let job = job_graph! {
+        vertex lines = tail_lines(new.write("other", "one\nmore\n"))
+            .try_inspect(|_| Err("it was resumed"))
+            .write_lines(new.path("out"));
+    };
+    let outcome = job
+        .options(RunOptions::new().restore(new.path("one")))
+        .run();
+    let message = outcome.err().unwrap().to_string();
+    assert!(message.contains("used `log`, not `other`"), "{message}");
 }

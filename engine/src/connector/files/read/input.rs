@@ -13,7 +13,7 @@ use crate::connector::files::{FileError, gzip, is_descriptor};
 #[derive(Clone, Debug)]
 pub(super) struct InputFile {
     pub(super) path: PathBuf,
-    /// Pipes and tailed files have none, and neither have the splits in version 1 savepoints.
+    /// Pipes and tailed files have none. A split of a version 1 savepoint gets one when it is opened.
     pub(super) version: Option<Version>,
 }
 

@@ -1,7 +1,8 @@
 //! What Hadoop, Spark and Hive leave beside their data.
 
-const FOLDERS: [&str; 5] = [
+const FOLDERS: [&str; 6] = [
     "_temporary",
+    "_logs",
     "_spark_metadata",
     "_delta_log",
     "_impala_insert_staging",

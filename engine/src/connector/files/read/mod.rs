@@ -5,6 +5,7 @@
 
 #[cfg(any(feature = "csv", feature = "json"))]
 mod bad_record;
+mod checksum;
 mod chunk_size;
 mod chunks;
 #[cfg(feature = "csv")]

@@ -2,7 +2,7 @@
 
 use std::collections::{HashSet, VecDeque};
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Component, PathBuf};
 use std::sync::Mutex;
 
 use super::chunk_size::ChunkSize;
@@ -47,11 +47,11 @@ impl Files {
     }
 
     pub(super) fn identity(&self) -> Option<String> {
-        let paths = self
-            .paths
-            .iter()
-            .map(|path| path.strip_prefix(".").unwrap_or(path));
-        let names = paths.map(|path| format!("`{}`", path.components().as_path().display()));
+        // Not absolute, so that a job can move to another folder with its input.
+        let names = self.paths.iter().map(|path| {
+            let steps = path.components().filter(|step| *step != Component::CurDir);
+            format!("`{}`", PathBuf::from_iter(steps).display())
+        });
         Some(Vec::from_iter(names).join(", "))
     }
 
@@ -91,12 +91,21 @@ impl Files {
     where
         F: Fn(&Span) -> Result<D, FileError>,
     {
+        let with_version = |mut span: Span| {
+            let file = &mut span.file;
+            file.version = file.version.or_else(|| self.versions.adopt(&file.path));
+            span
+        };
         Reader {
             files: self,
             decoder,
             current: None,
             chunk_size: ChunkSize::default(),
-            waiting: split.into_iter().map(Span::from).collect(),
+            waiting: split
+                .into_iter()
+                .map(Span::from)
+                .map(with_version)
+                .collect(),
         }
     }
 

@@ -3,6 +3,7 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
+use super::checksum::checksums;
 use super::input::{Access, InputFile};
 use super::listing::Listed;
 use super::stamp::{Stamp, settle};
@@ -69,10 +70,16 @@ pub(super) fn cut(
 ) -> Result<Vec<Split>, FileError> {
     let mut builder = SplitBuilder::new(&files, hint);
     settle(files.iter().map(|file| Stamp::of(&file.metadata)));
+    let needs_sum = |file: &&Listed| {
+        hint.has_checkpoints() && Access::of(&file.path, &file.metadata) != Access::Pipe
+    };
+    let summed = files.iter().filter(needs_sum);
+    let summed = Vec::from_iter(summed.map(|file| (&*file.path, file.metadata.len())));
+    let mut sums = checksums(&summed, hint.parallelism())?.into_iter();
     for Listed { path, metadata } in files {
         let (length, access) = (metadata.len(), Access::of(&path, &metadata));
-        let version = (access != Access::Pipe)
-            .then(|| Version::of(&path, Stamp::of(&metadata), hint.has_checkpoints()));
+        let version =
+            (access != Access::Pipe).then(|| Version::of(&path, Stamp::of(&metadata), sums.next()));
         let version = version.transpose().map_err(FileError::reading(&path))?;
         let file = InputFile { path, version };
         let span = |start, end| {

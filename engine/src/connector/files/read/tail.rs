@@ -80,6 +80,11 @@ impl Source for Tail {
     type Split = Position;
     type Extent = Unbounded;
 
+    /// Only the name, so that the file can move. The position's checksum tells namesakes apart.
+    fn identity(&self) -> Option<String> {
+        Some(format!("`{}`", self.path.file_name()?.display()))
+    }
+
     fn splits(&self, _: &SplitHint) -> Result<Vec<Position>, BoxError> {
         let metadata = fs::metadata(&self.path).map_err(FileError::reading(&self.path))?;
         if Access::of(&self.path, &metadata) != Access::Seek {

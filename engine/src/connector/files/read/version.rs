@@ -2,11 +2,13 @@
 
 use std::collections::HashMap;
 use std::fs::{self, File};
-use std::io::{self, Read, Seek, SeekFrom};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
-use super::stamp::{CLOCK_TICK, Stamp};
+use super::checksum::{checksum, checksums};
+use super::input::Access;
+use super::stamp::{CLOCK_TICK, Stamp, settle};
 use crate::connector::files::{FileError, FileErrorKind};
 use crate::connector::lock;
 
@@ -25,13 +27,12 @@ pub(super) struct Version {
 }
 
 impl Version {
-    pub(super) fn of(path: &Path, stamp: Stamp, has_checkpoints: bool) -> io::Result<Self> {
+    pub(super) fn of(path: &Path, stamp: Stamp, contents: Option<u32>) -> io::Result<Self> {
         let (file, length) = (File::open(path)?, stamp.length);
-        let contents = has_checkpoints.then(|| checksum(&file, &[(0, length)]));
         Ok(Version {
             length,
             ends: checksum_of_ends(&file, length)?,
-            contents: contents.transpose()?,
+            contents,
             stamp,
         })
     }
@@ -139,7 +140,7 @@ impl OpenVersion {
         let is_same = match self.version.contents {
             _ if now == self.version.stamp => true,
             Some(contents) if now.length >= length => {
-                checksum(&self.file, &[(0, length)])? == contents
+                checksum(&self.file, &[(0, length)])?.finalize() == contents
             }
             _ => false,
         };
@@ -153,23 +154,47 @@ impl OpenVersion {
 /// The versions that this run has compared in full, so that a copied file costs one pass and not
 /// one for each split.
 #[derive(Debug, Default)]
-pub(super) struct Confirmed(Mutex<HashMap<(PathBuf, Version), Version>>);
+pub(super) struct Confirmed(Mutex<HashMap<(PathBuf, Option<Version>), Outcome>>);
+
+/// It has a lock of its own, so that the pass over one file does not hold up another.
+type Outcome = Arc<Mutex<Option<Version>>>;
 
 impl Confirmed {
+    /// One version for all splits of a file that were stored without any. If the file cannot be read,
+    /// opening it says so.
+    pub(super) fn adopt(&self, path: &Path) -> Option<Version> {
+        let outcome = self.outcome(path, None);
+        let mut adopted = lock(&outcome);
+        if adopted.is_none() {
+            let metadata = fs::metadata(path).ok();
+            let stamp = Stamp::of(&metadata.filter(|it| Access::of(path, it) != Access::Pipe)?);
+            settle([stamp].into_iter());
+            let contents = checksums(&[(path, stamp.length)], 1).ok()?.pop();
+            *adopted = Version::of(path, stamp, contents).ok();
+        }
+        *adopted
+    }
+
+    fn outcome(&self, path: &Path, stored: Option<Version>) -> Outcome {
+        let key = (path.to_owned(), stored);
+        lock(&self.0).entry(key).or_default().clone()
+    }
+
     /// The version with the file's present metadata. Anything may have happened since a checkpoint,
     /// so the ends alone do not count here.
     pub(super) fn confirm(&self, path: &Path, version: Version) -> Result<Version, FileError> {
         if version.contents.is_none() {
             return Ok(version);
         }
-        let (mut confirmed, key) = (lock(&self.0), (path.to_owned(), version));
-        if let Some(&version) = confirmed.get(&key) {
+        let outcome = self.outcome(path, Some(version));
+        let mut confirmed = lock(&outcome);
+        if let Some(version) = *confirmed {
             return Ok(version);
         }
         let mut open = version.open_unchecked(path)?;
         let holds = open.has_same_contents();
         open.verdict(path, holds)?;
-        confirmed.insert(key, open.version);
+        *confirmed = Some(open.version);
         Ok(open.version)
     }
 }
@@ -177,22 +202,5 @@ impl Confirmed {
 fn checksum_of_ends(file: &File, length: u64) -> io::Result<u32> {
     let head = length.min(END_BYTES);
     let tail = head.max(length.saturating_sub(END_BYTES));
-    checksum(file, &[(0, head), (tail, length)])
-}
-
-/// Leaves the file's offset as it was.
-fn checksum(mut file: &File, ranges: &[(u64, u64)]) -> io::Result<u32> {
-    let (mut hasher, mut bytes) = (crc32fast::Hasher::new(), Vec::new());
-    let offset = file.stream_position()?;
-    for &(start, end) in ranges.iter().filter(|(start, end)| start < end) {
-        file.seek(SeekFrom::Start(start))?;
-        let mut range = file.take(end - start);
-        bytes.reserve(range.limit().min(1 << 18) as usize);
-        while (&mut range).take(1 << 18).read_to_end(&mut bytes)? > 0 {
-            hasher.update(&bytes);
-            bytes.clear();
-        }
-    }
-    file.seek(SeekFrom::Start(offset))?;
-    Ok(hasher.finalize())
+    checksum(file, &[(0, head), (tail, length)]).map(crc32fast::Hasher::finalize)
 }
