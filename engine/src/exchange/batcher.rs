@@ -32,6 +32,16 @@ impl<T> PendingBatch<T> {
         size_of::<T>()
     };
 
+    /// Serde shows no spare capacity, so records that own memory are limited by their number too.
+    fn most_records(batch_bytes: usize) -> usize {
+        let most = batch_bytes.div_ceil(Self::RECORD_BYTES);
+        if needs_drop::<T>() {
+            most.min(512)
+        } else {
+            most
+        }
+    }
+
     fn bytes(&self) -> usize {
         self.records.len() * Self::RECORD_BYTES + self.heap_bytes
     }
@@ -48,7 +58,7 @@ impl<'t, T: Record> Batcher<'t, T> {
         // A blocking edge has no queue at its other end, and its blocks shrink when encoded.
         let buffer_bytes = buffer_bytes * if writer.borrow().is_pipelined() { 1 } else { 2 };
         let batch_bytes = (buffer_bytes / subpartitions.max(4)).clamp(256, 128 << 10);
-        let most = batch_bytes.div_ceil(PendingBatch::<T>::RECORD_BYTES);
+        let most = PendingBatch::<T>::most_records(batch_bytes);
         let empty = |subpartition| PendingBatch {
             records: Held::default(),
             heap_bytes: 0,
@@ -107,7 +117,7 @@ impl<'t, T: Record> Batcher<'t, T> {
         let buffer = Buffer::fill(self.spare.take(), &mut batch.records, bytes, self.codec);
         self.spare = writer.send(self.env, subpartition, buffer)?;
         self.batch_records = writer.batch_records(subpartition);
-        let most = self.batch_bytes.div_ceil(PendingBatch::<T>::RECORD_BYTES);
+        let most = PendingBatch::<T>::most_records(self.batch_bytes);
         batch.max_records = self.batch_records.min(most);
         // The next batch is likely to be as long, and growing to that would copy it several times.
         batch.records.reserve_exact(records);

@@ -199,7 +199,10 @@ where
         value: V,
         out: &mut impl Emit<U>,
     ) -> Result<(), Stop> {
-        let mut emit = |key, value, row| (self.0)(key, value, row).map_or(Ok(()), &mut *out);
+        let mut emit = |key, value, row| match (self.0)(key, value, row) {
+            Some(matched) => out(matched),
+            None => Ok(()),
+        };
         // The last match needs no clone of the record.
         let (key, last) =
             access.read(|key, row| emit(key.clone(), value.clone(), Some(row.clone())))?;

@@ -54,8 +54,9 @@ impl<C: Chain> DynChain<C::Item> for C {
 }
 
 impl<R: OpenChain> DynOpenChain<R::Item> for R {
-    fn poll_boxed(&mut self, mut out: DynEmit<'_, R::Item>) -> Result<Polled, Stop> {
-        self.poll(&mut out)
+    fn poll_boxed(&mut self, out: DynEmit<'_, R::Item>) -> Result<Polled, Stop> {
+        // Unlike `&mut out`, a closure is inlined, which saves a call and a copy for each record.
+        self.poll(&mut |record| out(record))
     }
 
     fn flush_boxed(&mut self, flush: Flush, mut out: DynEmit<'_, R::Item>) -> Result<(), Stop> {

@@ -10,6 +10,7 @@ use crate::base::{BoxError, Cancellation, Discarding, Emit, EmitOutcome, Stop, o
 pub struct Emitter<'e, T> {
     out: &'e mut dyn Downstream<T>,
     outcome: EmitOutcome,
+    has_emitted: bool,
 }
 
 trait Downstream<T> {
@@ -31,12 +32,14 @@ impl<T> Emitter<'_, T> {
     /// Passes a record on. This may wait for a slower consumer.
     #[inline]
     pub fn emit(&mut self, record: T) {
+        self.has_emitted = true;
         self.outcome.pass(|| self.out.emit(record));
     }
 
     /// Passes all of `records` on, and leaves it empty. For small records this is much faster than
     /// emitting each.
     pub fn emit_all(&mut self, records: &mut Vec<T>) {
+        self.has_emitted |= !records.is_empty();
         self.outcome.pass(|| self.out.emit_all(records));
         records.clear();
     }
@@ -44,6 +47,10 @@ impl<T> Emitter<'_, T> {
     /// Whether further records would be dropped. Code that emits many can then return early.
     pub fn is_closed(&self) -> bool {
         self.outcome.has_failed()
+    }
+
+    pub(crate) fn has_emitted(&self) -> bool {
+        self.has_emitted
     }
 
     /// Runs user code. A failure downstream came first, so it wins over the code's own error.
@@ -56,6 +63,7 @@ impl<T> Emitter<'_, T> {
         let mut emitter = Emitter {
             out: &mut |record| cancellation.check().and_then(|()| out(record)),
             outcome: EmitOutcome::OK,
+            has_emitted: false,
         };
         let result = work(&mut emitter);
         emitter.outcome.into_result()?;
@@ -66,7 +74,7 @@ impl<T> Emitter<'_, T> {
 impl<T> Extend<T> for Emitter<'_, T> {
     #[inline]
     fn extend<I: IntoIterator<Item = T>>(&mut self, records: I) {
-        let mut records = records.into_iter();
+        let mut records = records.into_iter().inspect(|_| self.has_emitted = true);
         self.outcome
             .pass(|| records.try_for_each(|record| self.out.emit(record)));
     }

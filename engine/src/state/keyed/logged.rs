@@ -205,7 +205,7 @@ impl<K: Key, V: Record, F: KeyedFunction<K, V>> KeyedStore<'_, K, V, F> {
             {
                 self.heap.grow(heap_bytes(&key) + state.heap_bytes());
                 let found = self.table.entry(key);
-                found.shard.insert(found.hash, found.key, state);
+                found.shard.insert(found.probe.hash, found.key, state);
             }
         }
         Ok(usize::MAX)

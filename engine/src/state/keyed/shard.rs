@@ -27,8 +27,23 @@ struct Changes<K> {
 /// Where a key is in the table, or would go.
 pub(crate) struct TableEntry<'p, K, S> {
     pub(super) shard: &'p mut Shard<K, S>,
-    pub(super) hash: u64,
     pub(super) key: K,
+    pub(super) probe: Probe,
+}
+
+/// A key's hash, and a bucket that probably has the key.
+#[derive(Clone, Copy)]
+pub(super) struct Probe {
+    pub(super) hash: u64,
+    bucket: usize,
+}
+
+impl Probe {
+    #[inline]
+    pub(super) fn unplaced(hash: u64) -> Self {
+        let bucket = usize::MAX;
+        Probe { hash, bucket }
+    }
 }
 
 impl<K> Changes<K> {
@@ -54,19 +69,28 @@ impl<K, S> Shard<K, S> {
 }
 
 impl<K: Hash + Eq, S> Shard<K, S> {
-    /// Brings the entries of up to `SHORT_BUFFER` records into the cache.
-    pub(super) fn touch<V>(&self, records: &[(K, V)]) {
-        let mut buckets = [0; SHORT_BUFFER];
-        for (bucket, (key, _)) in buckets.iter_mut().zip(records) {
-            let hash = self.hasher.hash_one(key);
-            *bucket = self.entries.find_bucket_index(hash, |_| true).unwrap_or(0);
+    #[inline]
+    fn holds(&self, bucket: usize, key: &K) -> bool {
+        self.entries
+            .get_bucket(bucket)
+            .is_some_and(|entry| entry.0 == *key)
+    }
+
+    /// Brings the entries of the first records into the cache, and notes where they are.
+    pub(super) fn touch<V>(&self, records: &[(K, V)], probes: &mut [Probe]) {
+        for (probe, (key, _)) in probes.iter_mut().zip(records) {
+            probe.hash = self.hasher.hash_one(key);
+            // This reads only the table's tags.
+            probe.bucket = self
+                .entries
+                .find_bucket_index(probe.hash, |_| true)
+                .unwrap_or(0);
         }
-        let is_hit = |(bucket, (key, _)): &(&usize, &(K, V))| {
-            self.entries
-                .get_bucket(**bucket)
-                .is_some_and(|entry| entry.0 == *key)
-        };
-        black_box(buckets.iter().zip(records).filter(is_hit).count());
+        let hits = probes
+            .iter()
+            .zip(records)
+            .filter(|(probe, (key, _))| self.holds(probe.bucket, key));
+        black_box(hits.count());
     }
 
     /// Brings every entry into the cache, by comparing it with any key.
@@ -180,26 +204,36 @@ impl<K: Hash + Eq, S> Shard<K, S> {
 }
 
 impl<'p, K: Hash + Eq, S> TableEntry<'p, K, S> {
+    /// The probe may have hit another key, or the table may have changed since.
+    #[inline]
+    fn bucket(&self) -> Option<usize> {
+        let Probe { hash, bucket } = self.probe;
+        match self.shard.holds(bucket, &self.key) {
+            true => Some(bucket),
+            false => self
+                .shard
+                .entries
+                .find_bucket_index(hash, |entry| entry.0 == self.key),
+        }
+    }
+
     #[inline]
     pub(crate) fn get_mut(&mut self) -> Option<&mut S> {
-        let found = self
-            .shard
-            .entries
-            .find_mut(self.hash, |entry| entry.0 == self.key);
-        found.map(|entry| &mut entry.1)
+        let bucket = self.bucket()?;
+        Some(&mut self.shard.entries.get_bucket_mut(bucket)?.1)
     }
 
     #[inline]
     pub(super) fn into_state(self) -> (K, Option<&'p S>) {
-        let TableEntry { shard, hash, key } = self;
-        let found = shard.entries.find(hash, |entry| entry.0 == key);
-        (key, found.map(|entry| &entry.1))
+        let (bucket, shard) = (self.bucket(), self.shard);
+        let found = bucket.and_then(|bucket| shard.entries.get_bucket(bucket));
+        (self.key, found.map(|entry| &entry.1))
     }
 
     /// Adds the key, which must not be in the table.
     #[inline]
     pub(crate) fn insert(self, state: S) {
-        let bucket = self.shard.insert(self.hash, self.key, state);
+        let bucket = self.shard.insert(self.probe.hash, self.key, state);
         if let Some(changes) = &mut self.shard.changes {
             changes.mark(bucket);
         }
@@ -208,10 +242,11 @@ impl<'p, K: Hash + Eq, S> TableEntry<'p, K, S> {
     /// Replaces the state with what `f` makes of it. `None` stands for no entry.
     #[inline]
     pub(crate) fn update(self, f: impl FnOnce(&K, Option<S>) -> Option<S>) {
+        let bucket = self.bucket();
         let Shard {
             entries, changes, ..
         } = self.shard;
-        if let Ok(entry) = entries.find_entry(self.hash, |entry| entry.0 == self.key) {
+        if let Some(Ok(entry)) = bucket.map(|bucket| entries.get_bucket_entry(bucket)) {
             if let Some(changes) = changes {
                 changes.mark(entry.bucket_index());
             }

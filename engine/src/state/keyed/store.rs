@@ -96,7 +96,9 @@ impl<'t, K: Key, V: Record, F: KeyedFunction<K, V>> KeyedStore<'t, K, V, F> {
     }
 
     pub(crate) fn flush(&mut self, flush: Flush, out: &mut impl Emit<F::Out>) -> Result<(), Stop> {
-        if F::ORDER == OutputOrder::AtEnd && flush == Flush::Timer && !self.env.mode.flushes_early {
+        // A split table would be read whole for the sake of part-filled buffers.
+        let can_wait = F::ORDER == OutputOrder::AtEnd || self.table.is_split();
+        if can_wait && flush == Flush::Timer && !self.env.mode.flushes_early {
             return Ok(());
         }
         self.process_buffered(out)

@@ -13,7 +13,7 @@ use std::mem::needs_drop;
 use foldhash::fast::RandomState;
 use serde::Serialize;
 
-use super::shard::{SHORT_BUFFER, Shard, TableEntry};
+use super::shard::{Probe, SHORT_BUFFER, Shard, TableEntry};
 use crate::base::{Discarding, Held, Stop, heap_bytes};
 
 /// The budget does not count what buffered records own, so a few large ones fill a buffer too.
@@ -84,11 +84,15 @@ impl<K: Hash + Eq, S> Table<K, S> {
         self.shards.iter().map(|shard| shard.entries.len()).sum()
     }
 
+    pub(super) fn is_split(&self) -> bool {
+        self.shards.len() > 1
+    }
+
     /// The memory that the table may take once the next records are applied. A shard that grows holds
     /// its old entries beside twice as many new ones.
     pub(crate) fn peak_bytes(&self) -> usize {
         let first = &self.shards[0].entries;
-        let may_grow = self.shards.len() > 1 || first.capacity() - first.len() < SHORT_BUFFER;
+        let may_grow = self.is_split() || first.capacity() - first.len() < SHORT_BUFFER;
         let sizes = self
             .shards
             .iter()
@@ -108,7 +112,8 @@ impl<K: Hash + Eq, S> Table<K, S> {
         let hash = self.hasher.hash_one(&key);
         let index = self.shard_index(hash);
         let shard = &mut self.shards[index];
-        TableEntry { shard, hash, key }
+        let probe = Probe::unplaced(hash);
+        TableEntry { shard, key, probe }
     }
 
     /// The only shard of a table that is never split.
@@ -147,7 +152,7 @@ impl<K: Hash + Eq, S> Table<K, S> {
         mut each: impl FnMut(TableEntry<'_, K, S>, V) -> Result<(), Stop>,
     ) -> Result<(), Stop> {
         buffer.heap_bytes = 0;
-        let (is_split, records) = (self.shards.len() > 1, &mut buffer.shards[index]);
+        let (is_split, records) = (self.is_split(), &mut buffer.shards[index]);
         let shard = &mut self.shards[index];
         let is_read_whole = is_split && records.len() >= shard.entries.len() / 8;
         if is_read_whole {
@@ -156,14 +161,19 @@ impl<K: Hash + Eq, S> Table<K, S> {
         let is_cold = !is_read_whole && (is_split || shard.entries.allocation_size() >= COLD_BYTES);
         let count = limit.min(records.len());
         let mut records = Discarding(records.drain(..count));
+        let mut probes = [Probe::unplaced(0); SHORT_BUFFER];
         while records.0.len() > 0 {
-            let chunk = records.0.len().min(SHORT_BUFFER);
+            let probes = &mut probes[..records.0.len().min(SHORT_BUFFER)];
             if is_cold {
-                shard.touch(&records.0.as_slice()[..chunk]);
+                shard.touch(records.0.as_slice(), probes);
             }
-            for (key, value) in records.by_ref().take(chunk) {
-                let hash = self.hasher.hash_one(&key);
-                each(TableEntry { shard, hash, key }, value)?;
+            for (&probe, (key, value)) in probes.iter().zip(&mut records) {
+                let probe = if is_cold {
+                    probe
+                } else {
+                    Probe::unplaced(self.hasher.hash_one(&key))
+                };
+                each(TableEntry { shard, key, probe }, value)?;
             }
         }
         Ok(())
@@ -173,7 +183,7 @@ impl<K: Hash + Eq, S> Table<K, S> {
     /// if the order among keys does not matter.
     pub(super) fn split_if_large<V>(&mut self, buffer: &mut InputBuffer<K, V>, memory: usize) {
         // The budget does not count what buffered records own, and such records miss the cache anyway.
-        if self.shards.len() == 1
+        if !self.is_split()
             && self.shards[0].entries.allocation_size() >= SPLIT_BYTES
             && !needs_drop::<(K, V)>()
         {
@@ -188,7 +198,7 @@ impl<K: Hash + Eq, S> Table<K, S> {
 
     /// Sizes each shard's buffer to about that shard's capacity, within a quarter of `memory`.
     pub(super) fn fit<V>(&self, buffer: &mut InputBuffer<K, V>, memory: usize) {
-        if self.shards.len() > 1 {
+        if self.is_split() {
             let most = MAX_BUFFER_BYTES.min(memory / 4) / SHARDS / size_of::<(K, V)>().max(1);
             buffer.shards.resize_with(SHARDS, Held::default);
             let capacity = self.shards[0].entries.capacity();

@@ -130,28 +130,21 @@ impl<S: Source, R: SplitReader<S>, F: Fn(S::Split) -> Result<R, BoxError>> OpenC
     fn poll(&mut self, out: &mut impl Emit<S::Item>) -> Result<Polled, Stop> {
         self.open_splits()?;
         let cancellation = &*self.task.env.cancellation;
-        let mut has_emitted = false;
-        let mut out = |record| {
-            has_emitted = true;
-            out(record)
-        };
         let mut progress = Progress::Done;
         for index in (0..self.readers.len()).rev() {
-            let mut split =
-                Emitter::scope(cancellation, &mut out, |out| self.readers[index].read(out))?;
+            let read =
+                |out: &mut Emitter<'_, _>| Ok((self.readers[index].read(out)?, out.has_emitted()));
+            let (mut split, has_emitted) = Emitter::scope(cancellation, out, read)?;
             if split == Progress::Done {
                 self.readers.remove(index);
+            }
+            // The driver flushes only after progress, and a reader may emit and then say that it is idle.
+            if has_emitted || split == Progress::Done {
                 split = Progress::More;
             }
             progress = progress.and(split);
         }
-        // The driver flushes only after progress, and a reader may emit and then say that it is idle.
-        Ok(if has_emitted {
-            Progress::More
-        } else {
-            progress
-        }
-        .into())
+        Ok(progress.into())
     }
 
     fn flush(&mut self, flush: Flush, out: &mut impl Emit<S::Item>) -> Result<(), Stop> {
