@@ -52,14 +52,16 @@ def compare(title: str, commands: dict[str, list[str]], rounds: int, baseline: s
         for name, command in commands.items():
             runs[name].append(run(command))
     seconds = {name: statistics.median(run.seconds for run in runs[name]) for name in runs}
-    print(f"\n{title:<24} {'seconds':>8} {'/ ' + baseline:>9} {'peak MiB':>9}")
+    print(f"\n{title:<24} {'seconds':>8} {'peak MiB':>9}  speed beside {baseline}: median and range of the pairs")
     for name in runs:
         peak = max(run.peak_mib for run in runs[name])
-        print(f"{name:<24} {seconds[name]:8.2f} {seconds[name] / seconds[baseline]:9.2f} {peak:9.0f}", flush=True)
+        speeds = [peer.seconds / own.seconds for own, peer in zip(runs[name], runs[baseline], strict=True)]
+        speed = f"{statistics.median(speeds):.2f} ({min(speeds):.2f} to {max(speeds):.2f})"
+        print(f"{name:<24} {seconds[name]:8.2f} {peak:9.0f}  {speed}", flush=True)
     return {name: runs[name][-1].output for name in runs}
 
 
-def main(rounds: int = 5, threads: int = 2) -> None:
+def main(rounds: int = 15, threads: int = 2) -> None:
     ours = build("--package", "jobgraph", "--bench", "workloads", "--example", "word_count")
     peers = build("--manifest-path", "benches/peers/Cargo.toml")
     text = Path(peers["make-text"]).with_name("text.txt")

@@ -197,6 +197,15 @@ fn a_part_that_a_reader_took_away_is_not_missed() {
 }
 
 #[test]
+fn a_savepoint_restores_without_its_committed_output() {
+    let folder = Folder::new();
+    copy_line(&folder, None, "one");
+    fs::remove_dir_all(folder.path("out")).unwrap();
+    copy_line(&folder, Some("one"), "two");
+    assert_eq!(lines(folder.path("out")).unwrap(), ["two"]);
+}
+
+#[test]
 fn a_part_that_was_committed_late_survives_a_restore() {
     let folder = Folder::new();
     copy_line(&folder, None, "one");

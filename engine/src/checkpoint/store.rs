@@ -21,6 +21,7 @@ pub(crate) struct CheckpointStore {
     folder: Option<Folder>,
     origin: Option<Fingerprint>,
     restored_id: Option<u64>,
+    is_from_savepoint: bool,
     /// From the last complete checkpoint, or the one that the run started from.
     latest: AssignedState,
 }
@@ -39,17 +40,19 @@ impl CheckpointStore {
             folder: options.checkpoints.as_ref().map(Folder::open).transpose()?,
             origin: None,
             restored_id: None,
+            is_from_savepoint: false,
             latest: AssignedState::default(),
         };
         if let Some((start, path)) = store.find_start(options.restore.as_deref(), notes)? {
             tracing::info!(checkpoint = start.id, path = %path.display(), "restoring");
+            store.is_from_savepoint = options.restore.as_ref() == Some(&path);
             let assigner = StateAssigner {
                 graph,
                 layouts: &store.layouts,
                 may_lose_state: &options.may_lose_state,
                 checkpoint: &start,
                 path: &path,
-                is_resuming: options.restore.as_ref() != Some(&path),
+                is_resuming: !store.is_from_savepoint,
             };
             store.latest = assigner.assign(notes)?;
             (store.origin, store.restored_id) = (start.origin, Some(start.id));
@@ -91,6 +94,11 @@ impl CheckpointStore {
     /// The checkpoint that the run started from.
     pub(crate) fn restored_id(&self) -> Option<u64> {
         self.restored_id
+    }
+
+    /// Whether the run started from the savepoint that it was given, rather than from its folder.
+    pub(crate) fn is_from_savepoint(&self) -> bool {
+        self.is_from_savepoint
     }
 
     /// No checkpoint so far has a higher id.

@@ -60,7 +60,9 @@ impl<'p> Lifecycle<'p> {
                 restored_checkpoint: store.and_then(CheckpointStore::restored_id),
             };
             if let Some(pending) = store.and_then(|store| store.restored_output(vertex)) {
-                self.commit(vertex, pending, begin.restored_checkpoint)?;
+                let mut commit = Commit::new(begin.restored_checkpoint);
+                commit.is_from_savepoint = store.is_some_and(CheckpointStore::is_from_savepoint);
+                self.commit(vertex, pending, &commit)?;
             }
             self.run_user_code(vertex, || sink.begin(&begin))?;
             self.sinks.insert(vertex, (sink, BTreeMap::new()));
@@ -95,10 +97,10 @@ impl<'p> Lifecycle<'p> {
         &self,
         vertex: JobVertexId,
         pending: &[Block],
-        checkpoint: Option<u64>,
+        commit: &Commit,
     ) -> Result<(), Error> {
         let sink = self.job.vertex(vertex).description.committer;
-        let commit = |sink: &dyn Committer| sink.commit(pending, &Commit { checkpoint });
+        let commit = |sink: &dyn Committer| sink.commit(pending, commit);
         self.run_user_code(vertex, || sink.map_or(Ok(()), commit))
     }
 
@@ -112,7 +114,7 @@ impl<'p> Lifecycle<'p> {
             self.set_pending(vertex, merged);
         }
         for vertex in vertices {
-            self.commit(vertex, &self.pending(vertex), checkpoint)?;
+            self.commit(vertex, &self.pending(vertex), &Commit::new(checkpoint))?;
             self.set_pending(vertex, Vec::new());
         }
         Ok(())

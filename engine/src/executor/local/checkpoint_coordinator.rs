@@ -14,6 +14,7 @@ use crate::checkpoint::{Checkpoint, CheckpointStore, Checkpoints};
 use crate::exchange::Mailbox;
 use crate::job::{Lifecycle, SavepointRequest};
 use crate::report::CompletedCheckpoint;
+use crate::stream::sink::Commit;
 
 /// The mailboxes of the subtasks that are running.
 pub(super) type Mailboxes = HashMap<ExecutionVertexId, Arc<Mailbox>>;
@@ -247,7 +248,8 @@ impl CheckpointCoordinator<'_> {
         for (vertex, stored) in vertices.filter(|(_, stored)| stored.layout.pending.is_some()) {
             lock(&self.state).checkpoints.obstacle =
                 Some(format!("`{vertex}` is committing its output"));
-            let outcome = lifecycle.commit(vertex.id(), &stored.pending(), Some(checkpoint.id));
+            let commit = Commit::new(Some(checkpoint.id));
+            let outcome = lifecycle.commit(vertex.id(), &stored.pending(), &commit);
             lock(&self.state).checkpoints.obstacle = None;
             outcome?;
         }

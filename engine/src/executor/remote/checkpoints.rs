@@ -103,8 +103,7 @@ impl WorkerCheckpoints {
 
     pub(super) fn commit(&mut self, checkpoint: u64, sink: &dyn Committer) -> Result<(), Stop> {
         let pending = self.uncommitted.take(checkpoint);
-        let checkpoint = Some(checkpoint);
-        sink.commit(&pending, &Commit { checkpoint })
+        sink.commit(&pending, &Commit::new(Some(checkpoint)))
     }
 
     pub(super) fn result(&mut self) -> SubtaskResult {

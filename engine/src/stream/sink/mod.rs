@@ -108,13 +108,27 @@ impl Begin {
 /// The occasion of a commit.
 #[derive(Clone, Debug)]
 pub struct Commit {
-    pub(crate) checkpoint: Option<u64>,
+    checkpoint: Option<u64>,
+    pub(crate) is_from_savepoint: bool,
 }
 
 impl Commit {
+    pub(crate) fn new(checkpoint: Option<u64>) -> Self {
+        Commit {
+            checkpoint,
+            is_from_savepoint: false,
+        }
+    }
+
     /// The checkpoint that has completed, or `None` for the only commit of a job without checkpoints.
     /// The numbers rise, also across restores.
     pub fn checkpoint(&self) -> Option<u64> {
         self.checkpoint
+    }
+
+    /// Whether this repeats the commit of the savepoint that the job was told to restore. The job may
+    /// have moved since, and left its earlier output behind.
+    pub fn is_from_savepoint(&self) -> bool {
+        self.is_from_savepoint
     }
 }

@@ -28,7 +28,7 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
-use self::parts::Parts;
+use self::parts::{Occasion, Parts};
 use self::piece::{Pending, Piece};
 use self::single::SingleFile;
 use self::staging::Staging;
@@ -126,9 +126,13 @@ impl<T, F: Format<T>> Sink<T> for FileSink<F> {
 
     fn commit(&self, pending: Vec<Pending>, commit: &Commit) -> Result<(), BoxError> {
         let pieces = Piece::from_pending(pending);
-        let has_begun = lock(&self.locked).is_some();
+        let occasion = match lock(&self.locked).is_some() {
+            true => Occasion::Running,
+            false if commit.is_from_savepoint() => Occasion::Savepoint,
+            false => Occasion::Resuming,
+        };
         Ok(match commit.checkpoint() {
-            Some(checkpoint) => Parts(&self.path).publish(&pieces, checkpoint, has_begun),
+            Some(checkpoint) => Parts(&self.path).publish(&pieces, checkpoint, occasion),
             None => SingleFile::at(&self.path)?.publish(&pieces),
         }?)
     }

@@ -14,6 +14,17 @@ use crate::connector::files::{FileError, FileErrorKind};
 /// The prefix of a part that a restore has hidden.
 const SET_ASIDE: &str = ".undone-";
 
+/// When a commit is made, which says what must be left of the folder.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Occasion {
+    /// This process has made the staging folder.
+    Running,
+    /// The job goes on where it stopped, so the output folder is still there.
+    Resuming,
+    /// The job may have left its output on another machine.
+    Savepoint,
+}
+
 pub(super) struct Parts<'p>(pub(super) &'p Path);
 
 impl Parts<'_> {
@@ -57,18 +68,18 @@ impl Parts<'_> {
         folders::sync(self.0).map_err(failure)
     }
 
-    /// Moves pieces into place, unless one is lost. `has_begun` says whether this process made the folder.
+    /// Moves pieces into place, unless one is lost.
     pub(super) fn publish(
         &self,
         pieces: &[Piece],
         checkpoint: u64,
-        has_begun: bool,
+        occasion: Occasion,
     ) -> Result<(), FileError> {
         let failure = FileError::writing(self.0);
         let (mut staged, mut moved_before) = (Vec::new(), Vec::new());
         for piece in pieces {
             let (_, name) = split_origin(&piece.name);
-            match self.is_staged(piece, checkpoint, has_begun)? {
+            match self.is_staged(piece, checkpoint, occasion)? {
                 true => staged.push(name),
                 false => moved_before.push(name),
             }
@@ -96,7 +107,7 @@ impl Parts<'_> {
         &self,
         piece: &Piece,
         checkpoint: u64,
-        has_begun: bool,
+        occasion: Occasion,
     ) -> Result<bool, FileError> {
         let (staging, (origin, name)) = (self.staging(), split_origin(&piece.name));
         let lost = || FileError::new(self.0, FileErrorKind::Lost);
@@ -110,7 +121,8 @@ impl Parts<'_> {
             _ = Markers::of(self.0).remove(name);
             return Ok(false);
         }
-        if Markers::of(self.0).has(name) || (has_begun && !staging.folder.is_dir()) {
+        let has_lost_staging = occasion == Occasion::Running && !staging.folder.is_dir();
+        if has_lost_staging || Markers::of(self.0).has(name) {
             return Err(lost());
         }
         // A version 1 savepoint names no folder, and its job kept no markers.
@@ -121,7 +133,8 @@ impl Parts<'_> {
             return Err(FileError::new(origin, FileErrorKind::LeftBehind));
         }
         if !Markers::of(origin).are_kept() && !Markers::of(self.0).are_kept() {
-            if folders::resolve(self.0).is_ok_and(|folder| folder == origin) {
+            let is_same_folder = folders::resolve(self.0).is_ok_and(|folder| folder == origin);
+            if is_same_folder && occasion != Occasion::Savepoint {
                 return Err(lost().advise(
                     "if it was committed and then moved away, create the empty folder \
                      `.uncommitted` in this one",
