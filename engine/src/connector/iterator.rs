@@ -115,6 +115,8 @@ const READ_TIME: Duration = Duration::from_millis(1);
 const ITEMS_PER_CLOCK_READING: usize = 16;
 /// After this many quick reads, an endless iterator is taken not to block.
 const TRUSTED_READS: u32 = 1000;
+/// A read of many items also waits for consumers and for a core. Such a delay is not the iterator's.
+const BRIEF_DELAY: Duration = Duration::from_millis(20);
 const MAX_ITEMS_PER_READ: usize = 1 << 14;
 
 struct ItemReader<I: Iterator> {
@@ -156,12 +158,13 @@ impl<S: Source<Split = Position>, I: Iterator<Item = S::Item>> SplitReader<S> fo
                 break;
             }
         }
-        let is_fast = start.elapsed() <= READ_TIME;
-        self.fast_reads = if is_fast {
-            self.fast_reads.saturating_add(1)
-        } else {
-            0
-        };
+        let elapsed = start.elapsed();
+let is_fast = elapsed <= READ_TIME;
+let may_be_delayed = self.items_per_read > 1 && elapsed <= BRIEF_DELAY;
+self.fast_reads = match is_fast || may_be_delayed {
+true => self.fast_reads.saturating_add(1),
+false => 0,
+};
         // An iterator that promises no further item, or has lately been slow, may be waiting for input.
         let may_block = self.items.size_hint().0 == 0 || self.fast_reads < TRUSTED_READS;
         self.needs_flush = may_block && !S::Extent::IS_BOUNDED;
