@@ -159,12 +159,12 @@ impl<S: Source<Split = Position>, I: Iterator<Item = S::Item>> SplitReader<S> fo
             }
         }
         let elapsed = start.elapsed();
-let is_fast = elapsed <= READ_TIME;
-let may_be_delayed = self.items_per_read > 1 && elapsed <= BRIEF_DELAY;
-self.fast_reads = match is_fast || may_be_delayed {
-true => self.fast_reads.saturating_add(1),
-false => 0,
-};
+        let is_fast = elapsed <= READ_TIME;
+        let may_be_delayed = self.items_per_read > 1 && elapsed <= BRIEF_DELAY;
+        self.fast_reads = match is_fast || may_be_delayed {
+            true => self.fast_reads.saturating_add(1),
+            false => 0,
+        };
         // An iterator that promises no further item, or has lately been slow, may be waiting for input.
         let may_block = self.items.size_hint().0 == 0 || self.fast_reads < TRUSTED_READS;
         self.needs_flush = may_block && !S::Extent::IS_BOUNDED;

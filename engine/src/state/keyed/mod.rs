@@ -13,6 +13,7 @@ mod heap_estimate;
 mod key_state;
 mod logged;
 mod partitioned;
+mod replace;
 mod restore;
 mod shard;
 mod store;

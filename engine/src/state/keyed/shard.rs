@@ -6,6 +6,7 @@ use std::hint::black_box;
 use foldhash::fast::RandomState;
 use hashbrown::{HashSet, HashTable};
 
+use super::replace::replace_state;
 use crate::base::Held;
 
 /// How many records are applied at once to a table that is not split.
@@ -250,13 +251,10 @@ impl<'p, K: Hash + Eq, S> TableEntry<'p, K, S> {
             if let Some(changes) = changes {
                 changes.mark(entry.bucket_index());
             }
-            entry.replace_entry_with(|(key, state)| match f(&key, Some(state)) {
-                Some(state) => Some((key, state)),
-                None => {
-                    _ = changes.as_mut().map(|changes| changes.removed.insert(key));
-                    None
-                }
-            });
+            let removed = replace_state(entry, |key, state| f(key, Some(state)));
+            if let (Some(key), Some(changes)) = (removed, changes) {
+                changes.removed.insert(key);
+            }
         } else if let Some(state) = f(&self.key, None) {
             self.insert(state);
         }
