@@ -58,6 +58,14 @@ impl<K> Changes<K> {
     }
 }
 
+fn set_bits(mut bits: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let lowest = (bits != 0).then(|| bits.trailing_zeros() as usize);
+        bits &= bits.wrapping_sub(1);
+        lowest
+    })
+}
+
 impl<K, S> Shard<K, S> {
     pub(super) fn new(hasher: &RandomState) -> Self {
         let (entries, hasher) = (Held::default(), hasher.clone());
@@ -117,12 +125,12 @@ impl<K: Hash + Eq, S> Shard<K, S> {
 
     /// The keys that have changed or, without tracking, all. Removed ones have no state.
     pub(super) fn changes(&self) -> impl Iterator<Item = (&K, Option<&S>)> {
-        let has_changed = |bucket: &usize| {
-            self.changes
-                .as_ref()
-                .is_none_or(|changes| changes.buckets[bucket / 64] >> (bucket % 64) & 1 == 1)
-        };
-        let buckets = self.entries.iter_buckets().filter(has_changed);
+        let words = 0..self.entries.num_buckets().div_ceil(64);
+        let buckets = words.flat_map(|word| {
+            let changes = self.changes.as_ref();
+            let bits = changes.map_or(u64::MAX, |changes| changes.buckets[word]);
+            set_bits(bits).map(move |bit| word * 64 + bit)
+        });
         let updated = buckets.filter_map(|bucket| self.entries.get_bucket(bucket));
         let removed = self.changes.iter().flat_map(|changes| &changes.removed);
         let removed = removed.filter(|key| !self.contains(key));
