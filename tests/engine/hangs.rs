@@ -27,6 +27,7 @@ fn ends_with_the_job(endless: Stream<Boxed<'static, u64>>) {
 }
 
 #[test]
+#[expect(clippy::infinite_iter, reason = "only the job's end stops these loops")]
 fn one_record_that_expands_without_end_is_stopped() {
     let one = || from_iter([0_u64]);
     ends_with_the_job(one().flat_map(|n| n..).boxed());
