@@ -19,7 +19,9 @@ const INPUT_BYTES: u64 = 600_000_000;
 /// Each returns how many records it has accounted for, and how many it should have.
 type Counted = (Job<'static, Vec<u64>>, u64);
 
-const JOBS: [(&str, fn() -> Counted); 13] = [
+type NamedJob = (&'static str, fn() -> Counted);
+
+const JOBS: [NamedJob; 13] = [
     ("join-large", join_large),
     ("group-large", || {
         group(INPUT_BYTES / 1_000_000, 300, 1_000_000)

@@ -16,7 +16,7 @@ pub enum Progress {
     /// There may be more at once.
     More,
     /// There is nothing now. Ask again after this long at the latest, or when the
-    /// [`waker`](Subtask::waker) is woken.
+    /// [`waker`](super::Subtask::waker) is woken.
     Idle(Duration),
     /// The split has ended.
     Done,
