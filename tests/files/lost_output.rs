@@ -107,6 +107,18 @@ fn a_resume_refuses_a_folder_that_was_removed_or_made_anew() {
 }
 
 #[test]
+fn a_checkpoint_that_is_restored_by_name_is_checked_too() {
+    let folder = after_a_failed_commit();
+    fs::remove_dir_all(folder.path("out")).unwrap();
+    let names = names_in(&folder.path("state"));
+    let name = names.iter().rfind(|name| name.starts_with("checkpoint-"));
+    let options = RunOptions::new().restore(folder.path("state").join(name.unwrap()));
+    let sink = FileSink::lines(folder.path("out"));
+    let job = job_graph! { vertex numbers = from_iter([1_u32, 2]).write(sink); };
+    assert!(folder.message(job.options(options).run()).contains(LOST));
+}
+
+#[test]
 fn a_running_job_notices_too() {
     for removed in ["out/.staging", "out"] {
         let folder = Folder::new();

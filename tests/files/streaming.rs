@@ -201,6 +201,10 @@ fn a_savepoint_restores_without_its_committed_output() {
     let folder = Folder::new();
     copy_line(&folder, None, "one");
     fs::remove_dir_all(folder.path("out")).unwrap();
+    folder.write("out/other", "");
+    assert!(failure(&folder, Some("one")).contains("is missing"));
+
+    fs::remove_dir_all(folder.path("out")).unwrap();
     copy_line(&folder, Some("one"), "two");
     assert_eq!(lines(folder.path("out")).unwrap(), ["two"]);
 }

@@ -238,6 +238,11 @@ fn name_of(id: u64) -> String {
     format!("{PREFIX}{id:010}")
 }
 
+/// Whether a folder would take this file for one of its checkpoints.
+pub(super) fn is_checkpoint(path: &Path) -> bool {
+    recognize(path.to_owned()).is_some()
+}
+
 fn recognize(path: PathBuf) -> Option<Entry> {
     let name = path.file_name()?.to_str()?;
     let (stem, condition) = match name.split_once('.') {

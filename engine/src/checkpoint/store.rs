@@ -8,7 +8,7 @@ use jobgraph_runtime::graph::{JobGraph, JobVertexId};
 use super::assignment::{AssignedState, StateAssigner};
 use super::contents::routing_sample;
 use super::file::DATA_FOLDER;
-use super::folder::Folder;
+use super::folder::{Folder, is_checkpoint};
 use super::{Checkpoint, Fingerprint, Layout, StateOptions, StoredVertex};
 use crate::base::{Block, CheckpointError};
 use crate::memory::{Blob, DataFile, FileKind, StateStorage};
@@ -45,14 +45,15 @@ impl CheckpointStore {
         };
         if let Some((start, path)) = store.find_start(options.restore.as_deref(), notes)? {
             tracing::info!(checkpoint = start.id, path = %path.display(), "restoring");
-            store.is_from_savepoint = options.restore.as_ref() == Some(&path);
+            let is_resuming = options.restore.as_ref() != Some(&path);
+            store.is_from_savepoint = !is_resuming && !is_checkpoint(&path);
             let assigner = StateAssigner {
                 graph,
                 layouts: &store.layouts,
                 may_lose_state: &options.may_lose_state,
                 checkpoint: &start,
                 path: &path,
-                is_resuming: !store.is_from_savepoint,
+                is_resuming,
             };
             store.latest = assigner.assign(notes)?;
             (store.origin, store.restored_id) = (start.origin, Some(start.id));
@@ -96,7 +97,7 @@ impl CheckpointStore {
         self.restored_id
     }
 
-    /// Whether the run started from the savepoint that it was given, rather than from its folder.
+    /// Whether the run started from a savepoint, rather than from a file of a checkpoint folder.
     pub(crate) fn is_from_savepoint(&self) -> bool {
         self.is_from_savepoint
     }
