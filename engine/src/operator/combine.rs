@@ -89,11 +89,11 @@ impl<K: Key, V: Record, F: Fn(V, V) -> V> OpenCombine<'_, K, V, F> {
                 if std::mem::needs_drop::<V>() {
                     self.heap_bytes += footprint(&value);
                 }
-                found.update(|key, old| match old {
-                    Some(old) => Some((self.f)(old, value)),
+                found.fold(|key, old| match old {
+                    Some(old) => (self.f)(old, value),
                     None => {
                         self.heap_bytes += heap_bytes(key);
-                        Some(value)
+                        value
                     }
                 });
                 Ok(())

@@ -219,7 +219,7 @@ impl<K: Key, V: Record, S: Record, F: Fn(Option<S>, V) -> S> KeyedFunction<K, V>
         value: V,
         _: &mut impl Emit<(K, S)>,
     ) -> Result<(), Stop> {
-        access.update(value, |_, state, value| Ok(Some((self.0)(state, value))))
+        access.fold(value, |_, state, value| (self.0)(state, value))
     }
 
     fn result(&self, key: K, state: Value<S>) -> Option<(K, S)> {
@@ -249,11 +249,13 @@ where
         value: V,
         out: &mut impl Emit<(K, S)>,
     ) -> Result<(), Stop> {
-        access.update(value, |key, state, value| {
+        let mut emitted = Ok(());
+        access.fold(value, |key, state, value| {
             let state = (self.0)(state, value);
-            out((key.clone(), state.clone()))?;
-            Ok(Some(state))
-        })
+            emitted = out((key.clone(), state.clone()));
+            state
+        })?;
+        emitted
     }
 }
 

@@ -44,6 +44,21 @@ impl<'s, K: Key, S: KeyState> StateAccess<'s, K, S> {
 }
 
 impl<K: Key, T: Record> StateAccess<'_, K, Value<T>> {
+    /// Like [`update`](Self::update), but faster, for a function that always leaves a state.
+    #[inline]
+    pub(crate) fn fold<V: Record>(
+        self,
+        value: V,
+        f: impl FnOnce(&K, Option<T>, V) -> T,
+    ) -> Result<(), Stop> {
+        if needs_drop::<(K, T)>() {
+            return self.update(value, |key, state, value| Ok(Some(f(key, state, value))));
+        }
+        self.found
+            .fold(|key, state| Value(f(key, state.map(|state| state.0), value)));
+        Ok(())
+    }
+
     /// Replaces the state with `f(key, state, value)`. `None` stands for no state.
     #[inline]
     pub(crate) fn update<V: Record>(

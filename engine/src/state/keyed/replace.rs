@@ -4,87 +4,56 @@
 //! next search waits for those writes. Leaving the tag alone makes a `reduce` of numbers about 15%
 //! faster, which is the reason for the `unsafe` here.
 
-use std::mem::needs_drop;
+use std::mem::{forget, needs_drop};
 use std::ptr;
 
-use hashbrown::hash_table::OccupiedEntry;
+use hashbrown::HashTable;
 
-/// If `f` returns `None` or panics, the entry is removed. In the first case this returns its key.
+/// Only for entries without a destructor. If `f` panics, the table is left empty.
 #[inline]
 pub(super) fn replace_state<K, S>(
-    entry: OccupiedEntry<'_, (K, S)>,
-    f: impl FnOnce(&K, S) -> Option<S>,
-) -> Option<K> {
-    if needs_drop::<S>() {
-        let mut removed = None;
-        entry.replace_entry_with(|(key, state)| match f(&key, state) {
-            Some(state) => Some((key, state)),
-            None => {
-                removed = Some(key);
-                None
-            }
-        });
-        return removed;
-    }
-    let mut guard = RemoveOnDrop(Some(entry));
-    let (key, place) = guard.0.as_mut()?.get_mut();
-    // SAFETY: `place` is a reference, so it is valid for a read. The copy that stays behind has no
-    // destructor, and nothing else can reach it: it is overwritten below, or the guard removes it.
-    #[expect(unsafe_code)]
-    let state = unsafe { ptr::read(place) };
-    match f(key, state) {
-        Some(state) => {
-            *place = state;
-            guard.0 = None;
-            None
+    table: &mut HashTable<(K, S)>,
+    bucket: usize,
+    f: impl FnOnce(&K, S) -> S,
+) {
+    assert!(!needs_drop::<(K, S)>());
+    let guard = ClearOnDrop(table);
+    if let Some((key, state)) = guard.0.get_bucket_mut(bucket) {
+        // SAFETY: `state` is a reference, so it is valid for the read and the write. The copy that
+        // stays behind is never used: it is overwritten, or the guard clears the table, which does
+        // not touch entries that have no destructor.
+        #[expect(unsafe_code)]
+        unsafe {
+            let place = ptr::from_mut(state);
+            place.write(f(key, place.read()));
         }
-        None => guard.remove(),
     }
+    forget(guard);
 }
 
-struct RemoveOnDrop<'t, K, S>(Option<OccupiedEntry<'t, (K, S)>>);
+struct ClearOnDrop<'t, T>(&'t mut HashTable<T>);
 
-impl<K, S> RemoveOnDrop<'_, K, S> {
-    #[inline]
-    fn remove(&mut self) -> Option<K> {
-        let ((key, _), _) = self.0.take()?.remove();
-        Some(key)
-    }
-}
-
-impl<K, S> Drop for RemoveOnDrop<'_, K, S> {
-    #[inline]
+impl<T> Drop for ClearOnDrop<'_, T> {
     fn drop(&mut self) {
-        self.remove();
+        self.0.clear();
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use std::fmt::Debug;
     use std::panic::{AssertUnwindSafe, catch_unwind};
-
-    use hashbrown::HashTable;
 
     use super::*;
 
-    fn check<S: Clone + Debug + PartialEq>(old: S, new: S) {
-        let run = |f: &dyn Fn(S) -> Option<S>| {
-            let mut table = HashTable::new();
-            let entry = table.insert_unique(0, (String::from("key"), old.clone()), |_| 0);
-            let replace = || replace_state(entry, |_, state| f(state));
-            let removed = catch_unwind(AssertUnwindSafe(replace)).ok();
-            (removed, table.into_iter().next().map(|(_, state)| state))
-        };
-        let replace = |state| (state == old).then(|| new.clone());
-        assert_eq!(run(&replace), (Some(None), Some(new.clone())));
-        assert_eq!(run(&|_| None), (Some(Some("key".into())), None));
-        assert_eq!(run(&|_| panic!("in the function")), (None, None));
-    }
-
     #[test]
     fn a_state_that_was_passed_on_does_not_stay_in_the_table() {
-        check(1, 2);
-        check(Box::new(1), Box::new(2));
+        let mut table = HashTable::new();
+        let bucket = table.insert_unique(0, (7, 1), |_| 0).bucket_index();
+        replace_state(&mut table, bucket, |key, state| key + state);
+        assert_eq!(Vec::from_iter(&table), [&(7, 8)]);
+
+        let fail = || replace_state(&mut table, bucket, |_, _| panic!("in the function"));
+        assert!(catch_unwind(AssertUnwindSafe(fail)).is_err());
+        assert!(table.is_empty());
     }
 }

@@ -2,6 +2,7 @@
 
 use std::hash::{BuildHasher, Hash};
 use std::hint::black_box;
+use std::mem::needs_drop;
 
 use foldhash::fast::RandomState;
 use hashbrown::{HashSet, HashTable};
@@ -248,6 +249,24 @@ impl<'p, K: Hash + Eq, S> TableEntry<'p, K, S> {
         }
     }
 
+    /// Like [`update`](Self::update), but faster, for a function that always leaves a state.
+    #[inline]
+    pub(crate) fn fold(self, f: impl FnOnce(&K, Option<S>) -> S) {
+        if needs_drop::<(K, S)>() {
+            return self.update(|key, state| Some(f(key, state)));
+        }
+        let Some(bucket) = self.bucket() else {
+            let state = f(&self.key, None);
+            return self.insert(state);
+        };
+        if let Some(changes) = &mut self.shard.changes {
+            changes.mark(bucket);
+        }
+        replace_state(&mut self.shard.entries, bucket, |key, state| {
+            f(key, Some(state))
+        });
+    }
+
     /// Replaces the state with what `f` makes of it. `None` stands for no entry.
     #[inline]
     pub(crate) fn update(self, f: impl FnOnce(&K, Option<S>) -> Option<S>) {
@@ -259,10 +278,13 @@ impl<'p, K: Hash + Eq, S> TableEntry<'p, K, S> {
             if let Some(changes) = changes {
                 changes.mark(entry.bucket_index());
             }
-            let removed = replace_state(entry, |key, state| f(key, Some(state)));
-            if let (Some(key), Some(changes)) = (removed, changes) {
-                changes.removed.insert(key);
-            }
+            entry.replace_entry_with(|(key, state)| match f(&key, Some(state)) {
+                Some(state) => Some((key, state)),
+                None => {
+                    _ = changes.as_mut().map(|changes| changes.removed.insert(key));
+                    None
+                }
+            });
         } else if let Some(state) = f(&self.key, None) {
             self.insert(state);
         }
