@@ -134,8 +134,8 @@ impl Parts<'_> {
         }
         if !Markers::of(origin).are_kept() && !Markers::of(self.0).are_kept() {
             let is_same_folder = folders::resolve(self.0).is_ok_and(|folder| folder == origin);
-            let is_empty = names_in(self.0).unwrap_or_default().is_empty();
-            if is_same_folder && !(occasion == Occasion::Savepoint && is_empty) {
+            let is_empty = || names_in(self.0).unwrap_or_default().is_empty();
+            if is_same_folder && !(occasion == Occasion::Savepoint && is_empty()) {
                 return Err(lost().advise(
                     "if it was committed and then moved away, create the empty folder \
                      `.uncommitted` in this one",
