@@ -10,6 +10,8 @@ use redb::ReadableTable;
 
 type Result<T> = std::result::Result<T, Box<dyn Error + Send + Sync>>;
 type State = [u8; 96];
+/// Chooses a key from the number of a record and the number of keys.
+type KeyOf = fn(u64, u64) -> u64;
 
 const THREADS: u64 = 2;
 const MEMORY: usize = 128 << 20;
@@ -114,7 +116,7 @@ fn main() -> Result<()> {
     let each_once = |n: u64, _: u64| n;
     let uniform = |n, keys| ((u128::from(scramble(n)) * u128::from(keys)) >> 64) as u64;
     let skewed = |n, keys| (keys as f64).powf(scramble(n) as f64 / u64::MAX as f64) as u64 % keys;
-    let phases: [(_, _, _, fn(u64, u64) -> u64); 3] = [
+    let phases: [(_, _, _, KeyOf); 3] = [
         ("new", keys, Duration::MAX, each_once),
         ("uniform", keys / 2, UPDATE_TIME, uniform),
         ("skewed", keys, UPDATE_TIME, skewed),
