@@ -11,7 +11,7 @@ use std::time::Duration;
 use jobgraph::Error;
 use jobgraph::prelude::*;
 use jobgraph::stream::Record;
-use support::scramble;
+use support::keys::scramble;
 
 const BUDGET_MIB: usize = 64;
 const INPUT_BYTES: u64 = 600_000_000;

@@ -14,29 +14,16 @@ use std::time::{Duration, Instant};
 use jobgraph::prelude::*;
 use jobgraph::source::{Sender, channel};
 use jobgraph::{BoxError, JobHandle};
-use support::scramble;
+use support::keys::{KeyOf, each_once, scramble, skewed, uniform};
 
 /// With its key, 104 bytes that encoding cannot shrink.
 type State = [u64; 12];
 
-/// Some records, and how their keys are chosen from their numbers and the number of keys.
-type Burst = (Range<u64>, fn(u64, u64) -> u64);
+/// Some records, and how their keys are chosen.
+type Burst = (Range<u64>, KeyOf);
 
 const BURST: u64 = 1000;
 const PARALLELISM: u32 = 2;
-
-fn each_once(n: u64, _: u64) -> u64 {
-    n
-}
-
-fn uniform(n: u64, keys: u64) -> u64 {
-    ((u128::from(scramble(n)) * u128::from(keys)) >> 64) as u64
-}
-
-/// Zipf's law: the chance of a key is inversely proportional to its rank.
-fn skewed(n: u64, keys: u64) -> u64 {
-    (keys as f64).powf(scramble(n) as f64 / u64::MAX as f64) as u64 % keys
-}
 
 fn main() -> Result<(), BoxError> {
     let arguments = support::arguments();
@@ -133,7 +120,7 @@ impl Running<'_> {
     }
 
     /// Returns once all the records have been processed.
-    fn send(&self, numbers: Range<u64>, key: fn(u64, u64) -> u64) -> Result<(), BoxError> {
+    fn send(&self, numbers: Range<u64>, key: KeyOf) -> Result<(), BoxError> {
         let goal = self.processed() + numbers.end - numbers.start;
         for start in numbers.clone().step_by(BURST as usize) {
             self.bursts
@@ -145,12 +132,7 @@ impl Running<'_> {
         Ok(())
     }
 
-    fn rate(
-        &self,
-        name: &str,
-        numbers: Range<u64>,
-        key: fn(u64, u64) -> u64,
-    ) -> Result<(), BoxError> {
+    fn rate(&self, name: &str, numbers: Range<u64>, key: KeyOf) -> Result<(), BoxError> {
         let (start, count) = (Instant::now(), (numbers.end - numbers.start) as f64);
         self.send(numbers, key)?;
         println!(

@@ -2,6 +2,8 @@
 
 #![allow(dead_code, reason = "each benchmark uses some of it")]
 
+pub mod keys;
+
 use std::process::Command;
 
 /// The arguments after `--`.
@@ -74,10 +76,4 @@ pub fn scratch_folder() -> tempfile::TempDir {
 pub fn median(mut values: Vec<f64>) -> f64 {
     values.sort_by(f64::total_cmp);
     values[values.len() / 2]
-}
-
-/// Spreads numbers evenly, and gives no two the same result.
-pub fn scramble(n: u64) -> u64 {
-    let n = n.wrapping_mul(0x9e37_79b9_7f4a_7c15);
-    (n ^ (n >> 29)).wrapping_mul(0xbf58_476d_1ce4_e5b9)
 }

@@ -2,22 +2,24 @@
 //!
 //! Each of two threads has half the keys and a store of its own, with 128 MiB for caches and buffers.
 
+#[path = "../../../support/keys.rs"]
+mod keys;
+
 use std::error::Error;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
+use keys::{KeyOf, each_once, scramble, skewed, uniform};
 use redb::ReadableTable;
 
 type Result<T> = std::result::Result<T, Box<dyn Error + Send + Sync>>;
 type State = [u8; 96];
-/// Chooses a key from the number of a record and the number of keys.
-type KeyOf = fn(u64, u64) -> u64;
 
 const THREADS: u64 = 2;
 const MEMORY: usize = 128 << 20;
 /// As a checkpoint does, a store makes its updates durable this often.
 const SYNC_INTERVAL: Duration = Duration::from_secs(10);
-/// The phases that only update end early, since a store may need hours for them.
+/// The phases that only update end early, since a store needs minutes for them.
 const UPDATE_TIME: Duration = Duration::from_secs(30);
 
 trait Store: Send {
@@ -75,11 +77,6 @@ impl Store for Redb {
     }
 }
 
-fn scramble(n: u64) -> u64 {
-    let n = n.wrapping_mul(0x9e37_79b9_7f4a_7c15);
-    (n ^ (n >> 29)).wrapping_mul(0xbf58_476d_1ce4_e5b9)
-}
-
 /// Bytes that depend on the old state, and that compression cannot shrink.
 fn next_state(key: u64, old: Option<&[u8]>) -> State {
     let (mut state, mut word) = ([0; 96], key + old.map_or(1, |old| u64::from(old[0])));
@@ -113,9 +110,6 @@ fn main() -> Result<()> {
     let stores = (0..THREADS).map(|thread| open(&folder.join(thread.to_string())));
     let mut stores = stores.collect::<Result<Vec<_>>>()?;
 
-    let each_once = |n: u64, _: u64| n;
-    let uniform = |n, keys| ((u128::from(scramble(n)) * u128::from(keys)) >> 64) as u64;
-    let skewed = |n, keys| (keys as f64).powf(scramble(n) as f64 / u64::MAX as f64) as u64 % keys;
     let phases: [(_, _, _, KeyOf); 3] = [
         ("new", keys, Duration::MAX, each_once),
         ("uniform", keys / 2, UPDATE_TIME, uniform),
