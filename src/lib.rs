@@ -19,6 +19,7 @@
 //! | To | Start at |
 //! |---|---|
 //! | write a job | [`job_graph!`], [`source`], [`stream::Stream`] and [`sink`] |
+//! | use windows and timers | [`time`], and [`testing`] to step through them |
 //! | run it | [`Job`], [`RunOptions`], [`JobHandle`], [`checkpoint`] and [`report`] |
 //! | build one in a loop | [`JobGraph::builder`] and [`JobBuilder`] |
 //! | plan or draw a graph | [`parse`], [`JobGraph::expand`], [`plan`] and [`view`] |
@@ -61,6 +62,7 @@ pub mod view;
 pub use jobgraph_engine::{
     BoxError, Cause, Error, Executor, Job, JobBuilder, JobHandle, Output, RestartPolicy,
     RunOptions, SinkResult, Subtask, SubtaskFailure, checkpoint, report, sink, source, stream,
+    testing, time,
 };
 
 pub mod prelude;

@@ -19,6 +19,8 @@ pub mod source;
 mod state;
 pub mod stream;
 mod task;
+pub mod testing;
+pub mod time;
 
 pub use base::{BoxError, Cause, Error, Subtask, SubtaskFailure};
 #[cfg(feature = "remote")]

@@ -13,6 +13,9 @@ pub struct Counters {
     pub records_in: u64,
     /// Records that left over edges, counted for each edge, or went into a sink.
     pub records_out: u64,
+    /// Records that came too late for a window or an interval join, whether dropped or kept. Unlike the
+    /// other figures, it goes on from the checkpoint that the attempt started from.
+    pub records_late: u64,
     /// The size of `records_in`.
     pub bytes_in: u64,
     /// The size of the records that left over edges or were collected.
@@ -32,6 +35,7 @@ impl Sum for Counters {
         all.fold(Counters::default(), |a, b| Counters {
             records_in: a.records_in + b.records_in,
             records_out: a.records_out + b.records_out,
+            records_late: a.records_late + b.records_late,
             bytes_in: a.bytes_in + b.bytes_in,
             bytes_out: a.bytes_out + b.bytes_out,
             bytes_spilled: a.bytes_spilled + b.bytes_spilled,

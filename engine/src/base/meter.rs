@@ -7,7 +7,7 @@ use std::time::Instant;
 
 use jobgraph_runtime::graph::JobEdgeId;
 
-use super::{Counters, lock};
+use super::{Counters, Watermark, lock};
 
 #[derive(Default)]
 pub(crate) struct Meter {
@@ -31,6 +31,7 @@ struct Readings {
     waiting: Option<(Wait, Instant)>,
     last_full_output: Option<JobEdgeId>,
     is_caught_up: bool,
+    watermark: Option<Watermark>,
 }
 
 impl Readings {
@@ -75,6 +76,18 @@ impl Meter {
         if bytes > 0 {
             add(&self.bytes_out, bytes);
         }
+    }
+
+    pub(crate) fn count_late(&self, records: u64) {
+        lock(&self.readings).counters.records_late += records;
+    }
+
+    pub(crate) fn set_watermark(&self, watermark: Watermark) {
+        lock(&self.readings).watermark = Some(watermark);
+    }
+
+    pub(crate) fn watermark(&self) -> Option<Watermark> {
+        lock(&self.readings).watermark.clone()
     }
 
     pub(crate) fn count_spill(&self, bytes: usize) {

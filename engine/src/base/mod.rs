@@ -1,6 +1,7 @@
 //! The vocabulary of all other layers: errors, records, and what describes a running attempt.
 
 mod checkpoint_error;
+mod clock;
 mod counters;
 mod error;
 mod meter;
@@ -9,10 +10,13 @@ mod progress;
 mod record;
 mod stop;
 mod subtask;
+mod watermark;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use checkpoint_error::CheckpointError;
+pub use clock::ManualClock;
+pub(crate) use clock::{Clock, millis, millis_since_epoch};
 pub use counters::Counters;
 pub use error::{BoxError, Cause, Error, SubtaskFailure};
 pub use meter::Wait;
@@ -28,6 +32,8 @@ pub(crate) use record::{
 pub use record::{Key, Record};
 pub(crate) use stop::{Cancellation, Discarding, EmitOutcome, Held, Stop, catch_panic};
 pub use subtask::Subtask;
+pub(crate) use watermark::InputStatus;
+pub use watermark::{Holder, Watermark};
 
 /// Ignores poisoning: a panic in a subtask is an ordinary failure, and no user code runs while the
 /// engine's shared state is half changed.

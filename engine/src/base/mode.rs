@@ -7,7 +7,8 @@ use std::time::Duration;
 pub(crate) struct Mode {
     /// Barriers may flow, and a subtask that ends leaves its state for later checkpoints.
     pub(crate) takes_snapshots: bool,
-
+    /// Watermarks flow and timers fire as the job runs, rather than all at the end of the input.
+    pub(crate) advances_time: bool,
     /// Latency counts for more than full batches: a subtask flushes whenever it runs out of input.
     pub(crate) flushes_early: bool,
     /// The longest that a record waits in a part-filled batch.

@@ -3,11 +3,13 @@
 use std::any::Any;
 use std::sync::Arc;
 
-use crate::base::{Block, Codec, Discarding, Held, Record, Stop};
+use crate::base::{Block, Codec, Discarding, Held, Record, Stop, Watermark};
 
 /// A `Vec<T>` that is passed from producer to consumer and back.
 pub struct Buffer {
     records: Box<dyn Records>,
+    /// The event time of each record, or none.
+    pub(crate) times: Vec<i64>,
     len: usize,
     /// An estimate of the memory that the records take.
     bytes: usize,
@@ -16,7 +18,7 @@ pub struct Buffer {
 }
 
 trait Records: Any + Send {
-    fn encode(&self) -> Result<Block, Stop>;
+    fn encode(&self, times: &[i64]) -> Result<Block, Stop>;
     fn clear(&mut self);
 }
 
@@ -24,8 +26,8 @@ trait Records: Any + Send {
 struct Typed<T>(Held<Vec<T>>, Codec<T>);
 
 impl<T: Send + 'static> Records for Typed<T> {
-    fn encode(&self) -> Result<Block, Stop> {
-        (self.1.encode)(&self.0)
+    fn encode(&self, times: &[i64]) -> Result<Block, Stop> {
+        (self.1.encode)(&self.0, times)
     }
 
     fn clear(&mut self) {
@@ -41,9 +43,11 @@ impl Buffer {
         bytes: usize,
         codec: Codec<T>,
     ) -> Self {
-        let empty = || Box::new(Typed(Held::default(), codec)) as _;
+        let empty = || (Box::new(Typed(Held::default(), codec)) as _, Vec::new());
+        let (spare, times) = spare.map_or_else(empty, |spare| (spare.records, spare.times));
         let mut buffer = Buffer {
-            records: spare.map_or_else(empty, |spare| spare.records),
+            records: spare,
+            times,
             len: records.len(),
             bytes,
             encoded_bytes: None,
@@ -62,8 +66,9 @@ impl Buffer {
 
     /// Encodes the records and drops them.
     pub(crate) fn drain_to_block(&mut self) -> Result<Block, Stop> {
-        let block = self.records.encode()?;
+        let block = self.records.encode(&self.times)?;
         self.records.clear();
+        self.times.clear();
         self.encoded_bytes = Some(block.as_bytes().len());
         Ok(block)
     }
@@ -113,5 +118,36 @@ impl Batch {
 impl From<Block> for Batch {
     fn from(block: Block) -> Self {
         Batch::Encoded(Arc::new(block))
+    }
+}
+
+/// What one producer says about event time. It keeps its place behind that producer's batches.
+pub(crate) struct ChannelWatermark {
+    /// The producer's index. A consumer's producers are a range, so this names a channel.
+    pub(crate) producer: usize,
+    /// How many producers the consumer has on this edge.
+    pub(crate) channels: usize,
+    pub(crate) watermark: Watermark,
+}
+
+/// What waits in the queue of a pipelined edge.
+pub(crate) enum Element {
+    Batch(Batch),
+    Watermark(ChannelWatermark),
+}
+
+impl Element {
+    /// Its records and bytes.
+    pub(super) fn size(&self) -> (usize, usize) {
+        match self {
+            Element::Batch(batch) => (batch.len(), batch.bytes()),
+            Element::Watermark(_) => (0, 0),
+        }
+    }
+}
+
+impl From<Block> for Element {
+    fn from(block: Block) -> Self {
+        Element::Batch(block.into())
     }
 }

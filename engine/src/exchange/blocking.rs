@@ -9,7 +9,7 @@ use std::task::Waker;
 use jobgraph_runtime::plan::{InputGate, PartitionId};
 
 use super::{Batch, Buffer, Gate, Received, ResultWriter};
-use crate::base::{Barrier, Block, Cause, Stop, lock};
+use crate::base::{Barrier, Block, Cause, Stop, Watermark, lock};
 use crate::memory::{Blob, Environment, Memory, Reservation, SpillFile};
 
 /// The finished partitions of one edge.
@@ -151,6 +151,11 @@ impl ResultWriter for BlockingWriter {
         };
         self.partition.blocks.push((subpartition, stored));
         Ok(Some(records))
+    }
+
+    /// Consumers read one producer after another, so time stands still for them until the end.
+    fn watermark(&mut self, _: &Environment, _: usize, _: &Watermark) -> Result<(), Stop> {
+        Ok(())
     }
 
     /// No checkpoint starts before every blocking result has been read.

@@ -1,10 +1,10 @@
 //! The consumer's end of an edge.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 use std::task::Wake;
 
-use super::{Batch, Buffer, Mailbox};
+use super::{Batch, Buffer, ChannelWatermark, Mailbox};
 use crate::base::Stop;
 use crate::memory::{Blob, Environment, Reservation, SpillFile};
 
@@ -16,6 +16,7 @@ pub(crate) enum Received {
         skip: usize,
         step: usize,
     },
+    Watermark(ChannelWatermark),
     Nothing,
     End,
 }
@@ -40,6 +41,8 @@ pub(crate) struct PipelinedGate {
     queue: usize,
     is_unread: bool,
     backlog: VecDeque<SetAside>,
+    /// The last watermark of each producer that was set aside. They follow the backlog.
+    watermarks: BTreeMap<usize, ChannelWatermark>,
     file: Option<SpillFile>,
 }
 
@@ -58,6 +61,7 @@ impl PipelinedGate {
             queue,
             is_unread: true,
             backlog: VecDeque::new(),
+            watermarks: BTreeMap::new(),
             file: None,
         }
     }
@@ -69,7 +73,10 @@ impl Gate for PipelinedGate {
         Ok(match self.backlog.pop_front() {
             Some(SetAside::Memory { batch, .. }) => Received::Batch(batch),
             Some(SetAside::Disk(block)) => Received::Batch(block.read_block()?.into()),
-            None => self.mailbox.receive(self.queue, spare),
+            None => match self.watermarks.pop_first() {
+                Some((_, watermark)) => Received::Watermark(watermark),
+                None => self.mailbox.receive(self.queue, spare),
+            },
         })
     }
 
@@ -78,9 +85,22 @@ impl Gate for PipelinedGate {
             return Ok(());
         }
         // One batch a call: the input that the chain waits for must get its turn.
-        let Received::Batch(batch) = self.mailbox.receive(self.queue, None) else {
-            return Ok(());
-        };
+        match self.mailbox.receive(self.queue, None) {
+            Received::Batch(batch) => self.store(env, batch)?,
+            Received::Watermark(last) => _ = self.watermarks.insert(last.producer, last),
+            _ => return Ok(()),
+        }
+        self.mailbox.wake_by_ref();
+        Ok(())
+    }
+
+    fn is_caught_up(&self) -> bool {
+        !self.is_unread && self.backlog.is_empty()
+    }
+}
+
+impl PipelinedGate {
+    fn store(&mut self, env: &Environment, batch: Batch) -> Result<(), Stop> {
         let stored = match env.memory.reserve(batch.bytes() + size_of::<SetAside>()) {
             Some(_reservation) => SetAside::Memory {
                 batch,
@@ -92,11 +112,6 @@ impl Gate for PipelinedGate {
             }
         };
         self.backlog.push_back(stored);
-        self.mailbox.wake_by_ref();
         Ok(())
-    }
-
-    fn is_caught_up(&self) -> bool {
-        !self.is_unread && self.backlog.is_empty()
     }
 }

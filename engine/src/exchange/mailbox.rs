@@ -1,4 +1,4 @@
-//! Everything that other threads tell a running subtask: batches, barriers, ends and cancellation.
+//! Everything that other threads tell a running subtask: batches, watermarks, barriers, ends and cancellation.
 //!
 //! Barriers are aligned at the sender. A channel that has sent one sends nothing more until the
 //! consumer has passed it, so the queues only ever hold records from before the pending barrier.
@@ -12,7 +12,7 @@ use std::time::Duration;
 
 // The tests put a model checker's locks here.
 use super::sync::{Condvar, Mutex, MutexGuard};
-use super::{Batch, Buffer, Received};
+use super::{Buffer, Element, Received};
 use crate::base::{Barrier, Cancellation, Stop};
 
 /// Keeps tiny batches from piling up without bound.
@@ -29,6 +29,7 @@ pub(crate) struct Mailbox {
     /// For producers that wait for room in each queue.
     has_room: Vec<Condvar>,
     channels: usize,
+    queue_channels: Vec<usize>,
     /// What each end of an edge of this subtask may buffer.
     pub(crate) queue_bytes: usize,
     queue_records: AtomicUsize,
@@ -63,7 +64,7 @@ enum Consumer {
 /// The batches of one pipelined edge.
 #[derive(Default)]
 struct Queue {
-    batches: VecDeque<Batch>,
+    elements: VecDeque<Element>,
     bytes: usize,
     records: usize,
     open_channels: usize,
@@ -86,6 +87,7 @@ impl Mailbox {
             barrier_passed: Condvar::new(),
             has_room: queues.iter().map(|_| Condvar::new()).collect(),
             channels: queues.iter().map(|queue| queue.open_channels).sum(),
+            queue_channels: queues.iter().map(|queue| queue.open_channels).collect(),
             state: Mutex::new(State {
                 queues,
                 ..State::default()
@@ -94,6 +96,11 @@ impl Mailbox {
             queue_records: usize::MAX.into(),
             cancellation: Arc::default(),
         })
+    }
+
+    /// How many producers feed a queue.
+    pub(super) fn channels_of(&self, queue: usize) -> usize {
+        self.queue_channels[queue]
     }
 
     /// Bounds each queue by records as well as by bytes.
@@ -140,7 +147,7 @@ impl Mailbox {
         &self,
         index: usize,
         after: u64,
-        batch: Batch,
+        element: Element,
         on_wait: impl Fn() -> G,
     ) -> Result<Option<Buffer>, Stop> {
         let mut state = self.lock_after(after, &on_wait)?;
@@ -151,10 +158,14 @@ impl Mailbox {
             state.queues[index].waiting_producers -= 1;
         }
         let queue = &mut state.queues[index];
-        queue.bytes += batch.bytes().max(MIN_BATCH_COST);
-        queue.records += batch.len();
-        queue.batches.push_back(batch);
-        let (spare, can_wait) = (queue.spares.pop(), self.is_below(queue, 2));
+        let (records, bytes) = element.size();
+        queue.bytes += bytes.max(MIN_BATCH_COST);
+        queue.records += records;
+        queue.elements.push_back(element);
+        let (spare, can_wait) = (
+            queue.spares.pop_if(|_| records > 0),
+            self.is_below(queue, 2),
+        );
         self.notify_a_producer(&state, index, 1);
         if !(can_wait && state.consumer == Consumer::Gathering) {
             self.notify_consumer(state);
@@ -235,30 +246,34 @@ impl State {
 
 /// The consumer's side.
 impl Mailbox {
-    /// Takes the next batch of a queue, and leaves an empty buffer for its producers to reuse.
+    /// Takes the next element of a queue, and leaves an empty buffer for its producers to reuse.
     pub(crate) fn receive(&self, index: usize, spare: Option<Buffer>) -> Received {
         let mut state = self.lock();
         let queue = &mut state.queues[index];
         queue.spares.extend(spare);
-        let Some(batch) = queue.batches.pop_front() else {
+        let Some(element) = queue.elements.pop_front() else {
             return if queue.open_channels == 0 {
                 Received::End
             } else {
                 Received::Nothing
             };
         };
-        queue.bytes -= batch.bytes().max(MIN_BATCH_COST);
-        queue.records -= batch.len();
+        let (records, bytes) = element.size();
+        queue.bytes -= bytes.max(MIN_BATCH_COST);
+        queue.records -= records;
         state.has_received = true;
         // Producers that woke for every batch would spend their time switching.
         self.notify_a_producer(&state, index, 2);
-        Received::Batch(batch)
+        match element {
+            Element::Batch(batch) => Received::Batch(batch),
+            Element::Watermark(watermark) => Received::Watermark(watermark),
+        }
     }
 
     /// Passes the next barrier, if every record before it has been received.
     pub(crate) fn take_barrier(&self) -> Option<Barrier> {
         let mut state = self.lock();
-        if state.queues.iter().any(|queue| !queue.batches.is_empty()) {
+        if state.queues.iter().any(|queue| !queue.elements.is_empty()) {
             return None;
         }
         let barrier = state.aligned()?;

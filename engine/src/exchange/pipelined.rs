@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use super::{Batch, Buffer, Mailbox, Partition, ResultWriter};
-use crate::base::{Barrier, Stop, Wait, WaitGuard};
+use super::{Batch, Buffer, ChannelWatermark, Element, Mailbox, Partition, ResultWriter};
+use crate::base::{Barrier, Stop, Wait, WaitGuard, Watermark};
 use crate::memory::Environment;
 use jobgraph_runtime::graph::JobEdgeId;
 
@@ -67,7 +67,12 @@ impl ResultWriter for PipelinedWriter {
     ) -> Result<Option<Buffer>, Stop> {
         let (consumers, after) = (&*self.consumers, self.last_checkpoint);
         let deliver = |mailbox: &Mailbox, batch| {
-            mailbox.send(consumers.queue, after, batch, self.back_pressure(env))
+            mailbox.send(
+                consumers.queue,
+                after,
+                Element::Batch(batch),
+                self.back_pressure(env),
+            )
         };
         if let Some(readers) = &consumers.readers {
             let reader = &consumers.mailboxes[readers[subpartition]];
@@ -78,6 +83,24 @@ impl ResultWriter for PipelinedWriter {
             deliver(mailbox, Batch::Encoded(block.clone()))?;
         }
         Ok(Some(records))
+    }
+
+    fn watermark(
+        &mut self,
+        env: &Environment,
+        producer: usize,
+        watermark: &Watermark,
+    ) -> Result<(), Stop> {
+        let (queue, after) = (self.consumers.queue, self.last_checkpoint);
+        for mailbox in &self.consumers.mailboxes {
+            let element = Element::Watermark(ChannelWatermark {
+                producer,
+                channels: mailbox.channels_of(queue),
+                watermark: Watermark::new(watermark.time, watermark.status),
+            });
+            mailbox.send(queue, after, element, self.back_pressure(env))?;
+        }
+        Ok(())
     }
 
     fn barrier(&mut self, env: &Environment, barrier: Barrier) -> Result<(), Stop> {

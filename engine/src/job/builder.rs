@@ -1,16 +1,17 @@
 //! Gives a shape its bodies.
 
 use std::collections::BTreeMap;
+use std::marker::PhantomData;
 
 use jobgraph_runtime::graph::{JobGraph, JobVertexId};
 use jobgraph_runtime::plan::ExecutionVertexId;
 
-use super::fanout::Fanout;
+use super::fanout::{Edges, Fanout};
 use super::{Job, Output, Program, vertex_error};
 use crate::base::{Error, opaque_debug};
 use crate::exchange::Batch;
 use crate::stream::sink::IsSink;
-use crate::stream::{Extent, Fused, IsStream};
+use crate::stream::{Chain, Description, Extent, Fused, IsStream};
 
 /// Gives each vertex of a [`JobGraph`] its body. `job_graph!` lowers to these calls; make them by hand
 /// for a graph that is built in a loop.
@@ -50,11 +51,15 @@ impl<'a> JobBuilder<'a> {
         vertex: JobVertexId,
         body: impl IsStream<Item = T, Extent = E> + 'a,
     ) -> Output<'a, T, E> {
-        let fanout = Fanout::new();
+        let (chain, fanout) = (body.into_chain(), Fanout::new());
+        let mut description = Description::default();
+        chain.describe(&mut description);
+        let timeless = description.timeless;
+        let edges = Edges::<T, E>(fanout.share(), PhantomData);
         self.program
             .bodies
-            .push((vertex, Box::new(Fused(body.into_chain(), fanout.share()))));
-        Output::new(fanout)
+            .push((vertex, Box::new(Fused(chain, edges))));
+        Output::new(fanout, timeless)
     }
 
     /// Sets the body of a vertex that ends in a sink.

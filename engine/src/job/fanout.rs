@@ -1,13 +1,15 @@
 //! The edges out of a vertex, as a tree: each node gives copies or selections of its records to
 //! branches, and then the records themselves to at most one edge.
 
+use std::cell::Cell;
+use std::marker::PhantomData;
 use std::sync::{Arc, Mutex};
 
 use jobgraph_runtime::graph::JobEdgeId;
 
 use crate::base::{BUNDLE_RECORDS, Codec, Record, Stop, is_small, lock};
 use crate::exchange::Batcher;
-use crate::stream::{Connection, Description, Destination, OpenDestination};
+use crate::stream::{Connection, Description, Destination, Extent, OpenDestination};
 use crate::task::Task;
 
 /// Shared between a vertex's body and its [`Output`](super::Output), which adds edges afterwards.
@@ -39,13 +41,18 @@ impl<'a, T: 'a> Fanout<'a, T> {
     }
 
     /// `route(record, turn, subpartitions)` picks a subpartition. `turn` is a counter for round-robin.
-    pub(super) fn connect<U: Record>(
+    pub(super) fn connect<U: Record, E: Extent>(
         &self,
         connection: Connection,
         codec: Codec<U>,
         route: impl Fn(T, &mut usize, usize) -> Result<(usize, U), Stop> + Send + Sync + 'a,
     ) {
-        let route = Routed(connection.edge, Arc::new(route), codec);
+        let route = Routed(
+            connection.edge,
+            Arc::new(route),
+            codec,
+            PhantomData::<fn() -> E>,
+        );
         lock(&self.0).edge = Some((connection, Box::new(route)));
     }
 
@@ -70,32 +77,38 @@ impl<'a, T: 'a> Fanout<'a, T> {
     }
 }
 
-impl<'a, T: 'a> Destination<T> for Fanout<'a, T> {
+/// The root of the tree, for a stream of extent `E`.
+pub(super) struct Edges<'a, T, E>(pub(super) Fanout<'a, T>, pub(super) PhantomData<fn() -> E>);
+
+impl<'a, T: 'a, E: Extent> Destination<T> for Edges<'a, T, E> {
     fn open<'t>(&'t self, task: &'t Task) -> Result<impl OpenDestination<T> + 't, Stop> {
         Ok(Bundler {
-            node: self.open_node(task),
+            node: self.0.open_node(task),
             bundle: Vec::new(),
             bundle_records: 1,
+            extent: self.1,
         })
     }
 
     fn describe(&self, description: &mut Description<'_>) {
-        self.list(&mut description.outputs);
+        self.0.list(&mut description.outputs);
     }
 }
 
 /// Passes small records on in bundles, which saves an indirect call for each.
-struct Bundler<'t, T> {
+struct Bundler<'t, T, E> {
     node: Box<dyn OpenDestination<T> + 't>,
     bundle: Vec<T>,
     /// Fewer while the consumers are slow.
     bundle_records: usize,
+    extent: PhantomData<fn() -> E>,
 }
 
-impl<T> OpenDestination<T> for Bundler<'_, T> {
+impl<T, E: Extent> OpenDestination<T> for Bundler<'_, T, E> {
     #[inline]
     fn write(&mut self, record: T) -> Result<(), Stop> {
-        if !is_small::<T>() {
+        // A record has its event time only while it passes.
+        if !is_small::<T>() || E::IS_TIMED {
             return self.node.write(record);
         }
         self.bundle.push(record);
@@ -118,9 +131,9 @@ trait Route<'a, T>: Send {
         'a: 't;
 }
 
-struct Routed<F, U>(JobEdgeId, Arc<F>, Codec<U>);
+struct Routed<F, U, E>(JobEdgeId, Arc<F>, Codec<U>, PhantomData<fn() -> E>);
 
-impl<'a, T: 'a, U: Record, F> Route<'a, T> for Routed<F, U>
+impl<'a, T: 'a, U: Record, F, E: Extent> Route<'a, T> for Routed<F, U, E>
 where
     F: Fn(T, &mut usize, usize) -> Result<(usize, U), Stop> + Send + Sync + 'a,
 {
@@ -129,26 +142,36 @@ where
         'a: 't,
     {
         let route = self.1.clone();
-        let batcher = task.batcher(self.0, self.2);
+        let batcher = task.batcher(self.0, self.2, E::IS_TIMED);
         // Producers start in different places, so that a few records from each spread too.
         let mut turn = task.subtask.index() % batcher.subpartitions();
         let route = move |record, subpartitions| route(record, &mut turn, subpartitions);
-        Box::new(OpenRoute { route, batcher })
+        Box::new(OpenRoute {
+            route,
+            batcher,
+            record_time: &task.time.record,
+            extent: self.3,
+        })
     }
 }
 
-struct OpenRoute<'t, F, U> {
+struct OpenRoute<'t, F, U, E> {
     route: F,
     batcher: Batcher<'t, U>,
+    record_time: &'t Cell<i64>,
+    extent: PhantomData<fn() -> E>,
 }
 
-impl<T, U: Record, F: FnMut(T, usize) -> Result<(usize, U), Stop>> OpenDestination<T>
-    for OpenRoute<'_, F, U>
+impl<T, U: Record, F: FnMut(T, usize) -> Result<(usize, U), Stop>, E: Extent> OpenDestination<T>
+    for OpenRoute<'_, F, U, E>
 {
     #[inline]
     fn write(&mut self, record: T) -> Result<(), Stop> {
         let (subpartition, record) = (self.route)(record, self.batcher.subpartitions())?;
-        self.batcher.push(subpartition, record)
+        match E::IS_TIMED {
+            true => (self.batcher).push_timed(subpartition, record, self.record_time.get()),
+            false => self.batcher.push(subpartition, record),
+        }
     }
 
     fn flush(&mut self, is_end: bool) -> Result<(), Stop> {

@@ -13,6 +13,7 @@ use super::{CheckedJob, vertex_error};
 use crate::base::{Block, Error, Stop, catch_panic};
 use crate::checkpoint::CheckpointStore;
 use crate::state::Restored;
+use crate::stream::SourceDescription;
 use crate::stream::sink::{Begin, Commit, Committer};
 use crate::stream::source::SplitHint;
 use crate::task::Splits;
@@ -156,10 +157,11 @@ impl Lifecycle<'_> {
         restored: Option<&Restored>,
     ) -> Result<Vec<Vec<Block>>, Error> {
         let bounds = self.job.graph.vertex(vertex).parallelism_range();
-        let hint = SplitHint {
+        let hint = |source: &SourceDescription<'_>| SplitHint {
             parallelism: slots.clamp(*bounds.start() as usize, *bounds.end() as usize),
             bytes_per_task: self.job.graph.bytes_per_task(),
             has_checkpoints: self.job.mode.takes_snapshots,
+            has_watermarks: self.job.mode.advances_time && source.has_watermarks,
             output_paths: self.output_paths.clone(),
             notes: self.job.notes.clone(),
         };
@@ -167,7 +169,7 @@ impl Lifecycle<'_> {
         let stored = |section: Option<usize>| restored?.positions[section?];
         let splits = sources.map(|source| match stored(source.section).is_some() {
             true => Ok(Vec::new()),
-            false => source.enumerator.splits(&hint),
+            false => source.enumerator.splits(&hint(source)),
         });
         self.run_user_code(vertex, || splits.collect())
     }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use jobgraph_runtime::scheduler::{FailoverStrategy, ReleaseStrategy};
 
 use super::RestartPolicy;
-use crate::base::Mode;
+use crate::base::{Clock, ManualClock, Mode};
 use crate::checkpoint::{Checkpoints, StateOptions};
 
 /// A batch job's consumers are rarely in a hurry, and full batches are cheaper.
@@ -39,6 +39,7 @@ pub struct RunOptions {
     pub(crate) release: ReleaseStrategy,
     pub(crate) flush_interval: Option<Duration>,
     pub(crate) state: StateOptions,
+    pub(crate) clock: Clock,
 }
 
 impl RunOptions {
@@ -54,6 +55,7 @@ impl RunOptions {
             release: ReleaseStrategy::ByRegion,
             flush_interval: None,
             state: StateOptions::default(),
+            clock: Clock::System,
         }
     }
 
@@ -137,8 +139,15 @@ impl RunOptions {
         self
     }
 
+    /// Takes processing time and idle timeouts from a clock that a test sets, not from the system's.
+    /// It does not reach the processes of a cluster.
+    pub fn clock(mut self, clock: &ManualClock) -> Self {
+        self.clock = Clock::Manual(clock.clone());
+        self
+    }
+
     /// A job is a streaming one if it has an unbounded source, or stores or restores state.
-    pub(super) fn mode(&self, is_unbounded: bool) -> Mode {
+    pub(crate) fn mode(&self, is_unbounded: bool) -> Mode {
         // An unbounded job can be asked for a savepoint at any time.
         let takes_snapshots = is_unbounded || self.state.are_in_use();
         let default_interval = match takes_snapshots {
@@ -147,6 +156,7 @@ impl RunOptions {
         };
         Mode {
             takes_snapshots,
+            advances_time: takes_snapshots,
             // A snapshot does not cover splits that no subtask has yet.
             assigns_splits_in_advance: takes_snapshots,
             // A barrier waits for every batch before it, and for every subtask.

@@ -8,7 +8,7 @@ use super::fanout::Fanout;
 use crate::base::{Codec, Key, Record, Stop, opaque_debug, subpartition_of};
 use crate::stream::{
     Bounded, Broadcast, Connection, Duplicate, Ends, Extent, Input, IsKey, IsRecord, Keyed, Pair,
-    Stream, Unkeyed,
+    Stream, Timeless, Unkeyed,
 };
 
 /// The records that leave a vertex; see [`JobBuilder::vertex`](super::JobBuilder::vertex).
@@ -19,13 +19,15 @@ use crate::stream::{
 #[must_use = "an output needs an edge"]
 pub struct Output<'a, T, E = Bounded> {
     fanout: Fanout<'a, T>,
+    timeless: Option<Timeless>,
     extent: PhantomData<fn() -> E>,
 }
 
 impl<'a, T: 'a, E: Extent> Output<'a, T, E> {
-    pub(super) fn new(fanout: Fanout<'a, T>) -> Self {
+    pub(super) fn new(fanout: Fanout<'a, T>, timeless: Option<Timeless>) -> Self {
         Output {
             fanout,
+            timeless,
             extent: PhantomData,
         }
     }
@@ -43,7 +45,7 @@ impl<'a, T: 'a, E: Extent> Output<'a, T, E> {
         &self,
         f: impl Fn(&T) -> Option<U> + Send + Sync + 'a,
     ) -> Output<'a, U, E> {
-        Output::new(self.fanout.branch(f))
+        Output::new(self.fanout.branch(f), self.timeless)
     }
 
     /// Compiles only if the records end, as a blocking edge needs. Otherwise `run` finds out.
@@ -64,7 +66,7 @@ impl<'a, T: 'a, E: Extent> Output<'a, T, E> {
             edge,
             "connect",
             routings,
-            Codec::PLAIN,
+            Self::unkeyed_codec(),
             |record, turn, count| {
                 let next = if *turn + 1 == count { 0 } else { *turn + 1 };
                 Ok((std::mem::replace(turn, next), record.into_record()))
@@ -81,7 +83,7 @@ impl<'a, T: 'a, E: Extent> Output<'a, T, E> {
             edge,
             "broadcast",
             &[Routing::Broadcast],
-            Codec::PLAIN,
+            Self::unkeyed_codec(),
             |record, _, _| Ok((0, record.into_record())),
         )
     }
@@ -127,7 +129,13 @@ impl<'a, T: 'a, E: Extent> Output<'a, T, E> {
                 "the function of a `custom` edge returned {picked}, which is not in 0..{count}"
             ))),
         };
-        self.route(edge, "custom", &[Routing::Custom], Codec::PLAIN, route)
+        self.route(
+            edge,
+            "custom",
+            &[Routing::Custom],
+            Self::unkeyed_codec(),
+            route,
+        )
     }
 
     fn keyed<K: Key, V: Record>(
@@ -140,7 +148,11 @@ impl<'a, T: 'a, E: Extent> Output<'a, T, E> {
             edge,
             method,
             &[Routing::Hash],
-            Codec::KEYED,
+            if E::IS_TIMED {
+                Codec::KEYED_TIMED
+            } else {
+                Codec::KEYED
+            },
             move |record, _, count| {
                 let pair = pair(record);
                 Ok((subpartition_of(&pair.0, count), pair))
@@ -162,8 +174,16 @@ impl<'a, T: 'a, E: Extent> Output<'a, T, E> {
             routings,
             is_bounded: E::IS_BOUNDED,
         };
-        self.fanout.connect(connection, codec, route);
-        Stream::new(Input::new(edge, codec))
+        self.fanout.connect::<U, E>(connection, codec, route);
+        Stream::new(Input::new(edge, codec, E::IS_TIMED, self.timeless))
+    }
+
+    fn unkeyed_codec<R: Record>() -> Codec<R> {
+        if E::IS_TIMED {
+            Codec::TIMED
+        } else {
+            Codec::PLAIN
+        }
     }
 }
 

@@ -3,7 +3,10 @@
 use crate::base::{Emit, Flush, Key, Record, Stop, footprint, heap_bytes};
 use crate::memory::Share;
 use crate::state::{InputBuffer, Table};
-use crate::stream::{Boxed, Chain, Distribution, Extent, OpenStep, Pair, Step, Stream, Unkeyed};
+use crate::stream::{
+    Boxed, Chain, Description, Distribution, Extent, OpenStep, Pair, Step, Stream, Timeless,
+    Unkeyed,
+};
 use crate::task::Task;
 
 /// If keys repeat so little that this much fills up, more memory would not pay.
@@ -68,6 +71,10 @@ impl<K: Key, V: Record, F: Fn(V, V) -> V + Send + Sync> Step<(K, V)> for Combine
             buffer: InputBuffer::default(),
             heap_bytes: 0,
         })
+    }
+
+    fn describe(&self, description: &mut Description<'_>) {
+        description.timeless = Some(Timeless::After("`combine` or `tally`"));
     }
 }
 

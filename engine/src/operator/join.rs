@@ -3,9 +3,10 @@
 use std::marker::PhantomData;
 use std::time::{Duration, Instant};
 
-use crate::base::{Emit, Flush, Key, Progress, Record, Stop};
+use super::record_time::{Alone, Stamp, StampedStore, WithTime};
+use crate::base::{Emit, Flush, Key, Progress, Record, Stop, Watermark};
 use crate::state::{
-    KeyedFunction, KeyedStore, List, OutputOrder, Redistribution, Snapshot, StateAccess, StateKind,
+    KeyedFunction, List, OutputOrder, Redistribution, Snapshot, StateAccess, StateKind,
 };
 use crate::stream::{
     Boxed, Chain, Description, Distribution, Ends, Extent, IsBroadcast, IsKeyed, Keyed, OpenChain,
@@ -130,12 +131,22 @@ impl<C: Chain, D: Distribution, E: Extent> Stream<C, D, E> {
     where
         C: Chain<Item = (K, V)> + 'a,
     {
-        Boxed::stream(Join {
-            probe: self.chain,
-            build: build.chain,
-            redistribution,
-            function: EmitMatches(matched, PhantomData),
-        })
+        let (probe, build, function) = (self.chain, build.chain, EmitMatches(matched, PhantomData));
+        if E::IS_TIMED {
+            Boxed::stream(Join::<_, _, _, WithTime>::new(
+                probe,
+                build,
+                redistribution,
+                function,
+            ))
+        } else {
+            Boxed::stream(Join::<_, _, _, Alone>::new(
+                probe,
+                build,
+                redistribution,
+                function,
+            ))
+        }
     }
 }
 
@@ -143,14 +154,27 @@ fn with_same_key<K, B>((key, value): (impl SameKey<K>, B)) -> (K, B) {
     (key.into_key(), value)
 }
 
-struct Join<P, C, F> {
+struct Join<P, C, F, S> {
     probe: P,
     build: C,
     redistribution: Redistribution,
     function: F,
+    stamp: PhantomData<fn(S)>,
 }
 
-impl<K: Key, V: Record, B: Record, P, C, F> Chain for Join<P, C, F>
+impl<P, C, F, S> Join<P, C, F, S> {
+    fn new(probe: P, build: C, redistribution: Redistribution, function: F) -> Self {
+        Join {
+            probe,
+            build,
+            redistribution,
+            function,
+            stamp: PhantomData,
+        }
+    }
+}
+
+impl<K: Key, V: Record, B: Record, P, C, F, S: Stamp> Chain for Join<P, C, F, S>
 where
     P: Chain<Item = (K, V)>,
     C: Chain<Item = (K, B)>,
@@ -160,11 +184,10 @@ where
 
     fn open<'t>(&'t self, task: &'t Task) -> Result<impl OpenChain<Item = F::Out> + 't, Stop> {
         let (probe, build) = (self.probe.open(task)?, self.build.open(task)?);
-        let restored = task.take_section();
         Ok(OpenJoin {
             probe,
             build,
-            store: KeyedStore::open(&task.env, &self.function, restored, self.redistribution)?,
+            store: StampedStore::<K, V, F, S>::open(task, &self.function, self.redistribution)?,
             deferral: Deferral::Deferring,
             idle_since: None,
         })
@@ -172,7 +195,9 @@ where
 
     fn describe<'c>(&'c self, description: &mut Description<'c>) {
         self.probe.describe(description);
+        let timeless = description.timeless;
         self.build.describe(description);
+        description.timeless = timeless;
         description.sections.push(match self.redistribution {
             Redistribution::ByKey => || StateKind::of_pairs::<K, B>("join"),
             Redistribution::Replicated => || StateKind::of_pairs::<K, B>("lookup"),
@@ -223,7 +248,8 @@ struct OpenJoin<P, C, S> {
     idle_since: Option<Instant>,
 }
 
-impl<K: Key, V: Record, B: Record, P, C, F> OpenChain for OpenJoin<P, C, KeyedStore<'_, K, V, F>>
+impl<K: Key, V: Record, B: Record, P, C, F, S: Stamp> OpenChain
+    for OpenJoin<P, C, StampedStore<'_, K, V, F, S>>
 where
     P: OpenChain<Item = (K, V)>,
     C: OpenChain<Item = (K, B)>,
@@ -233,9 +259,9 @@ where
 
     fn poll(&mut self, out: &mut impl Emit<F::Out>) -> Result<Polled, Stop> {
         if self.deferral != Deferral::None {
-            let build = self.build.poll(&mut |row| self.store.load(row))?;
+            let build = self.build.poll(&mut |row| self.store.0.load(row))?;
             if build.is_done() {
-                self.store.finish_loading()?;
+                self.store.0.finish_loading()?;
             }
             return Ok(self.after_build_poll(build));
         }
@@ -243,24 +269,25 @@ where
             .probe
             .poll(&mut |record| self.store.process(record, out))?;
         if polled.is_done() {
-            self.store.finish(out)?;
+            self.store.0.finish(out)?;
         }
         Ok(polled)
     }
 
-    fn flush(&mut self, flush: Flush, out: &mut impl Emit<F::Out>) -> Result<(), Stop> {
+    fn flush(&mut self, flush: Flush, out: &mut impl Emit<F::Out>) -> Result<Watermark, Stop> {
         if self.deferral != Deferral::None {
-            return Ok(());
+            return Ok(Watermark::START);
         }
         let mut process = |record| self.store.process(record, out);
-        self.probe.flush(flush, &mut process)?;
-        self.store.flush(flush, out)
+        let watermark = self.probe.flush(flush, &mut process)?;
+        self.store.0.flush(flush, out)?;
+        Ok(watermark)
     }
 
     fn snapshot(&mut self, snapshot: &mut Snapshot) -> Result<(), Stop> {
         self.probe.snapshot(snapshot)?;
         self.build.snapshot(snapshot)?;
-        self.store.snapshot(snapshot)
+        self.store.0.snapshot(snapshot)
     }
 }
 

@@ -2,14 +2,14 @@
 
 use std::marker::PhantomData;
 
+use super::record_time::{Alone, Stamp, StampedStore, WithTime};
 use crate::base::{Emit, Flush, Key, Record, Stop};
 use crate::state::{
-    KeyState, KeyedFunction, KeyedStore, OutputOrder, Redistribution, Snapshot, StateAccess,
-    StateKind, Value,
+    KeyState, KeyedFunction, OutputOrder, Redistribution, Snapshot, StateAccess, StateKind, Value,
 };
 use crate::stream::{
     Boxed, Chain, Description, Distribution, Emitter, Ends, Extent, IsKeyed, Keyed, OpenStep, Step,
-    Stream, Unkeyed,
+    Stream, Timeless, Unkeyed,
 };
 use crate::task::Task;
 
@@ -146,60 +146,71 @@ impl<C: Chain, D: Distribution, E: Extent> Stream<C, D, E> {
         C: 'a,
         D: IsKeyed<C::Item, Key = K, Value = V>,
     {
-        Boxed::stream(PerKey(function).after(self.map(D::into_pair).chain))
+        let pairs = self.map(D::into_pair).chain;
+        if const { E::IS_TIMED && !F::FINISHES } {
+            Boxed::stream(PerKey::<_, WithTime>(function, PhantomData).after(pairs))
+        } else {
+            Boxed::stream(PerKey::<_, Alone>(function, PhantomData).after(pairs))
+        }
     }
 }
 
-fn reducing<V>(f: impl Fn(V, V) -> V) -> impl Fn(Option<V>, V) -> V {
+pub(crate) fn reducing<V>(f: impl Fn(V, V) -> V) -> impl Fn(Option<V>, V) -> V {
     move |state, value| match state {
         Some(state) => f(state, value),
         None => value,
     }
 }
 
-fn folding<S: Clone, V>(init: S, f: impl Fn(S, V) -> S) -> impl Fn(Option<S>, V) -> S {
+pub(crate) fn folding<S: Clone, V>(init: S, f: impl Fn(S, V) -> S) -> impl Fn(Option<S>, V) -> S {
     move |state, value| f(state.unwrap_or_else(|| init.clone()), value)
 }
 
-struct PerKey<F>(F);
+struct PerKey<F, S>(F, PhantomData<fn(S)>);
 
-impl<K: Key, V: Record, F: KeyedFunction<K, V> + Send + Sync> Step<(K, V)> for PerKey<F> {
+impl<K: Key, V: Record, F: KeyedFunction<K, V> + Send + Sync, S: Stamp> Step<(K, V)>
+    for PerKey<F, S>
+{
     type Out = F::Out;
 
     fn open<'t>(
         &'t self,
         task: &'t Task,
     ) -> Result<impl OpenStep<(K, V), Out = F::Out> + 't, Stop> {
-        let restored = task.take_section();
-        let mut store = KeyedStore::open(&task.env, &self.0, restored, Redistribution::ByKey)?;
-        store.finish_loading()?;
+        let mut store = StampedStore::<K, V, F, S>::open(task, &self.0, Redistribution::ByKey)?;
+        store.0.finish_loading()?;
         Ok(store)
     }
 
     fn describe(&self, description: &mut Description<'_>) {
         let kind = || StateKind::of_pairs::<K, <F::State as KeyState>::Entry>("keyed");
         description.sections.push(kind);
+        if F::FINISHES {
+            description.timeless = Some(Timeless::After("an aggregation of the whole input"));
+        }
     }
 }
 
-impl<K: Key, V: Record, F: KeyedFunction<K, V>> OpenStep<(K, V)> for KeyedStore<'_, K, V, F> {
+impl<K: Key, V: Record, F: KeyedFunction<K, V>, S: Stamp> OpenStep<(K, V)>
+    for StampedStore<'_, K, V, F, S>
+{
     type Out = F::Out;
 
     #[inline]
     fn process(&mut self, record: (K, V), out: &mut impl Emit<F::Out>) -> Result<(), Stop> {
-        KeyedStore::process(self, record, out)
+        StampedStore::process(self, record, out)
     }
 
     fn flush(&mut self, flush: Flush, out: &mut impl Emit<F::Out>) -> Result<(), Stop> {
-        KeyedStore::flush(self, flush, out)
+        self.0.flush(flush, out)
     }
 
     fn finish(&mut self, out: &mut impl Emit<F::Out>) -> Result<(), Stop> {
-        KeyedStore::finish(self, out)
+        self.0.finish(out)
     }
 
     fn snapshot(&mut self, snapshot: &mut Snapshot) -> Result<(), Stop> {
-        KeyedStore::snapshot(self, snapshot)
+        self.0.snapshot(snapshot)
     }
 }
 
@@ -222,8 +233,9 @@ impl<K: Key, V: Record, S: Record, F: Fn(Option<S>, V) -> S> KeyedFunction<K, V>
         access.fold(value, |_, state, value| (self.0)(state, value))
     }
 
-    fn result(&self, key: K, state: Value<S>) -> Option<(K, S)> {
-        Some((key, state.0))
+    #[inline]
+    fn finish(&self, key: K, state: Value<S>, out: &mut impl Emit<(K, S)>) -> Result<(), Stop> {
+        out((key, state.0))
     }
 }
 

@@ -6,7 +6,8 @@ use std::marker::PhantomData;
 use crate::base::{BoxError, Cancellation, Emit, Record, Stop, Subtask};
 use crate::state::{Snapshot, StateKind};
 use crate::stream::{
-    Boxed, Chain, Description, Emitter, Ends, Extent, OpenStep, Operator, Step, Stream, Unkeyed,
+    Boxed, Chain, Description, Emitter, Ends, Extent, OpenStep, Operator, Step, Stream, Timeless,
+    Unkeyed,
 };
 use crate::task::Task;
 
@@ -65,7 +66,7 @@ impl<C: Chain, D, E: Extent> Stream<C, D, E> {
     where
         C: 'a,
     {
-        self.closures(
+        self.closures::<false, _, _>(
             move |state: &mut Option<S>, record, out| {
                 f(state.get_or_insert_with(|| init.clone()), record, out)
             },
@@ -92,7 +93,7 @@ impl<C: Chain, D, E: Extent> Stream<C, D, E> {
         E: Ends,
     {
         let empty = init.clone();
-        self.closures(
+        self.closures::<true, _, _>(
             move |state: &mut Option<S>, record, _| {
                 *state = Some(f(state.take().unwrap_or_else(|| init.clone()), record))
             },
@@ -147,7 +148,7 @@ impl<C: Chain, D, E: Extent> Stream<C, D, E> {
             records.truncate(k);
         });
         let (prune, limit) = (keep_best.clone(), k.saturating_mul(2));
-        self.closures(
+        self.closures::<true, _, _>(
             move |records: &mut Vec<C::Item>, record, _| {
                 records.push(record);
                 if records.len() > limit {
@@ -161,7 +162,7 @@ impl<C: Chain, D, E: Extent> Stream<C, D, E> {
         )
     }
 
-    fn closures<'a, S: Record + Default, U: 'a>(
+    fn closures<'a, const WAITS_FOR_END: bool, S: Record + Default, U: 'a>(
         self,
         process: impl Fn(&mut S, C::Item, &mut Emitter<'_, U>) + Send + Sync + 'a,
         finish: impl Fn(S, &mut Emitter<'_, U>) + Send + Sync + 'a,
@@ -170,19 +171,25 @@ impl<C: Chain, D, E: Extent> Stream<C, D, E> {
         C: 'a,
     {
         let closures = std::sync::Arc::new((process, finish));
-        self.apply(move |_| Closures(closures.clone(), PhantomData))
+        self.apply(move |_| Closures::<_, _, _, _, WAITS_FOR_END>(closures.clone(), PhantomData))
     }
 }
 
-struct Closures<P, F, S, U>(std::sync::Arc<(P, F)>, PhantomData<fn(S) -> U>);
+struct Closures<P, F, S, U, const WAITS_FOR_END: bool>(
+    std::sync::Arc<(P, F)>,
+    PhantomData<fn(S) -> U>,
+);
 
-impl<T, U, S: Record + Default, P, F> Operator<T> for Closures<P, F, S, U>
+impl<T, U, S: Record + Default, P, F, const WAITS_FOR_END: bool> Operator<T>
+    for Closures<P, F, S, U, WAITS_FOR_END>
 where
     P: Fn(&mut S, T, &mut Emitter<'_, U>),
     F: Fn(S, &mut Emitter<'_, U>),
 {
     type Out = U;
     type State = S;
+
+    const WAITS_FOR_END: bool = WAITS_FOR_END;
 
     #[inline]
     fn process(
@@ -232,6 +239,9 @@ impl<T, O: Operator<T>, F: Fn(&Subtask) -> Result<O, Stop> + Send + Sync> Step<T
         description
             .sections
             .push(|| StateKind::of::<O::State>("operator"));
+        if O::WAITS_FOR_END {
+            description.timeless = Some(Timeless::After("an operator that waits for the end"));
+        }
         if self.never_finishes {
             let operator = std::any::type_name::<O>();
             description.refusal = Some(format!(

@@ -6,7 +6,9 @@ use std::mem::needs_drop;
 use crate::base::{Discarding, Emit, Held, Record, Stop, footprint, subpartition_of};
 use crate::memory::{Environment, Run, RunWriter, Share, merge_runs};
 use crate::state::{ListSnapshots, Snapshot, StateKind};
-use crate::stream::{Boxed, Chain, Description, Distribution, Ends, OpenStep, Step, Stream};
+use crate::stream::{
+    Boxed, Chain, Description, Distribution, Ends, OpenStep, Step, Stream, Timeless,
+};
 use crate::task::Task;
 
 /// These sort the records of one subtask, stably, and spill beyond the memory budget. For one order
@@ -79,6 +81,7 @@ impl<T: Record, F: Fn(&T, &T) -> Ordering + Send + Sync> Step<T> for Sort<F> {
     }
 
     fn describe(&self, description: &mut Description<'_>) {
+        description.timeless = Some(Timeless::After("a sort"));
         // These records cannot be routed anew, so they fit only a build that routes keys alike.
         description.sections.push(match self.is_keyed {
             true => || {

@@ -7,7 +7,9 @@ use super::combine::limit;
 use crate::base::{Emit, Flush, Stop};
 use crate::memory::Share;
 use crate::state::{InputBuffer, Table};
-use crate::stream::{Chain, Lend, Lender, Lent, OpenStep, Step, Stream, Unkeyed};
+use crate::stream::{
+    Chain, Description, Lend, Lender, Lent, OpenStep, Step, Stream, Timeless, Unkeyed,
+};
 use crate::task::Task;
 
 impl<L: Lend<Item = str>, E> Lent<L, E> {
@@ -36,6 +38,10 @@ impl<T, B: Lender<T, Item = str>> Step<T> for Tally<B> {
             share: task.env.memory.share(),
             counts: Counts::default(),
         })
+    }
+
+    fn describe(&self, description: &mut Description<'_>) {
+        description.timeless = Some(Timeless::After("`tally`"));
     }
 }
 

@@ -9,7 +9,7 @@ use jobgraph_runtime::plan::{
     SchedulingRegion, SubtaskSet,
 };
 
-use super::{Attempt, Report};
+use super::{Attempt, Report, VertexReport};
 use crate::base::Wait;
 
 /// How many regions are spelled out in text.
@@ -77,6 +77,12 @@ impl Diagnosis {
     /// The plan, with the state of each region.
     pub fn plan(&self) -> &ExecutionGraph {
         &self.report.plan
+    }
+
+    /// The job's figures at the end of the sampled time, with each vertex's
+    /// [`watermark`](VertexReport::watermark).
+    pub fn report(&self) -> &Report {
+        &self.report
     }
 
     /// Every subtask, vertex by vertex. An `auto` vertex has none until it is decided.
@@ -169,6 +175,13 @@ impl Display for Diagnosis {
         }
         if let Some(obstacle) = &self.report.checkpoints.obstacle {
             write!(out, "\ncheckpoints wait: {obstacle}")?;
+        }
+        for line in self
+            .report
+            .vertices()
+            .filter_map(VertexReport::describe_time)
+        {
+            write!(out, "\n{line}")?;
         }
         let mut regions: Vec<_> = self.plan().regions().collect();
         regions.retain(|region| region.state() != RegionState::Finished);

@@ -3,10 +3,11 @@
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
+use jobgraph_runtime::graph::JobVertexId;
 use jobgraph_runtime::plan::ExecutionVertexId;
 use metrics::{Label, counter, gauge};
 
-use super::{Attempt, Report};
+use super::{Attempt, Report, VertexReport};
 use crate::base::Counters;
 
 const PERIOD: Duration = Duration::from_secs(1);
@@ -17,6 +18,8 @@ pub(crate) struct Exporter {
     job_sent: [u64; JOB_COUNTERS.len()],
     /// The latest attempt of each subtask that was seen, with its figures then.
     subtasks_sent: HashMap<ExecutionVertexId, (u32, Counters)>,
+    /// What held back each watermark at the last export.
+    holders: HashMap<JobVertexId, String>,
 }
 
 type Figure<Of, T> = (&'static str, fn(&Of) -> T);
@@ -75,6 +78,7 @@ impl Exporter {
             due: Instant::now() + PERIOD,
             job_sent: Default::default(),
             subtasks_sent: HashMap::new(),
+            holders: HashMap::new(),
         }
     }
 
@@ -100,6 +104,7 @@ impl Exporter {
             }
         }
         for vertex in report.vertices() {
+            self.export_time(vertex, &job);
             for attempt in vertex.attempts() {
                 let labels = [
                     job.clone(),
@@ -109,6 +114,31 @@ impl Exporter {
                 let subtask = ExecutionVertexId::new(vertex.id(), attempt.subtask);
                 self.export_attempt(subtask, attempt, &labels);
             }
+        }
+    }
+
+    fn export_time(&mut self, vertex: VertexReport<'_>, job: &Label) {
+        let labels = vec![job.clone(), Label::new("vertex", vertex.name().to_owned())];
+        if let late @ 1.. = vertex.counters().records_late {
+            // It goes on from the checkpoint after a restart, so it must not be added up.
+            counter!("jobgraph_records_late_total", labels.clone()).absolute(late);
+        }
+        if let Some(time) = vertex.watermark().and_then(|watermark| watermark.time()) {
+            gauge!("jobgraph_watermark_seconds", labels.clone()).set(time as f64 / 1e3);
+        }
+        let set_holder = |holder: String, value: f64| {
+            let labels = [&labels[..], &[Label::new("holder", holder)]].concat();
+            gauge!("jobgraph_watermark_held_back", labels).set(value);
+        };
+        let holder = vertex.describe_holder();
+        if let Some(last) = self.holders.remove(&vertex.id())
+            && Some(&last) != holder.as_ref()
+        {
+            set_holder(last, 0.0);
+        }
+        if let Some(holder) = holder {
+            self.holders.insert(vertex.id(), holder.clone());
+            set_holder(holder, 1.0);
         }
     }
 

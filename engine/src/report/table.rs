@@ -38,6 +38,9 @@ impl Display for Report {
                 )?;
             }
         }
+        for line in self.vertices().filter_map(VertexReport::describe_time) {
+            writeln!(out, "{line}")?;
+        }
         if let Some(latest) = self.checkpoints.latest {
             let CheckpointStats {
                 completed, failed, ..

@@ -5,6 +5,8 @@ mod log;
 mod restored;
 mod schema;
 mod snapshot;
+mod time_map;
+mod timer_queue;
 
 pub(crate) use keyed::{
     InputBuffer, KeyState, KeyedFunction, KeyedStore, List, OutputOrder, StateAccess, Table, Value,
@@ -12,3 +14,5 @@ pub(crate) use keyed::{
 pub(crate) use restored::{Redistribution, Restored, Section};
 pub(crate) use schema::schema_of;
 pub(crate) use snapshot::{ListSnapshots, Snapshot, StateKind, StoredSection, StoredSegment};
+pub(crate) use time_map::TimeMap;
+pub(crate) use timer_queue::TimerQueue;

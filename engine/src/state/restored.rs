@@ -1,5 +1,6 @@
 //! Stored state as an attempt reads it, and the ways to redistribute it at another parallelism.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::{Snapshot, StoredSection};
@@ -81,9 +82,9 @@ impl Section<'_> {
         }
     }
 
-    /// This subtask's own entries or, after rescaling, an even slice of everyone's, in order.
-    pub(crate) fn list<T: Record>(&self) -> Result<Vec<T>, Stop> {
-        let (index, mut entries) = (self.subtask.index, Vec::new());
+    /// Which of everyone's entries are this subtask's: its own or, after rescaling, an even slice.
+    fn slice(&self) -> Range<u64> {
+        let index = self.subtask.index;
         let total: u64 = self.all().map(|section| section.entry_count).sum();
         let boundary =
             |index: usize| (total * index as u64).div_ceil(self.subtask.parallelism as u64);
@@ -92,11 +93,15 @@ impl Section<'_> {
             .take(index)
             .map(|section| section.entry_count)
             .sum();
-        let slice = match self.is_rescaled() {
+        match self.is_rescaled() {
             true => boundary(index)..boundary(index + 1),
             false => before..before + self.of(index).entry_count,
-        };
-        let mut end = 0;
+        }
+    }
+
+    /// This subtask's [slice](Self::slice) of the entries, in order.
+    pub(crate) fn list<T: Record>(&self) -> Result<Vec<T>, Stop> {
+        let (slice, mut entries, mut end) = (self.slice(), Vec::new(), 0);
         for section in self.all() {
             let mut position = end;
             end += section.entry_count;
@@ -109,6 +114,21 @@ impl Section<'_> {
             }
         }
         Ok(entries)
+    }
+
+    /// The times that each old subtask has stored.
+    pub(crate) fn times(&self) -> Result<Vec<Vec<i64>>, Stop> {
+        self.all().map(StoredSection::times).collect()
+    }
+
+    /// The time that was stored with each entry of the [`list`](Self::list), or the least.
+    pub(crate) fn times_of_list(&self) -> Result<Vec<i64>, Stop> {
+        let (slice, mut all) = (self.slice(), Vec::new());
+        for (section, mut times) in self.all().zip(self.times()?) {
+            times.resize(section.entry_count as usize, i64::MIN);
+            all.append(&mut times);
+        }
+        Ok(all[slice.start as usize..slice.end as usize].to_vec())
     }
 
     /// This subtask's own section, for state that means nothing to another subtask.
@@ -124,6 +144,14 @@ impl Section<'_> {
 }
 
 impl StoredSection {
+    fn times(&self) -> Result<Vec<i64>, Stop> {
+        let mut times = Vec::new();
+        for blob in self.runs.iter().flatten() {
+            blob.read_block()?.decode_into(&mut times)?;
+        }
+        Ok(times)
+    }
+
     pub(crate) fn for_each_entry<T: Record>(
         &self,
         mut each: impl FnMut(T) -> Result<(), Stop>,

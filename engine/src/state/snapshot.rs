@@ -67,7 +67,7 @@ pub(crate) struct StoredSection {
     /// Blocks of entries.
     pub(crate) entries: Vec<Blob>,
     pub(crate) entry_count: u64,
-    /// The runs of a sort, each a sequence of blocks.
+    /// Sequences of blocks: the runs of a sort, or one with the [times](Snapshot::add_times) of a part.
     pub(crate) runs: Vec<Vec<Blob>>,
     /// Large keyed state, oldest first.
     pub(crate) segments: Vec<StoredSegment>,
@@ -94,6 +94,15 @@ impl Snapshot {
             .into_iter()
             .try_for_each(|entry| section.push(entry))?;
         self.sections.push(section.finish());
+        Ok(())
+    }
+
+    /// Adds to the last section how far time has come.
+    pub(crate) fn add_times(&mut self, times: impl IntoIterator<Item = i64>) -> Result<(), Stop> {
+        let times = Vec::from_iter(times);
+        if let Some(section) = self.sections.last_mut().filter(|_| !times.is_empty()) {
+            section.runs = vec![vec![Block::of(times)?.into()]];
+        }
         Ok(())
     }
 

@@ -1,6 +1,6 @@
 //! The bounds that users' mistakes run into, each with the message that rustc then prints.
 
-use super::{Bounded, Broadcast, Keyed};
+use super::{Bounded, Broadcast, Keyed, Timed};
 use crate::base::{Key, Record};
 
 /// Holds for a [`Record`], with `R` as the same type.
@@ -176,3 +176,6 @@ pub trait Ends {}
 
 #[diagnostic::do_not_recommend]
 impl Ends for Bounded {}
+
+#[diagnostic::do_not_recommend]
+impl<E: Ends> Ends for Timed<E> {}

@@ -4,7 +4,7 @@
 //! repeat the error at every later call. The operator's own loop is still fused with its input.
 
 use super::{Chain, Description, OpenChain, Stream};
-use crate::base::{Emit, Flush, Stop};
+use crate::base::{Emit, Flush, Stop, Watermark};
 use crate::state::Snapshot;
 use crate::task::{Polled, Task};
 
@@ -36,7 +36,7 @@ trait DynChain<T>: Send + Sync {
 
 trait DynOpenChain<T> {
     fn poll_boxed(&mut self, out: DynEmit<'_, T>) -> Result<Polled, Stop>;
-    fn flush_boxed(&mut self, flush: Flush, out: DynEmit<'_, T>) -> Result<(), Stop>;
+    fn flush_boxed(&mut self, flush: Flush, out: DynEmit<'_, T>) -> Result<Watermark, Stop>;
     fn snapshot_boxed(&mut self, snapshot: &mut Snapshot) -> Result<(), Stop>;
 }
 
@@ -59,7 +59,11 @@ impl<R: OpenChain> DynOpenChain<R::Item> for R {
         self.poll(&mut |record| out(record))
     }
 
-    fn flush_boxed(&mut self, flush: Flush, mut out: DynEmit<'_, R::Item>) -> Result<(), Stop> {
+    fn flush_boxed(
+        &mut self,
+        flush: Flush,
+        mut out: DynEmit<'_, R::Item>,
+    ) -> Result<Watermark, Stop> {
         self.flush(flush, &mut out)
     }
 
@@ -89,7 +93,7 @@ impl<T> OpenChain for OpenBoxed<'_, T> {
         self.0.poll_boxed(out)
     }
 
-    fn flush(&mut self, flush: Flush, out: &mut impl Emit<T>) -> Result<(), Stop> {
+    fn flush(&mut self, flush: Flush, out: &mut impl Emit<T>) -> Result<Watermark, Stop> {
         self.0.flush_boxed(flush, out)
     }
 

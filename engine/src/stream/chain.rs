@@ -4,7 +4,7 @@
 //! `OpenX`, which has the state of one attempt.
 
 use super::Description;
-use crate::base::{Emit, Flush, Stop};
+use crate::base::{Emit, Flush, Stop, Watermark};
 use crate::state::Snapshot;
 use crate::task::{Polled, Task};
 
@@ -33,8 +33,9 @@ pub trait OpenChain {
     /// Moves about one batch to `out`. Never waits for input, and is not called again once done.
     fn poll(&mut self, out: &mut impl Emit<Self::Item>) -> Result<Polled, Stop>;
 
-    /// Passes on buffered records.
-    fn flush(&mut self, flush: Flush, out: &mut impl Emit<Self::Item>) -> Result<(), Stop>;
+    /// Passes on buffered records, and what the advance of time brings about. Returns the watermark
+    /// behind them. Time moves only here, so it never overtakes a record in some buffer.
+    fn flush(&mut self, flush: Flush, out: &mut impl Emit<Self::Item>) -> Result<Watermark, Stop>;
 
     /// Adds a section for each stateful part. Call only after a barrier's flush or the end.
     fn snapshot(&mut self, snapshot: &mut Snapshot) -> Result<(), Stop>;

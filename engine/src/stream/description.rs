@@ -29,13 +29,28 @@ pub struct Description<'c> {
     pub(crate) local_input: Option<&'static str>,
     /// The last section holds the records of a `collect`.
     pub(crate) collects: bool,
+    /// Some of its records have event time, so it keeps a watermark.
+    pub(crate) has_event_time: bool,
+    /// Why the records of the part that was described last have no event time. Each head sets it anew.
+    pub(crate) timeless: Option<Timeless>,
     /// Why the body cannot run, where the types could not tell.
     pub(crate) refusal: Option<String>,
+}
+
+/// What the type of a stream does not tell about its event time.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Timeless {
+    /// Some records have never had one.
+    FromTheStart,
+    /// This operator emits at no particular time.
+    After(&'static str),
 }
 
 pub(crate) struct SourceDescription<'c> {
     pub(crate) enumerator: &'c dyn SplitEnumerator,
     pub(crate) pins_splits: bool,
+    /// It keeps a watermark for each split.
+    pub(crate) has_watermarks: bool,
     /// The section that holds its positions, if it is replayable.
     pub(crate) section: Option<usize>,
 }

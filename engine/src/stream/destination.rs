@@ -1,7 +1,7 @@
 //! Where the records of a chain go, and the body that the two make together.
 
 use super::{Chain, DescribedBody, Description, OpenChain};
-use crate::base::{Flush, Stop};
+use crate::base::{Flush, Stop, Watermark};
 use crate::exchange::Batch;
 use crate::state::Snapshot;
 use crate::task::{Body, OpenBody, Polled, Task};
@@ -63,6 +63,7 @@ impl<C: Chain, D: Destination<C::Item>> Body for Fused<C, D> {
         Ok(Box::new(OpenFused {
             chain: self.0.open(task)?,
             destination: self.1.open(task)?,
+            has_watermarks: task.env.mode.advances_time && self.describe().has_event_time,
             keeps_last_state: task.env.mode.takes_snapshots,
         }))
     }
@@ -71,6 +72,7 @@ impl<C: Chain, D: Destination<C::Item>> Body for Fused<C, D> {
 struct OpenFused<R, W> {
     chain: R,
     destination: W,
+    has_watermarks: bool,
     /// Checkpoints go on after this subtask has finished, with the state that it ended in.
     keeps_last_state: bool,
 }
@@ -81,10 +83,11 @@ impl<R: OpenChain, W: OpenDestination<R::Item>> OpenBody for OpenFused<R, W> {
             .poll(&mut |record| self.destination.write(record))
     }
 
-    fn flush(&mut self, flush: Flush) -> Result<(), Stop> {
+    fn flush(&mut self, flush: Flush) -> Result<Option<Watermark>, Stop> {
         let mut write = |record| self.destination.write(record);
-        self.chain.flush(flush, &mut write)?;
-        self.destination.flush(false)
+        let watermark = self.chain.flush(flush, &mut write)?;
+        self.destination.flush(false)?;
+        Ok(self.has_watermarks.then_some(watermark))
     }
 
     fn snapshot(&mut self, snapshot: &mut Snapshot) -> Result<(), Stop> {

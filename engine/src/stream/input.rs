@@ -5,9 +5,9 @@ use std::time::Duration;
 
 use jobgraph_runtime::graph::JobEdgeId;
 
-use super::{Chain, Description, OpenChain};
-use crate::base::{Codec, Discarding, Emit, Flush, Progress, Stop};
-use crate::exchange::{Batch, Buffer, Gate, Received};
+use super::{Chain, Description, OpenChain, Timeless};
+use crate::base::{Codec, Discarding, Emit, Flush, Holder, InputStatus, Progress, Stop, Watermark};
+use crate::exchange::{Batch, Buffer, Gate, Received, Valve};
 use crate::state::Snapshot;
 use crate::task::{Polled, Task};
 
@@ -16,11 +16,23 @@ pub struct Input<T> {
     edge: JobEdgeId,
     /// Stands in for the bound `T: Record`, so that a record that lacks it gives one error.
     codec: Codec<T>,
+    is_timed: bool,
+    timeless: Option<Timeless>,
 }
 
 impl<T> Input<T> {
-    pub(crate) fn new(edge: JobEdgeId, codec: Codec<T>) -> Self {
-        Input { edge, codec }
+    pub(crate) fn new(
+        edge: JobEdgeId,
+        codec: Codec<T>,
+        is_timed: bool,
+        timeless: Option<Timeless>,
+    ) -> Self {
+        Input {
+            edge,
+            codec,
+            is_timed,
+            timeless,
+        }
     }
 }
 
@@ -30,24 +42,36 @@ impl<T: 'static> Chain for Input<T> {
     fn open<'t>(&'t self, task: &'t Task) -> Result<impl OpenChain<Item = T> + 't, Stop> {
         Ok(OpenInput {
             task,
+            edge: self.edge,
             gate: task.gate(self.edge),
             codec: self.codec,
             records: Vec::new(),
+            times: Vec::new(),
             spare: None,
+            valve: None,
+            has_ended: false,
         })
     }
 
     fn describe<'c>(&'c self, description: &mut Description<'c>) {
         description.inputs.push(self.edge);
+        description.has_event_time |= self.is_timed;
+        description.timeless = self.timeless;
     }
 }
 
 struct OpenInput<'t, T> {
     task: &'t Task,
+    edge: JobEdgeId,
     gate: &'t RefCell<Box<dyn Gate>>,
     codec: Codec<T>,
     records: Vec<T>,
+    /// The event time of each record, or none.
+    times: Vec<i64>,
     spare: Option<Buffer>,
+    /// Made when the first watermark comes.
+    valve: Option<Valve>,
+    has_ended: bool,
 }
 
 impl<T: 'static> OpenInput<'_, T> {
@@ -57,24 +81,40 @@ impl<T: 'static> OpenInput<'_, T> {
         let (batch, skip, step) = match received {
             Received::Batch(batch) => (batch, 0, 1),
             Received::Shared { batch, skip, step } => (batch, skip, step),
+            Received::Watermark(sent) => {
+                let valve = self.valve.get_or_insert_with(|| Valve::new(sent.channels));
+                valve.update(sent.producer % sent.channels, &sent.watermark);
+                return Ok(Progress::More);
+            }
             Received::Nothing => return Ok(Progress::Idle(Duration::MAX)),
-            Received::End => return Ok(Progress::Done),
+            Received::End => {
+                self.has_ended = true;
+                return Ok(Progress::Done);
+            }
         };
         let bytes = batch.bytes();
         match batch {
-            Batch::Encoded(block) => (self.codec.decode)(&block, &mut self.records)?,
+            Batch::Encoded(block) => {
+                (self.codec.decode)(&block, &mut self.records, &mut self.times)?
+            }
             Batch::Records(mut buffer) => {
                 std::mem::swap(&mut self.records, buffer.records_mut());
+                std::mem::swap(&mut self.times, &mut buffer.times);
                 self.spare = Some(buffer);
             }
         }
         if step > 1 {
-            let mut is_ours = (0..).map(|position| position % step == skip);
-            self.records.retain(|_| is_ours.next() == Some(true));
+            keep_every(&mut self.records, skip, step);
+            keep_every(&mut self.times, skip, step);
         }
         self.task.env.meter.count_bytes_in(bytes / step);
         Ok(Progress::More)
     }
+}
+
+fn keep_every<T>(items: &mut Vec<T>, skip: usize, step: usize) {
+    let mut is_ours = (0..).map(|position| position % step == skip);
+    items.retain(|_| is_ours.next() == Some(true));
 }
 
 impl<T: 'static> OpenChain for OpenInput<'_, T> {
@@ -84,7 +124,11 @@ impl<T: 'static> OpenChain for OpenInput<'_, T> {
     fn poll(&mut self, out: &mut impl Emit<T>) -> Result<Polled, Stop> {
         let progress = self.receive()?;
         let (cancellation, meter) = (&*self.task.env.cancellation, &*self.task.env.meter);
+        let (mut times, record_time) = (self.times.drain(..), &self.task.time.record);
         for record in Discarding(self.records.drain(..)) {
+            if let Some(time) = times.next() {
+                record_time.set(time);
+            }
             meter.count_record_in();
             // Per record, since the rest of the chain may be slow.
             cancellation.check()?;
@@ -93,8 +137,12 @@ impl<T: 'static> OpenChain for OpenInput<'_, T> {
         Ok(progress.into())
     }
 
-    fn flush(&mut self, _: Flush, _: &mut impl Emit<T>) -> Result<(), Stop> {
-        Ok(())
+    fn flush(&mut self, _: Flush, _: &mut impl Emit<T>) -> Result<Watermark, Stop> {
+        let mut watermark = (self.valve.as_ref()).map_or(Watermark::START, Valve::watermark);
+        if self.has_ended {
+            watermark.status = InputStatus::Finished;
+        }
+        Ok(watermark.held_by(Holder::Input(self.edge)))
     }
 
     fn snapshot(&mut self, _: &mut Snapshot) -> Result<(), Stop> {

@@ -1,5 +1,7 @@
 //! The markers in a stream's type.
 
+use std::marker::PhantomData;
+
 /// No promise is made about which subtask gets which record.
 #[derive(Debug)]
 pub enum Unkeyed {}
@@ -51,22 +53,44 @@ pub enum Bounded {}
 #[derive(Debug)]
 pub enum Unbounded {}
 
-/// Whether a stream ends.
+/// The stream has event time, and ends as `E` does. [`event_time`](super::Stream::event_time) makes this so.
+#[derive(Debug)]
+pub struct Timed<E>(PhantomData<E>);
+
+/// Whether a stream ends, and whether it has event time.
 pub trait Extent: sealed::Sealed + 'static {
-    /// Whether this is [`Bounded`].
+    /// Whether the stream ends.
     const IS_BOUNDED: bool;
     /// The extent of a union with `E`.
     type Union<E: Extent>: Extent;
+    /// The same with event time.
+    type Timed: Extent;
+    #[doc(hidden)]
+    type UnionWithTimed<E: Extent>: Extent;
+    #[doc(hidden)]
+    const IS_TIMED: bool = false;
 }
 
 impl Extent for Bounded {
     const IS_BOUNDED: bool = true;
     type Union<E: Extent> = E;
+    type Timed = Timed<Bounded>;
+    type UnionWithTimed<E: Extent> = E;
 }
 
 impl Extent for Unbounded {
     const IS_BOUNDED: bool = false;
     type Union<E: Extent> = Unbounded;
+    type Timed = Timed<Unbounded>;
+    type UnionWithTimed<E: Extent> = Unbounded;
+}
+
+impl<U: Extent> Extent for Timed<U> {
+    const IS_BOUNDED: bool = U::IS_BOUNDED;
+    type Union<E: Extent> = E::UnionWithTimed<U>;
+    type Timed = Self;
+    type UnionWithTimed<E: Extent> = Timed<E::Union<U>>;
+    const IS_TIMED: bool = true;
 }
 
 mod sealed {
@@ -77,4 +101,5 @@ mod sealed {
     impl Sealed for super::Broadcast {}
     impl Sealed for super::Bounded {}
     impl Sealed for super::Unbounded {}
+    impl<E> Sealed for super::Timed<E> {}
 }

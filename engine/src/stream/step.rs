@@ -1,7 +1,7 @@
 //! The shape of every operator with one input, and how it joins a chain.
 
 use super::{Chain, Description, OpenChain};
-use crate::base::{Emit, Flush, Stop};
+use crate::base::{Emit, Flush, InputStatus, Stop, Watermark};
 use crate::state::Snapshot;
 use crate::task::{Polled, Task};
 
@@ -18,6 +18,7 @@ pub(crate) trait Step<T>: Send + Sync + Sized {
         Then {
             upstream: chain,
             step: self,
+            is_done: false,
         }
     }
 }
@@ -31,6 +32,15 @@ pub(crate) trait OpenStep<T> {
     /// Passes on buffered records.
     fn flush(&mut self, _: Flush, _: &mut impl Emit<Self::Out>) -> Result<(), Stop> {
         Ok(())
+    }
+
+    /// Follows each flush, with the input's watermark. Returns the output's.
+    fn advance(
+        &mut self,
+        input: Watermark,
+        _: &mut impl Emit<Self::Out>,
+    ) -> Result<Watermark, Stop> {
+        Ok(input)
     }
 
     /// The input has ended.
@@ -47,6 +57,7 @@ pub(crate) trait OpenStep<T> {
 pub(crate) struct Then<C, S> {
     upstream: C,
     step: S,
+    is_done: bool,
 }
 
 impl<C: Chain, S: Step<C::Item>> Chain for Then<C, S> {
@@ -56,6 +67,7 @@ impl<C: Chain, S: Step<C::Item>> Chain for Then<C, S> {
         Ok(Then {
             upstream: self.upstream.open(task)?,
             step: self.step.open(task)?,
+            is_done: false,
         })
     }
 
@@ -74,15 +86,21 @@ impl<R: OpenChain, S: OpenStep<R::Item>> OpenChain for Then<R, S> {
         let polled = self.upstream.poll(&mut process)?;
         if polled.is_done() {
             self.step.finish(out)?;
+            self.is_done = true;
         }
         Ok(polled)
     }
 
-    fn flush(&mut self, flush: Flush, out: &mut impl Emit<S::Out>) -> Result<(), Stop> {
+    fn flush(&mut self, flush: Flush, out: &mut impl Emit<S::Out>) -> Result<Watermark, Stop> {
         // Few records pass this way, so `dyn` saves compiling the upstream code again.
         let mut step: &mut dyn Emit<R::Item> = &mut |record| self.step.process(record, out);
-        self.upstream.flush(flush, &mut step)?;
-        self.step.flush(flush, out)
+        let mut watermark = self.upstream.flush(flush, &mut step)?;
+        // The step may still emit when it is told of the end.
+        if watermark.is_finished() && !self.is_done {
+            watermark.status = InputStatus::Active;
+        }
+        self.step.flush(flush, out)?;
+        self.step.advance(watermark, out)
     }
 
     fn snapshot(&mut self, snapshot: &mut Snapshot) -> Result<(), Stop> {

@@ -1,12 +1,12 @@
 //! Two chains as one.
 
 use super::{Chain, Description, Distribution, Extent, OpenChain, Stream};
-use crate::base::{Emit, Flush, Progress, Stop};
+use crate::base::{Emit, Flush, Progress, Stop, Watermark};
 use crate::state::Snapshot;
 use crate::task::{Polled, Task};
 
 impl<C: Chain, D: Distribution, E: Extent> Stream<C, D, E> {
-    /// The records of both streams, as they arrive. It is keyed if both are.
+    /// The records of both streams, as they arrive. It is keyed if both are, and has event time if both do.
     pub fn union<C2, D2, E2>(
         self,
         other: Stream<C2, D2, E2>,
@@ -34,7 +34,9 @@ impl<A: Chain, B: Chain<Item = A::Item>> Chain for Union<A, B> {
 
     fn describe<'c>(&'c self, description: &mut Description<'c>) {
         self.0.describe(description);
+        let first = description.timeless;
         self.1.describe(description);
+        description.timeless = description.timeless.max(first);
     }
 }
 
@@ -71,9 +73,9 @@ impl<A: OpenChain, B: OpenChain<Item = A::Item>> OpenChain for Union<Side<A>, Si
         Ok(self.0.poll(out)?.and(self.1.poll(out)?))
     }
 
-    fn flush(&mut self, flush: Flush, out: &mut impl Emit<A::Item>) -> Result<(), Stop> {
-        self.0.chain.flush(flush, out)?;
-        self.1.chain.flush(flush, out)
+    fn flush(&mut self, flush: Flush, out: &mut impl Emit<A::Item>) -> Result<Watermark, Stop> {
+        let first = self.0.chain.flush(flush, out)?;
+        Ok(first.and(self.1.chain.flush(flush, out)?))
     }
 
     fn snapshot(&mut self, snapshot: &mut Snapshot) -> Result<(), Stop> {

@@ -1,7 +1,7 @@
 //! What a task runs. Operators, sources and sinks are all behind these traits.
 
 use super::Task;
-use crate::base::{Flush, Progress, Stop};
+use crate::base::{Flush, Progress, Stop, Watermark};
 use crate::exchange::Batch;
 use crate::state::Snapshot;
 
@@ -15,7 +15,8 @@ pub trait OpenBody {
     /// Processes about one batch, and never waits for input.
     fn poll(&mut self) -> Result<Polled, Stop>;
 
-    fn flush(&mut self, flush: Flush) -> Result<(), Stop>;
+    /// Returns the watermark behind what it has passed on, if the body has event time.
+    fn flush(&mut self, flush: Flush) -> Result<Option<Watermark>, Stop>;
 
     fn snapshot(&mut self, snapshot: &mut Snapshot) -> Result<(), Stop>;
 

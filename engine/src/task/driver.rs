@@ -6,7 +6,7 @@ use jobgraph_runtime::graph::JobEdgeId;
 
 use super::throughput::Throughput;
 use super::{Body, Deferral, OpenBody, Polled, Task};
-use crate::base::{Barrier, Flush, Progress, Stop, Wait, catch_panic};
+use crate::base::{Barrier, Flush, Progress, Stop, Wait, Watermark, catch_panic};
 use crate::exchange::{Batch, Partition};
 use crate::state::Snapshot;
 
@@ -32,7 +32,9 @@ impl Task {
                 task: &self,
                 body: body.open(&self)?,
                 throughput: Throughput::default(),
-                unflushed_since: None,
+                // The first flush passes on restored watermarks, and starts the timeouts.
+                unflushed_since: self.env.mode.advances_time.then(Instant::now),
+                sent_watermark: Watermark::START,
                 is_caught_up: false,
             };
             driver.run(&mut output)
@@ -58,11 +60,11 @@ impl Task {
 
 struct Driver<'t> {
     task: &'t Task,
-
     body: Box<dyn OpenBody + 't>,
     throughput: Throughput,
     /// When the chain first made progress after the last flush.
     unflushed_since: Option<Instant>,
+    sent_watermark: Watermark,
     is_caught_up: bool,
 }
 
@@ -98,12 +100,29 @@ impl Driver<'_> {
             return Ok(left);
         }
         self.unflushed_since = None;
-        self.body.flush(Flush::Timer)?;
+        self.flush(Flush::Timer)?;
         let Task { env, mailbox, .. } = self.task;
         if env.mode.flushes_early {
             mailbox.limit_records(self.throughput.queue_records(env.meter.read().0));
         }
         Ok(Duration::MAX)
+    }
+
+    fn flush(&mut self, flush: Flush) -> Result<(), Stop> {
+        let (task, sent) = (self.task, &self.sent_watermark);
+        task.time.forget_flush();
+        let Some(watermark) = self.body.flush(flush)? else {
+            return Ok(());
+        };
+        let watermark = watermark.at_least(sent.time);
+        task.env.meter.set_watermark(watermark.clone());
+        if (watermark.time, watermark.status) != (sent.time, sent.status) {
+            for (_, writer) in &task.writers {
+                (writer.borrow_mut()).watermark(&task.env, task.subtask.index, &watermark)?;
+            }
+            self.sent_watermark = watermark;
+        }
+        Ok(())
     }
 
     fn wait(&mut self, limit: Duration) -> Result<(), Stop> {
@@ -113,6 +132,11 @@ impl Driver<'_> {
             false => mode.flush_interval,
         };
         let limit = limit.min(self.flush_after(interval)?);
+        let until_flush = self.task.time.until_flush(&self.task.subtask.waker);
+        if until_flush.is_zero() {
+            return self.flush(Flush::Timer);
+        }
+        let limit = limit.min(until_flush);
         if !limit.is_zero() {
             let _waiting = self.task.env.meter.wait(Wait::Input);
             self.task.mailbox.wait(limit, mode.flush_interval);
@@ -148,7 +172,7 @@ impl Driver<'_> {
         let Some(barrier) = self.task.mailbox.take_barrier() else {
             return Ok(false);
         };
-        self.body.flush(Flush::Barrier)?;
+        self.flush(Flush::Barrier)?;
         for (_, writer) in &self.task.writers {
             writer.borrow_mut().barrier(&self.task.env, barrier)?;
         }
@@ -172,6 +196,9 @@ impl Driver<'_> {
     }
 
     fn finish(mut self, output: &mut TaskOutput) -> Result<(), Stop> {
+        if self.task.env.mode.advances_time {
+            self.flush(Flush::Timer)?;
+        }
         output.collected = self.body.finish(&mut output.snapshot)?;
         for (edge, writer) in &self.task.writers {
             let partition = writer.borrow_mut().close(&self.task.env)?;

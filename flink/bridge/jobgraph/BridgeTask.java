@@ -78,7 +78,8 @@ public final class BridgeTask extends AbstractInvokable {
                         "index", task.getIndexOfThisSubtask(),
                         "parallelism", task.getNumberOfParallelSubtasks(),
                         "attempt", task.getAttemptNumber(),
-                        "subpartitions", outputs.subpartitions());
+                        "subpartitions", outputs.subpartitions(),
+                        "channels", Inputs.channels(getEnvironment().getAllInputGates()));
         byte[] json = new ObjectMapper().writeValueAsBytes(assignment);
         program.connection().send(new Frame(Frame.Tag.START, 0, ByteBuffer.wrap(json)));
     }

@@ -3,6 +3,7 @@ package jobgraph;
 import java.io.IOException;
 import java.util.Arrays;
 import java.util.HashSet;
+import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import org.apache.flink.runtime.checkpoint.channel.ChannelStateWriter;
@@ -35,6 +36,11 @@ final class Inputs {
         this.checkpoints = checkpoints;
         hasEnded = new boolean[gates.length];
         openChannels = Arrays.stream(gates).mapToInt(InputGate::getNumberOfInputChannels).sum();
+    }
+
+    /** How many producers each input has. A watermark must wait for all of them. */
+    static List<Integer> channels(InputGate[] gates) {
+        return Arrays.stream(gates).map(InputGate::getNumberOfInputChannels).toList();
     }
 
     /** Returns when every producer's task has finished. */

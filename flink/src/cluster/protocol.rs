@@ -48,6 +48,8 @@ pub(super) struct Start {
     pub(super) parallelism: u32,
     pub(super) attempt: u32,
     pub(super) subpartitions: Vec<usize>,
+    #[serde(default)]
+    channels: Vec<usize>,
     #[serde(skip)]
     pub(super) restored: Option<(u64, Vec<u8>)>,
 }
@@ -138,10 +140,10 @@ impl<R: Read> FrameReader<R> {
                     restored = Some((checkpoint, std::mem::take(&mut self.payload)))
                 }
                 (START, _) => {
-                    return Ok(Start {
-                        restored,
-                        ..serde_json::from_slice(&self.payload)?
-                    });
+                    let start: Start = serde_json::from_slice(&self.payload)?;
+                    self.ready
+                        .push_back(Inbound::Channels(start.channels.clone()));
+                    return Ok(Start { restored, ..start });
                 }
                 _ => return Err(io::ErrorKind::InvalidData.into()),
             }

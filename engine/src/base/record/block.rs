@@ -22,7 +22,7 @@ pub struct Block(Box<[u8]>);
 
 impl Block {
     pub(crate) fn of<T: Record>(records: impl AsRef<[T]>) -> Result<Self, Stop> {
-        let mut writer = BlockWriter::default();
+        let mut writer = BlockWriter::<T>::default();
         for record in records.as_ref() {
             writer.push(record)?;
         }
@@ -204,8 +204,9 @@ impl<T: Record> Default for BlockWriter<T> {
 }
 
 impl<T: Record> BlockWriter<T> {
+    /// `record` must serialize as a `T` does.
     #[inline]
-    pub(crate) fn push(&mut self, record: &T) -> Result<(), Stop> {
+    pub(crate) fn push(&mut self, record: &impl Serialize) -> Result<(), Stop> {
         let encoded = format::encode::<T>(record, self.root, &mut self.bytes)?;
         self.add(encoded);
         Ok(())
@@ -253,9 +254,9 @@ impl<T: Record> BlockWriter<T> {
 }
 
 impl<K: Key, V: Record> BlockWriter<(K, V)> {
-    /// For a block that is read with [`KeysToo`].
+    /// For a block that is read with [`KeysToo`]. `value` must serialize as a `V` does.
     #[inline]
-    pub(crate) fn push_keyed(&mut self, key: &K, value: &V) -> Result<(), Stop> {
+    pub(crate) fn push_keyed(&mut self, key: &K, value: &impl Serialize) -> Result<(), Stop> {
         // The digest sees only a key's hash, so some keys are compared in full.
         if self.count.is_multiple_of(256) {
             format::encode_key(key, &mut Vec::new())?;
@@ -263,40 +264,6 @@ impl<K: Key, V: Record> BlockWriter<(K, V)> {
         let (format, digest) = format::encode::<(K, V)>(&(key, value), self.root, &mut self.bytes)?;
         self.add((format, digest.wrapping_add(routing_hash(key))));
         Ok(())
-    }
-}
-
-/// How the records of one edge become a block and back. Both ends have the same.
-pub(crate) struct Codec<T> {
-    pub(crate) encode: fn(&[T]) -> Result<Block, Stop>,
-    pub(crate) decode: fn(&Block, &mut Vec<T>) -> Result<(), Stop>,
-}
-
-impl<T: Record> Codec<T> {
-    pub(crate) const PLAIN: Self = Codec {
-        encode: |records| Block::of(records),
-        decode: Block::decode_into,
-    };
-}
-
-impl<K: Key, V: Record> Codec<(K, V)> {
-    pub(crate) const KEYED: Self = Codec {
-        encode: |records| {
-            let mut writer = BlockWriter::default();
-            for (key, value) in records {
-                writer.push_keyed(key, value)?;
-            }
-            Ok(writer.take())
-        },
-        decode: |block, records| block.decode_with(records, KeysToo),
-    };
-}
-
-impl<T> Copy for Codec<T> {}
-
-impl<T> Clone for Codec<T> {
-    fn clone(&self) -> Self {
-        *self
     }
 }
 

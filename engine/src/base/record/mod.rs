@@ -1,6 +1,7 @@
 //! What the engine asks of a record: that it can be measured, and written and read back faithfully.
 
 mod block;
+mod codec;
 mod format;
 mod routing;
 mod walk;
@@ -11,7 +12,8 @@ use std::mem::needs_drop;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-pub(crate) use block::{Block, BlockWriter, Check, Codec, Cursor, KeysToo, Values};
+pub(crate) use block::{Block, BlockWriter, Check, Cursor, KeysToo, Values};
+pub(crate) use codec::Codec;
 pub(crate) use format::{Format, decode, encode_checked, encode_key};
 pub(crate) use routing::{hashes_of, routing_hash, subpartition_of};
 

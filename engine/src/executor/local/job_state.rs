@@ -53,6 +53,7 @@ impl JobState {
             counters: Counters::default(),
             wait: None,
             failure: None,
+            watermark: None,
             last_full_output: None,
         };
         let attempts = self.attempts.entry(id.subtask).or_default();
@@ -126,6 +127,7 @@ impl Monitor for Mutex<JobState> {
                 Attempt {
                     counters,
                     wait,
+                    watermark: meter.watermark(),
                     last_full_output: meter.last_full_output(),
                     ..attempt.clone()
                 }

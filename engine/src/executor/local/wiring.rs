@@ -20,7 +20,7 @@ use crate::exchange::{
 use crate::job::{CheckedJob, JobHandle, Message};
 use crate::memory::{Environment, Memory};
 use crate::state::Snapshot;
-use crate::task::{CheckpointResponder, InitialState, Task};
+use crate::task::{CheckpointResponder, InitialState, Task, TaskTime};
 
 /// What all regions of a job share.
 pub(super) struct Network<'p> {
@@ -112,7 +112,7 @@ impl<'n> Wiring<'n> {
             env: Environment::new(job.mode, memory.clone(), mailbox.cancellation.clone()),
             mailbox,
             responder: Box::new(Responder(attempt, handle.clone())),
-
+            time: TaskTime::new(job.options.clock.clone()),
             gates,
             start,
         }

@@ -6,13 +6,15 @@ use std::sync::Arc;
 use jobgraph_runtime::graph::{JobEdge, JobEdgeId, Routing};
 
 use super::Failure;
-use crate::base::{Barrier, Mode, Stop, Wait};
+use crate::base::{Barrier, InputStatus, Mode, Stop, Wait, Watermark};
 use crate::exchange::{Buffer, Partition, ResultWriter};
 use crate::memory::Environment;
 
 /// What a worker is told. Inputs and outputs are numbered in the order of the vertex's edges.
 #[derive(Debug, PartialEq, Eq)]
 pub enum Inbound {
+    /// How many producers each input has. It comes before any watermark.
+    Channels(Vec<usize>),
     /// The bytes of one [`Outbound::Batch`], for an input.
     Batch(usize, Vec<u8>),
     /// No more batches will come for this input.
@@ -28,7 +30,7 @@ pub enum Inbound {
 /// What a worker says.
 #[derive(Debug)]
 pub enum Outbound<'a> {
-    /// Some records.
+    /// Some records, or a watermark.
     Batch {
         /// The output that they take.
         output: usize,
@@ -63,6 +65,8 @@ pub(super) struct LinkWriter {
     output: usize,
     is_broadcast: bool,
     is_pipelined: bool,
+    /// A blocking edge may interleave subpartitions, and so let a watermark overtake records.
+    has_watermarks: bool,
     /// How many subpartitions records are routed to.
     routed: usize,
     /// How many the executor has, which is never more.
@@ -92,10 +96,38 @@ impl LinkWriter {
             is_broadcast: edge.routing() == Routing::Broadcast,
             // An executor may pipeline any edge of a streaming job, and then a barrier must flush it.
             is_pipelined: mode.takes_snapshots || !edge.is_blocking(),
+            has_watermarks: !edge.is_blocking(),
             routed,
             actual,
         }
     }
+}
+
+const STATUSES: [InputStatus; 3] = [
+    InputStatus::Active,
+    InputStatus::Idle,
+    InputStatus::Finished,
+];
+
+/// The time, the producer and the status, in 11 bytes. No block is so short, so a watermark travels as
+/// a batch does, and keeps its place among them. Flink has at most 32,768 subtasks in a vertex.
+fn encode_watermark(producer: usize, watermark: &Watermark) -> Vec<u8> {
+    let (time, producer) = (
+        watermark.time.to_le_bytes(),
+        (producer as u16).to_le_bytes(),
+    );
+    [&time[..], &producer, &[watermark.status as u8]].concat()
+}
+
+pub(super) fn decode_watermark(bytes: &[u8]) -> Option<(usize, Watermark)> {
+    let (time, &[low, high, status]) = bytes.split_first_chunk()? else {
+        return None;
+    };
+    let watermark = Watermark::new(
+        i64::from_le_bytes(*time),
+        *STATUSES.get(usize::from(status))?,
+    );
+    Some((u16::from_le_bytes([low, high]).into(), watermark))
 }
 
 /// Which of `ranges` even ranges of `0..count` holds `position`.
@@ -128,6 +160,31 @@ impl ResultWriter for LinkWriter {
         let _waiting = env.meter.wait(Wait::Output(self.edge));
         self.link.send(batch).map_err(Stop::user)?;
         Ok(Some(records))
+    }
+
+    fn watermark(
+        &mut self,
+        env: &Environment,
+        producer: usize,
+        watermark: &Watermark,
+    ) -> Result<(), Stop> {
+        let consumers = match (self.has_watermarks, self.is_broadcast) {
+            (false, _) => 0,
+            (true, true) => 1,
+            (true, false) => self.actual,
+        };
+        let (bytes, _waiting) = (
+            encode_watermark(producer, watermark),
+            env.meter.wait(Wait::Output(self.edge)),
+        );
+        (0..consumers).try_for_each(|consumer| {
+            let batch = Outbound::Batch {
+                output: self.output,
+                subpartition: (!self.is_broadcast).then_some(consumer),
+                bytes: &bytes,
+            };
+            self.link.send(batch).map_err(Stop::user)
+        })
     }
 
     /// The state that follows stands for the barrier on every output.

@@ -6,7 +6,7 @@ use jobgraph_runtime::graph::{Exchange, JobEdgeId, JobGraph, JobVertexId};
 use jobgraph_runtime::plan::{ExecutionGraph, ExecutionState, ExecutionVertexId};
 use serde::{Deserialize, Serialize};
 
-use crate::base::{Block, Counters, Meter, Wait};
+use crate::base::{Block, Counters, Holder, InputStatus, Meter, Wait, Watermark};
 use crate::job::{Outcome, Submission};
 use crate::report::{Attempt, Availability, CheckpointStats, CompletedCheckpoint, Report};
 
@@ -61,6 +61,7 @@ pub struct Status {
     /// `Some(None)` is a wait for input, and `Some(Some(edge))` one for room on that edge.
     waits_for: Option<Option<usize>>,
     last_full_output: Option<usize>,
+    watermark: Option<SentWatermark>,
     pub(super) result: Option<SubtaskResult>,
 }
 
@@ -69,12 +70,63 @@ pub struct Status {
 struct SentCounters {
     records_in: u64,
     records_out: u64,
+    records_late: u64,
     bytes_in: u64,
     bytes_out: u64,
     bytes_spilled: u64,
     busy: Duration,
     idle: Duration,
     back_pressured: Duration,
+}
+
+/// A watermark's time, and its status or what holds it back.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+enum SentWatermark {
+    Active(i64, Option<SentHolder>),
+    Idle(i64),
+    Finished(i64),
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+enum SentHolder {
+    Input(usize),
+    Split(String),
+    UnreadSplits,
+}
+
+impl From<Watermark> for SentWatermark {
+    fn from(watermark: Watermark) -> Self {
+        let holder = watermark.holder.map(|holder| match holder {
+            Holder::Input(edge) => SentHolder::Input(edge.index()),
+            Holder::Split(name) => SentHolder::Split(name.to_string()),
+            Holder::UnreadSplits => SentHolder::UnreadSplits,
+        });
+        match watermark.status {
+            InputStatus::Active => SentWatermark::Active(watermark.time, holder),
+            InputStatus::Idle => SentWatermark::Idle(watermark.time),
+            InputStatus::Finished => SentWatermark::Finished(watermark.time),
+        }
+    }
+}
+
+impl From<SentWatermark> for Watermark {
+    fn from(sent: SentWatermark) -> Self {
+        let (time, status, holder) = match sent {
+            SentWatermark::Active(time, holder) => (time, InputStatus::Active, holder),
+            SentWatermark::Idle(time) => (time, InputStatus::Idle, None),
+            SentWatermark::Finished(time) => (time, InputStatus::Finished, None),
+        };
+        let holder = holder.map(|holder| match holder {
+            SentHolder::Input(edge) => Holder::Input(JobEdgeId::from_index(edge)),
+            SentHolder::Split(name) => Holder::Split(name.into()),
+            SentHolder::UnreadSplits => Holder::UnreadSplits,
+        });
+        Watermark {
+            time,
+            status,
+            holder,
+        }
+    }
 }
 
 /// What a subtask leaves for the client.
@@ -97,6 +149,7 @@ impl Status {
             counters,
             waits_for,
             last_full_output: meter.last_full_output().map(JobEdgeId::index),
+            watermark: meter.watermark().map(SentWatermark::from),
             result,
         }
     }
@@ -123,6 +176,7 @@ impl ObservedAttempt {
                 None => Wait::Input,
             }),
             failure: self.failure.clone(),
+            watermark: self.status.watermark.clone().map(Watermark::from),
             last_full_output: self.status.last_full_output.map(JobEdgeId::from_index),
         }
     }

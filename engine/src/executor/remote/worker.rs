@@ -1,25 +1,27 @@
 //! One attempt of one subtask, in a process of its own.
 
 use std::cell::RefCell;
-
 use std::sync::mpsc::{Receiver, RecvTimeoutError, channel};
 use std::sync::{Arc, Mutex};
-
 use std::time::Duration;
 
-use jobgraph_runtime::graph::{JobVertex, JobVertexId};
+use jobgraph_runtime::graph::{JobEdgeId, JobVertex, JobVertexId};
 use jobgraph_runtime::plan::ExecutionVertexId;
 
 use super::checkpoints::{LimitExceeded, Phase, WorkerCheckpoints, WorkerState, damaged_state};
-use super::link::LinkWriter;
+use super::link::{LinkWriter, decode_watermark};
 use super::{Failure, Inbound, JobSplits, Link, Outbound, Status, decode, encode};
-use crate::base::{Barrier, Block, Cause, Stop, Subtask, SubtaskFailure, catch_panic, lock};
+use crate::base::{
+    Barrier, Block, Cause, Clock, Stop, Subtask, SubtaskFailure, Watermark, catch_panic, lock,
+};
 use crate::checkpoint::from_wire;
-use crate::exchange::{Batch, Gate, Mailbox, PipelinedGate, ResultWriter};
+use crate::exchange::{
+    Batch, ChannelWatermark, Element, Gate, Mailbox, PipelinedGate, ResultWriter,
+};
 use crate::job::{CheckedVertex, Submission, splits_of};
 use crate::memory::{Blob, Environment, StateStorage};
 use crate::state::{Restored, Snapshot, StoredSection};
-use crate::task::{CheckpointResponder, InitialState, Task, stack_bytes};
+use crate::task::{CheckpointResponder, InitialState, Task, TaskTime, stack_bytes};
 
 const STATUS_INTERVAL: Duration = Duration::from_millis(200);
 /// A `collect` that holds this much memory will not fit its limit once it is encoded.
@@ -139,7 +141,10 @@ impl Worker<'_> {
 
     fn run(&self, splits: &JobSplits, restored: Option<Phase>) -> Result<(), Stop> {
         let snapshot = match restored {
-            Some(Phase::Ended { collected }) => return self.end(Vec::new(), collected),
+            Some(Phase::Ended { collected }) => {
+                self.repeat_last_watermark()?;
+                return self.end(Vec::new(), collected);
+            }
             Some(Phase::Running(wire)) => {
                 from_wire(wire, |bytes| Some(Blob::InMemory(bytes.into())))
             }
@@ -164,6 +169,25 @@ impl Worker<'_> {
             finished.snapshot.pending,
             collected.map(Arc::unwrap_or_clone),
         )
+    }
+
+    /// Restored consumers do not know that this subtask had finished.
+    fn repeat_last_watermark(&self) -> Result<(), Stop> {
+        let producer = self.assignment.index as usize;
+        let mut writers = self
+            .writers()
+            .filter(|_| self.checked.description.has_event_time);
+        writers.try_for_each(|(_, mut writer)| {
+            writer.watermark(&self.env, producer, &Watermark::FINISHED)
+        })
+    }
+
+    fn writers(&self) -> impl Iterator<Item = (JobEdgeId, Box<dyn ResultWriter>)> {
+        self.vertex.outputs().enumerate().map(|(output, edge)| {
+            let (link, count) = (self.link.clone(), self.assignment.subpartitions[output]);
+            let writer = LinkWriter::new(link, edge, output, count, self.env.mode);
+            (edge.id(), Box::new(writer) as _)
+        })
     }
 
     fn end(&self, pending: Vec<Block>, collected: Option<Block>) -> Result<(), Stop> {
@@ -204,19 +228,14 @@ impl Worker<'_> {
             let gate: Box<dyn Gate> = Box::new(PipelinedGate::new(self.mailbox.clone(), queue));
             (edge.id(), RefCell::new(gate))
         });
-        let writers = self.vertex.outputs().enumerate().map(|(output, edge)| {
-            let (link, count) = (self.link.clone(), assignment.subpartitions[output]);
-            let writer: Box<dyn ResultWriter> =
-                Box::new(LinkWriter::new(link, edge, output, count, self.env.mode));
-            (edge.id(), RefCell::new(writer))
-        });
+        let writers = (self.writers()).map(|(edge, writer)| (edge, RefCell::new(writer)));
         let waker = self.mailbox.clone().into();
         Task {
             subtask: Subtask::new(self.vertex.name(), attempt, assignment.parallelism, waker),
             env: self.env.clone(),
             mailbox: self.mailbox.clone(),
             responder: Box::new(self.checkpoints.clone()),
-
+            time: TaskTime::new(Clock::System),
             gates: gates.collect(),
             writers: writers.collect(),
             start: InitialState::new(splits.collect(), restored),
@@ -226,12 +245,14 @@ impl Worker<'_> {
     /// The mailbox fails only once the body has stopped, so its errors are ignored.
     fn listen(&self, inbound: impl Iterator<Item = Inbound>) -> Result<(), Stop> {
         let (mut open_inputs, mut last_barrier) = (self.vertex.inputs().len(), 0);
+        let mut channels = Vec::new();
         for message in inbound {
             match message {
+                Inbound::Channels(counts) => channels = counts,
                 Inbound::Batch(input, bytes) => {
-                    let block = Block::from_bytes(bytes)
+                    let element = element_of(bytes, channels.get(input).copied())
                         .ok_or_else(|| Stop::user("a batch is cut short"))?;
-                    _ = self.mailbox.send(input, last_barrier, block.into(), || ());
+                    _ = self.mailbox.send(input, last_barrier, element, || ());
                 }
                 Inbound::End(input) => {
                     open_inputs -= 1;
@@ -284,6 +305,17 @@ impl Worker<'_> {
         }
         Ok(())
     }
+}
+
+fn element_of(bytes: Vec<u8>, channels: Option<usize>) -> Option<Element> {
+    Some(match decode_watermark(&bytes) {
+        Some((producer, watermark)) => Element::Watermark(ChannelWatermark {
+            producer,
+            channels: channels?,
+            watermark,
+        }),
+        None => Block::from_bytes(bytes)?.into(),
+    })
 }
 
 /// A worker has only its own snapshot, and at an unchanged parallelism it reads no other.

@@ -84,6 +84,34 @@ impl<K: Key, T: Record> StateAccess<'_, K, Value<T>> {
         });
         outcome
     }
+
+    /// Changes the state in place, for an input of `input_bytes`. `f` says whether to keep it.
+    #[inline]
+    pub(crate) fn modify(
+        self,
+        input_bytes: usize,
+        f: impl FnOnce(&K, &mut T) -> Result<bool, Stop>,
+    ) -> Result<(), Stop>
+    where
+        T: Default,
+    {
+        let is_sampled = self.heap.count_update(input_bytes);
+        let (mut outcome, mut key_bytes) = (Ok(()), 0);
+        let new = |key: &K| {
+            key_bytes = heap_bytes(key);
+            Value(T::default())
+        };
+        self.found.modify(new, |key, Value(state)| {
+            let before = is_sampled.then(|| heap_bytes(state));
+            let is_kept = f(key, state).map_err(|stop| outcome = Err(stop));
+            if let Some(before) = before {
+                self.heap.sample(before, heap_bytes(state));
+            }
+            is_kept == Ok(true)
+        });
+        self.heap.grow(key_bytes);
+        outcome
+    }
 }
 
 impl<'s, K: Key, T: Record> StateAccess<'s, K, List<T>> {

@@ -61,6 +61,26 @@ impl Logs {
             .max(MIN_TABLE_BYTES)
     }
 
+    /// Brings the state of a key into the table, if it is in the log alone.
+    #[inline]
+    pub(super) fn fetch<K: Key, S: KeyState>(
+        &mut self,
+        key: &K,
+        table: &mut Table<K, S>,
+        heap: &mut HeapEstimate,
+        env: &Environment,
+        room: usize,
+    ) -> Result<(), Stop> {
+        if !table.whole().knows(key)
+            && let Some((key, state)) = self.find::<K, S>(key, env, room)?
+        {
+            heap.grow(heap_bytes(&key) + state.heap_bytes());
+            let found = table.entry(key);
+            found.shard.insert(found.probe.hash, found.key, state);
+        }
+        Ok(())
+    }
+
     /// The stored key that equals `key`, with its state. Of a list, about `room` bytes stay in memory.
     fn find<K: Key, S: KeyState>(
         &mut self,
@@ -200,13 +220,7 @@ impl<K: Key, V: Record, F: KeyedFunction<K, V>> KeyedStore<'_, K, V, F> {
             if self.heap.bytes() > enough {
                 return Ok(index);
             }
-            if !self.table.whole().knows(key)
-                && let Some((key, state)) = self.logs.find::<K, F::State>(key, self.env, room)?
-            {
-                self.heap.grow(heap_bytes(&key) + state.heap_bytes());
-                let found = self.table.entry(key);
-                found.shard.insert(found.probe.hash, found.key, state);
-            }
+            (self.logs).fetch(key, &mut self.table, &mut self.heap, self.env, room)?;
         }
         Ok(usize::MAX)
     }
@@ -288,7 +302,7 @@ impl<K: Key, V: Record, F: KeyedFunction<K, V>> KeyedStore<'_, K, V, F> {
             })?;
             for (key, state) in table.whole().entries.drain() {
                 env.cancellation.check()?;
-                function.result(key, state).map_or(Ok(()), &mut *out)?;
+                function.finish(key, state, out)?;
             }
         }
         Ok(())

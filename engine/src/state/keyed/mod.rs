@@ -18,6 +18,7 @@ mod restore;
 mod shard;
 mod store;
 mod table;
+mod visit;
 
 pub(crate) use access::StateAccess;
 pub(crate) use key_state::{KeyState, List, Value};
@@ -40,9 +41,18 @@ pub(crate) trait KeyedFunction<K, V> {
         out: &mut impl Emit<Self::Out>,
     ) -> Result<(), Stop>;
 
-    /// What comes out for a key when the input ends, with [`OutputOrder::AtEnd`].
-    fn result(&self, _key: K, _state: Self::State) -> Option<Self::Out> {
-        None
+    /// Whether a batch job calls [`finish`](Self::finish). One with snapshots does so only with
+    /// [`OutputOrder::AtEnd`], and otherwise keeps the states.
+    const FINISHES: bool = matches!(Self::ORDER, OutputOrder::AtEnd);
+
+    /// Uses up the state of a key, which will get no further record.
+    fn finish(
+        &self,
+        _key: K,
+        _state: Self::State,
+        _: &mut impl Emit<Self::Out>,
+    ) -> Result<(), Stop> {
+        Ok(())
     }
 }
 

@@ -7,7 +7,7 @@
 use std::iter::zip;
 
 use super::heap_estimate::HeapEstimate;
-use super::{InputBuffer, KeyState, KeyedFunction, KeyedStore, OutputOrder, Table};
+use super::{InputBuffer, KeyState, KeyedFunction, KeyedStore, Table};
 use crate::base::{Emit, Key, Record, Stop};
 use crate::memory::{HashPartitions, RunWriter};
 
@@ -72,7 +72,7 @@ impl<K: Key, V: Record, F: KeyedFunction<K, V>> KeyedStore<'_, K, V, F> {
         self.process_buffered(out)?;
         self.records = InputBuffer::default();
         let Some((entries, records)) = self.partitions.files.take() else {
-            if F::ORDER != OutputOrder::AtEnd {
+            if !F::FINISHES {
                 self.table = Table::default();
             }
             return self.emit_results(out);
@@ -80,7 +80,7 @@ impl<K: Key, V: Record, F: KeyedFunction<K, V>> KeyedStore<'_, K, V, F> {
         self.defers_records = false;
         self.partitions.depth += 1;
         for (entries, records) in zip(entries.finish()?, records.finish()?) {
-            if F::ORDER == OutputOrder::AtEnd || !records.blocks.is_empty() {
+            if F::FINISHES || !records.blocks.is_empty() {
                 entries.for_each(self.env, |entry| self.load(entry))?;
                 self.finish_loading()?;
                 records.for_each(self.env, |record| self.process(record, out))?;

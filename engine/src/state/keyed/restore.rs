@@ -124,7 +124,7 @@ impl<K: Key, V: Record, F: KeyedFunction<K, V>> KeyedStore<'_, K, V, F> {
     }
 }
 
-fn for_each<K: Key, T: Record>(
+pub(super) fn for_each<K: Key, T: Record>(
     env: &Environment,
     mut entries: Merge,
     rerouted: Option<&RangeInclusive<u64>>,

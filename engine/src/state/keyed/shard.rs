@@ -267,6 +267,29 @@ impl<'p, K: Hash + Eq, S> TableEntry<'p, K, S> {
         });
     }
 
+    /// Changes the state in place, starting from `new()` if there is none. `f` says whether to keep it.
+    #[inline]
+    pub(crate) fn modify(self, new: impl FnOnce(&K) -> S, f: impl FnOnce(&K, &mut S) -> bool) {
+        let bucket = self.bucket();
+        let Shard {
+            entries, changes, ..
+        } = self.shard;
+        let Some(Ok(mut entry)) = bucket.map(|bucket| entries.get_bucket_entry(bucket)) else {
+            let mut state = new(&self.key);
+            if f(&self.key, &mut state) {
+                self.insert(state);
+            }
+            return;
+        };
+        if let Some(changes) = changes {
+            changes.mark(entry.bucket_index());
+        }
+        if !f(&self.key, &mut entry.get_mut().1) {
+            let ((key, _), _) = entry.remove();
+            _ = changes.as_mut().map(|changes| changes.removed.insert(key));
+        }
+    }
+
     /// Replaces the state with what `f` makes of it. `None` stands for no entry.
     #[inline]
     pub(crate) fn update(self, f: impl FnOnce(&K, Option<S>) -> Option<S>) {

@@ -16,7 +16,7 @@ pub(super) type Entry<K, V, F> = <<F as KeyedFunction<K, V>>::State as KeyState>
 /// [`finish_loading`](Self::finish_loading), and then [`process`](Self::process) records.
 pub(crate) struct KeyedStore<'t, K, V, F: KeyedFunction<K, V>> {
     pub(super) env: &'t Environment,
-    pub(super) function: &'t F,
+    pub(crate) function: F,
     /// `None` once the input has ended.
     share: Option<Share<'t>>,
     pub(super) table: Table<K, F::State>,
@@ -33,7 +33,7 @@ impl<'t, K: Key, V: Record, F: KeyedFunction<K, V>> KeyedStore<'t, K, V, F> {
     /// Starts from this subtask's part of `restored`.
     pub(crate) fn open(
         env: &'t Environment,
-        function: &'t F,
+        function: F,
         restored: Option<Section<'_>>,
         redistribution: Redistribution,
     ) -> Result<Self, Stop> {
@@ -147,7 +147,7 @@ impl<K: Key, V: Record, F: KeyedFunction<K, V>> KeyedStore<'_, K, V, F> {
     fn process_shard(&mut self, shard: usize, out: &mut impl Emit<F::Out>) -> Result<(), Stop> {
         loop {
             let count = self.fetch_states()?;
-            let (env, function, heap) = (self.env, self.function, &mut self.heap);
+            let (env, function, heap) = (self.env, &self.function, &mut self.heap);
             let cancellation = &*env.cancellation;
             self.table
                 .apply(&mut self.records, shard, count, |found, value| {
@@ -182,7 +182,7 @@ impl<K: Key, V: Record, F: KeyedFunction<K, V>> KeyedStore<'_, K, V, F> {
         self.heap = HeapEstimate::default();
         for (key, state) in self.table.take() {
             self.env.cancellation.check()?;
-            self.function.result(key, state).map_or(Ok(()), &mut *out)?;
+            self.function.finish(key, state, out)?;
         }
         Ok(())
     }
@@ -209,7 +209,7 @@ impl<K: Key, V: Record, F: KeyedFunction<K, V>> KeyedStore<'_, K, V, F> {
         self.table.peak_bytes() + buffers + self.heap.bytes()
     }
 
-    fn keep_within_budget(&mut self) -> Result<(), Stop> {
+    pub(super) fn keep_within_budget(&mut self) -> Result<(), Stop> {
         let (Some(share), is_logged) = (&self.share, self.env.mode.takes_snapshots) else {
             return Ok(());
         };

@@ -2,10 +2,12 @@
 
 mod lending;
 mod reading;
+mod watermarks;
 
 pub use lending::{LendingSource, lend};
 pub(crate) use reading::SplitEnumerator;
 pub use reading::{Reading, read};
+pub(crate) use watermarks::SplitWatermark;
 
 pub use crate::base::Progress;
 
@@ -73,6 +75,12 @@ pub trait SplitReader<S: Source + ?Sized> {
         _ = out;
         Ok(())
     }
+
+    /// What the report calls this split if it holds a watermark back, such as a path in backticks. It
+    /// must hold no secret.
+    fn name(&self) -> Option<String> {
+        None
+    }
 }
 
 /// What a [`Source`] may want to know when it cuts its input.
@@ -94,6 +102,7 @@ pub struct SplitHint {
     pub(crate) parallelism: usize,
     pub(crate) bytes_per_task: u64,
     pub(crate) has_checkpoints: bool,
+    pub(crate) has_watermarks: bool,
     pub(crate) output_paths: Arc<[PathBuf]>,
     pub(crate) notes: Arc<Mutex<Vec<String>>>,
 }
@@ -112,6 +121,12 @@ impl SplitHint {
     /// Whether checkpoints or savepoints may store the splits, for a later run on any machine.
     pub fn has_checkpoints(&self) -> bool {
         self.has_checkpoints
+    }
+
+    /// Whether each split gets a watermark. Parts of the input whose times may overlap, such as two
+    /// files, must then be different splits.
+    pub fn has_watermarks(&self) -> bool {
+        self.has_watermarks
     }
 
     /// The files and folders that the job writes: its checkpoint folder, and each sink's
