@@ -43,7 +43,7 @@ pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 /// Implements `Debug` for a type that holds closures, and so can show only its name.
 macro_rules! opaque_debug {
-    ($name:ident<$($lifetime:lifetime,)? $($parameter:ident),*>) => {
+    ($name:ident<$($lifetime:lifetime $(,)?)? $($parameter:ident),*>) => {
         impl<$($parameter),*> std::fmt::Debug for $name<$($lifetime,)? $($parameter),*> {
             fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
                 formatter.debug_struct(stringify!($name)).finish_non_exhaustive()
