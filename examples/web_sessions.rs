@@ -6,24 +6,28 @@
 use std::fmt::Write;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
+use jiff::Timestamp;
 use jobgraph::BoxError;
 use jobgraph::prelude::*;
 use serde::{Deserialize, Serialize};
 
-/// A longer pause, in seconds, ends a session.
-const MAX_PAUSE: i64 = 30 * 60;
+/// A longer pause ends a session.
+const MAX_PAUSE: Duration = Duration::from_mins(30);
+/// A server logs a request when it has answered it, so the times are not quite in order.
+const MAX_DISORDER: Duration = Duration::from_mins(1);
 
 #[derive(Clone, Serialize, Deserialize)]
 struct Session {
     client: String,
     start: i64,
     seconds: i64,
-    hits: usize,
+    hits: u64,
 }
 
 /// The number of sessions, and of hits in them.
-type Totals = (usize, usize);
+type Totals = (u64, u64);
 
 fn find_sessions(logs: &[PathBuf], output: &Path) -> Result<Totals, jobgraph::Error> {
     let job = job_graph! {
@@ -31,11 +35,18 @@ fn find_sessions(logs: &[PathBuf], output: &Path) -> Result<Totals, jobgraph::Er
 
         vertex lines = read_lines(logs)
             .lossy()
-            .map(|line| parse(line).ok_or_else(|| line.to_owned()));
+            .map(|line| parse(line).ok_or_else(|| line.to_owned()))
+            .event_time(|line| line.as_ref().map_or(i64::MIN, |(_, time)| *time), MAX_DISORDER);
         vertex rejected = lines.write_lines(output.join("rejected.log"));
         vertex sessions [parallelism = auto] = lines
-            .group()
-            .flat_map(|(client, times)| cut_into_sessions(&client, times));
+            .window(EventTime, sessions(MAX_PAUSE))
+            .count()
+            .map(|(client, (window, hits))| Session {
+                client,
+                start: window.start / 1000,
+                seconds: (window.end - window.start) / 1000 - MAX_PAUSE.as_secs().cast_signed(),
+                hits,
+            });
         vertex table [parallelism = 1] = sessions.write_csv(output.join("sessions.csv"));
         vertex totals [parallelism = 1] = sessions
             .aggregate((0, 0), |(count, sum), hits| (count + 1, sum + hits))
@@ -53,35 +64,8 @@ fn find_sessions(logs: &[PathBuf], output: &Path) -> Result<Totals, jobgraph::Er
 fn parse(line: &str) -> Option<(String, i64)> {
     let (client, rest) = line.split_once(' ')?;
     let (time, _) = rest.split_once('[')?.1.split_once(']')?;
-    Some((client.to_owned(), seconds_since_1970(time)?))
-}
-
-fn seconds_since_1970(time: &str) -> Option<i64> {
-    let mut parts = time.split(['/', ':', ' ']);
-    let (day, month) = (parts.next()?.parse::<u8>().ok()?, parts.next()?);
-    let mut months = "Mar Apr May Jun Jul Aug Sep Oct Nov Dec Jan Feb".split(' ');
-    let month = months.position(|name| name == month)? as i64;
-    let mut number = || parts.next()?.parse::<i16>().ok().map(i64::from);
-    let [year, hour, minute, second, zone] =
-        [number()?, number()?, number()?, number()?, number()?];
-
-    // In years that start in March, the leap day comes last.
-    let year = year - i64::from(month >= 10);
-    let days = year * 365 + year / 4 - year / 100 + year / 400 + (153 * month + 2) / 5;
-    let days = days + i64::from(day) - 719_469;
-    Some(((days * 24 + hour - zone / 100) * 60 + minute - zone % 100) * 60 + second)
-}
-
-fn cut_into_sessions(client: &str, mut times: Vec<i64>) -> Vec<Session> {
-    times.sort_unstable();
-    let visits = times.chunk_by(|earlier, later| later - earlier <= MAX_PAUSE);
-    let session = |visit: &[i64]| Session {
-        client: client.to_owned(),
-        start: visit[0],
-        seconds: visit[visit.len() - 1] - visit[0],
-        hits: visit.len(),
-    };
-    visits.map(session).collect()
+    let time = Timestamp::strptime("%d/%b/%Y:%H:%M:%S %z", time).ok()?;
+    Some((client.to_owned(), time.as_millisecond()))
 }
 
 fn main() -> Result<(), BoxError> {

@@ -86,3 +86,7 @@ struct RunningPage;
 #[cfg(doctest)]
 #[doc = include_str!("../docs/streaming.md")]
 struct StreamingPage;
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/time.md")]
+struct TimePage;

@@ -62,7 +62,7 @@ fn q5(events: u64, sink: &Checksum) -> Result<(), Error> {
             .count()
             .map(|(auction, (window, count))| ((), [window.start as u64, auction, count]));
         // A result has its window's last millisecond, so each slide holds those of one window.
-        vertex hottest = counts
+        vertex hottest [parallelism = 1] = counts
             .window(EventTime, tumbling(SLIDE))
             .fold(Vec::new(), keep_greatest(|[_, _, count]: &[u64; 3]| *count))
             .flat_map(|((), (_, rows))| rows)
@@ -78,7 +78,7 @@ fn q7(events: u64, sink: &Checksum) -> Result<(), Error> {
             .flat_map(bids)
             .event_time(|bid| bid.time, DISORDER)
             .process([(0, 0); 2], drop_outbid);
-        vertex highest = contenders
+        vertex highest [parallelism = 1] = contenders
             .window(EventTime, tumbling(WINDOW))
             .fold(Vec::new(), keep_greatest(|bid: &Bid| bid.price))
             .flat_map(|((), (_, bids))| bids)

@@ -9,33 +9,6 @@ use jobgraph::stream::{Bounded, Unbounded};
 
 use crate::support::*;
 
-/// Fails one call of user code, a set number of calls after it is lit.
-#[derive(Default)]
-struct Fuse(AtomicU64);
-
-impl Fuse {
-    fn light(&self, calls: u64) {
-        self.0.store(calls, SeqCst);
-    }
-
-    fn burn<T>(&self, _: &T) -> Result<(), &'static str> {
-        match self
-            .0
-            .fetch_update(SeqCst, SeqCst, |left| left.checked_sub(1))
-        {
-            Ok(1) => Err("injected failure"),
-            _ => Ok(()),
-        }
-    }
-}
-
-fn retrying(options: RunOptions) -> RunOptions {
-    options.restart(RestartPolicy::fixed_delay(
-        u32::MAX,
-        Duration::from_millis(1),
-    ))
-}
-
 type Results = [Vec<(u64, u64)>; 3];
 
 /// Has every kind of state, and blocking edges both into a join and after a sort.

@@ -31,6 +31,17 @@ impl Registry {
     fn gauge(&self, name: &str) -> f64 {
         f64::from_bits(self.counter(name).expect(name))
     }
+
+    fn assert_documented(&self) {
+        let manual = include_str!("../../docs/streaming.md");
+        for key in self.0.lock().unwrap().keys() {
+            let name = key.split(' ').next().unwrap();
+            assert!(
+                manual.contains(&format!("`{name}`")),
+                "{name} is not documented"
+            );
+        }
+    }
 }
 
 impl Recorder for Registry {
@@ -99,17 +110,31 @@ fn figures_are_exported_while_the_job_runs_and_counters_outlast_a_restart() {
         report.uptime().as_secs_f64()
     );
 
-    let manual = include_str!("../../docs/streaming.md");
-    for name in registry
-        .0
-        .lock()
-        .unwrap()
-        .keys()
-        .flat_map(|key| key.split(' ').next())
-    {
-        assert!(
-            manual.contains(&format!("`{name}`")),
-            "{name} is not documented"
-        );
-    }
+    registry.assert_documented();
+}
+
+#[test]
+fn a_watermark_its_holder_and_late_records_are_exported() {
+    const HOLDER: &str =
+        "watermark_held_back job_name=job vertex=counts holder=split 0 of `times[0]`";
+    let (registry, second) = (&Registry::default(), Duration::from_secs(1));
+    let (sender, sent) = jobgraph::source::channel(1);
+    let job = job_graph! {
+        vertex times = sent.event_time(|time: &i64| *time, Duration::ZERO).map(|_| ((), ()));
+        vertex counts = times.window(EventTime, tumbling(second)).count().collect();
+        times -[hash]-> counts;
+    };
+    std::thread::scope(|scope| {
+        scope.spawn(move || {
+            sender.send(2501).unwrap();
+            let watermark = || registry.counter("watermark_seconds job_name=job vertex=counts");
+            until(|| watermark() == Some(2.5_f64.to_bits()));
+            until(|| registry.counter(HOLDER) == Some(1_f64.to_bits()));
+            sender.send(0).unwrap();
+        });
+        metrics::with_local_recorder(registry, || job.run().unwrap())
+    });
+    let late = registry.counter("records_late_total job_name=job vertex=counts");
+    assert_eq!((late, registry.gauge(HOLDER)), (Some(1), 0.0));
+    registry.assert_documented();
 }

@@ -155,12 +155,21 @@ impl<S: Source<Item = u64, Split = u64>> SplitReader<S> for Cursor<'_> {
 }
 
 /// A transactional sink in memory, which outlives the jobs that write to it.
-#[derive(Default)]
 pub struct Vault<T> {
     /// By transaction. `None` marks one that was discarded.
     settled: Mutex<BTreeMap<u64, Option<Vec<T>>>>,
     transactions: AtomicU64,
     pub refuses_commits: AtomicBool,
+}
+
+impl<T> Default for Vault<T> {
+    fn default() -> Self {
+        Vault {
+            settled: Mutex::default(),
+            transactions: 0.into(),
+            refuses_commits: false.into(),
+        }
+    }
 }
 
 impl<T: Clone + Ord> Vault<T> {
@@ -257,4 +266,31 @@ pub fn counting<'a>(feed: &'a Feed, vault: &'a Vault<(u64, u64)>, parallelism: u
 /// What [`counting`] writes for the first `count` numbers.
 pub fn counts_of(count: u64) -> Vec<(u64, u64)> {
     sorted((0..count).map(|n| (n % KEYS, n / KEYS + 1)).collect())
+}
+
+/// Fails one call of user code, a set number of calls after it is lit.
+#[derive(Default)]
+pub struct Fuse(AtomicU64);
+
+impl Fuse {
+    pub fn light(&self, calls: u64) {
+        self.0.store(calls, SeqCst);
+    }
+
+    pub fn burn<T>(&self, _: &T) -> Result<(), &'static str> {
+        match self
+            .0
+            .fetch_update(SeqCst, SeqCst, |left| left.checked_sub(1))
+        {
+            Ok(1) => Err("injected failure"),
+            _ => Ok(()),
+        }
+    }
+}
+
+pub fn retrying(options: RunOptions) -> RunOptions {
+    options.restart(RestartPolicy::fixed_delay(
+        u32::MAX,
+        Duration::from_millis(1),
+    ))
 }

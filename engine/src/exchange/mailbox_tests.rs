@@ -9,7 +9,7 @@ use loom::sync::atomic::Ordering::SeqCst;
 use loom::{sync, thread};
 
 use self::modelled::Mailbox;
-use super::{Buffer, Element, Mailbox as StdMailbox, Received};
+use super::{Batch, Buffer, Element, Mailbox as StdMailbox, Received};
 use crate::base::{Barrier, Block};
 
 /// The same source, with loom's locks. A wait never times out, so a lost wake-up is a deadlock,

@@ -10,11 +10,13 @@ const TIME_BYTES: usize = 128;
 /// A file only grows, so an endless job must let go of old ones.
 const FILE_BYTES: u64 = 64 << 20;
 
+type Keys<K> = Held<Vec<K>>;
+
 pub(crate) struct TimerQueue<'t, K> {
     env: &'t Environment,
     /// Taken with the first key, so that an unused queue costs other operators nothing.
     share: Option<Share<'t>>,
-    keys: BTreeMap<i64, Held<Vec<K>>>,
+    keys: BTreeMap<i64, Keys<K>>,
     bytes: usize,
     next_check: usize,
     /// Blocks of `(key, time)`, by their earliest time and then by a serial number.
@@ -54,7 +56,7 @@ impl<'t, K: Key> TimerQueue<'t, K> {
     }
 
     /// Takes some keys of the earliest time, unless that is after `until`.
-    pub(crate) fn pop(&mut self, until: i64) -> Result<Option<(i64, Held<Vec<K>>)>, Stop> {
+    pub(crate) fn pop(&mut self, until: i64) -> Result<Option<(i64, Keys<K>)>, Stop> {
         if self.first_time().is_none_or(|first| first > until) {
             return Ok(None);
         }

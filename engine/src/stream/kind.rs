@@ -64,7 +64,7 @@ pub trait Extent: sealed::Sealed + 'static {
     /// The extent of a union with `E`.
     type Union<E: Extent>: Extent;
     /// The same with event time.
-    type Timed: Extent;
+    type Timed: HasEventTime;
     #[doc(hidden)]
     type UnionWithTimed<E: Extent>: Extent;
     #[doc(hidden)]
@@ -92,6 +92,17 @@ impl<U: Extent> Extent for Timed<U> {
     type UnionWithTimed<E: Extent> = Timed<E::Union<U>>;
     const IS_TIMED: bool = true;
 }
+
+/// The extent of a stream with event time.
+#[diagnostic::on_unimplemented(
+    message = "this operator needs a stream with event time",
+    label = "the stream has no event time",
+    note = "add `.event_time(|record| .., max_disorder)` in the vertex that reads the source"
+)]
+pub trait HasEventTime: Extent {}
+
+#[diagnostic::do_not_recommend]
+impl<E: Extent> HasEventTime for Timed<E> {}
 
 mod sealed {
     pub trait Sealed {}

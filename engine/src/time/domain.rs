@@ -1,6 +1,6 @@
 //! The two kinds of time.
 
-use crate::stream::Timed;
+use crate::stream::HasEventTime;
 
 /// The time that [`event_time`](crate::stream::Stream::event_time) finds in each record. The watermark
 /// says how far it has come.
@@ -11,24 +11,22 @@ pub struct EventTime;
 #[derive(Clone, Copy, Debug)]
 pub struct ProcessingTime;
 
-/// Holds if a stream of this extent has the time `T`: [`EventTime`] or [`ProcessingTime`].
+/// A time that a stream of the extent `E` has: [`ProcessingTime`] always, and [`EventTime`] after
+/// [`event_time`](crate::stream::Stream::event_time).
 #[diagnostic::on_unimplemented(
-    message = "this needs `{T}`, which the stream does not have",
-    label = "the stream has no event time",
-    note = "add `.event_time(|record| .., max_disorder)` in the vertex that reads the source, or use `ProcessingTime`"
+    message = "`{Self}` is not a kind of time",
+    label = "expected `EventTime` or `ProcessingTime`"
 )]
-pub trait HasTime<T> {
+pub trait TimeOf<E> {
     #[doc(hidden)]
     const DOMAIN: Domain;
 }
 
-#[diagnostic::do_not_recommend]
-impl<E> HasTime<EventTime> for Timed<E> {
+impl<E: HasEventTime> TimeOf<E> for EventTime {
     const DOMAIN: Domain = Domain::Event;
 }
 
-#[diagnostic::do_not_recommend]
-impl<E> HasTime<ProcessingTime> for E {
+impl<E> TimeOf<E> for ProcessingTime {
     const DOMAIN: Domain = Domain::Processing;
 }
 

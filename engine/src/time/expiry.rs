@@ -3,7 +3,7 @@
 use std::marker::PhantomData;
 use std::time::Duration;
 
-use super::HasTime;
+use super::TimeOf;
 use super::domain::Domain;
 use super::timer_function::{Context, TimerFunction};
 use super::timer_step::WithTimers;
@@ -37,11 +37,11 @@ impl<C: Chain, D: Distribution, E: Extent> Stream<C, D, E> {
     /// ```
     pub fn expire_after<T>(self, _time: T, time_to_live: Duration) -> Expiring<C, D, E>
     where
-        E: HasTime<T>,
+        T: TimeOf<E>,
     {
         Expiring {
             stream: self,
-            domain: E::DOMAIN,
+            domain: T::DOMAIN,
             time_to_live: millis(time_to_live),
         }
     }

@@ -3,14 +3,16 @@
 use std::marker::PhantomData;
 use std::ops::{Bound, RangeBounds, RangeInclusive};
 
+use super::OnTime;
 use super::domain::Domain;
 use super::sides::{Sides, both};
 use super::timer_function::{Context, TimerFunction};
 use super::timer_step::WithTimers;
-use super::{EventTime, HasTime, OnTime};
 use crate::base::{Emit, Key, Record, Stop};
 use crate::state::TimeMap;
-use crate::stream::{Chain, Distribution, Extent, IsKeyed, Keyed, SameKey, Step, Stream};
+use crate::stream::{
+    Chain, Distribution, Extent, HasEventTime, IsKeyed, Keyed, SameKey, Step, Stream,
+};
 
 impl<C: Chain, D: Distribution, E: Extent> Stream<C, D, E> {
     /// Emits `(key, (value, other value))` for each two records with equal keys, if the other's event
@@ -49,8 +51,8 @@ impl<C: Chain, D: Distribution, E: Extent> Stream<C, D, E> {
         D: IsKeyed<C::Item, Key = K, Value = L>,
         C2: Chain + 'a,
         D2: Distribution + IsKeyed<C2::Item, Key = K2, Value = R>,
-        E: HasTime<EventTime>,
-        E2: Extent + HasTime<EventTime>,
+        E: HasEventTime,
+        E2: HasEventTime,
         K: Key + Clone,
         K2: SameKey<K> + 'a,
         L: Record + Clone,

@@ -36,7 +36,7 @@ mod timer_function;
 mod timer_step;
 mod window;
 
-pub use domain::{EventTime, HasTime, ProcessingTime};
+pub use domain::{EventTime, ProcessingTime, TimeOf};
 pub use event_time::{Timestamp, WithEventTime};
 pub use expiry::Expiring;
 pub use late::OnTime;

@@ -2,7 +2,7 @@
 
 use std::marker::PhantomData;
 
-use super::HasTime;
+use super::TimeOf;
 use super::domain::Domain;
 use super::timer_function::{Context, TimerFunction};
 use super::timer_step::WithTimers;
@@ -63,12 +63,12 @@ impl<C: Chain, D: Distribution, E: Extent> Stream<C, D, E> {
     where
         C: 'a,
         D: IsKeyed<C::Item, Key = K, Value = V>,
-        E: HasTime<T>,
+        T: TimeOf<E>,
     {
         let process = Process {
             on_record,
             on_timer,
-            domain: E::DOMAIN,
+            domain: T::DOMAIN,
             types: PhantomData,
         };
         Boxed::stream(WithTimers(process).after(self.map(D::into_pair).chain))

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use jobgraph::prelude::*;
+use jobgraph::report::VertexReport;
 
 use crate::support::*;
 
@@ -104,6 +105,55 @@ fn a_checkpointed_job_gives_the_exact_result() {
         "{report}"
     );
     assert!(rest(&format!("{}/checkpoints", last_job()))["counts"]["restored"].as_u64() > Some(0));
+    wait_until(|| subtask_processes() == 0);
+}
+
+/// Windows fire and are committed before the kill, which takes watermarks over the bridge.
+#[test]
+fn a_windowed_job_gives_the_exact_result() {
+    const COUNT: i64 = 80_000;
+    let ms = Duration::from_millis;
+    let job = |folder| {
+        let job = job_graph! {
+            job windowed [parallelism = 3];
+            vertex events = generate(|index, count| (index as i64..COUNT).step_by(count))
+                .map(|n| {
+                    if !is_signalled("killed") {
+                        std::thread::sleep(ms(20));
+                    }
+                    (n % 5, n - n * 7 % 11)
+                })
+                .event_time(|(_, time)| *time, ms(10));
+            vertex counts [parallelism = 2] = events
+                .window(EventTime, sliding(ms(20), ms(10)))
+                .count()
+                .map(|(_, (_, count))| ((), count));
+            vertex totals [parallelism = 1] = counts
+                .window(EventTime, tumbling(ms(10)))
+                .reduce(|a, b| a + b)
+                .map(|((), (window, total))| format!("{} {total}", window.start))
+                .write_lines(folder);
+            events -[hash]-> counts -[hash]-> totals;
+        };
+        job.map(drop)
+    };
+    let killer = meanwhile(|| {
+        wait_until(|| committed_lines("remote").len() >= 20);
+        kill_a_task_manager();
+        signal("killed");
+        committed_lines("remote").len()
+    });
+    let checkpoints = Checkpoints::new("checkpoints").interval(ms(200));
+    let remote = job("remote").options(three_restarts().checkpoints(checkpoints));
+    let ((), report) = remote.on(flink()).run_with_report().unwrap();
+
+    job("local.txt").run().unwrap();
+    assert!(killer.unwrap().join().unwrap() < 8000);
+    assert!(lines("local.txt").len() > 8000);
+    assert!(committed_lines("remote") == lines("local.txt"));
+    assert!(report.restarts() > 0, "{report}");
+    let is_on_time = |vertex: VertexReport<'_>| vertex.counters().records_late == 0;
+    assert!(report.vertices().all(is_on_time));
     wait_until(|| subtask_processes() == 0);
 }
 

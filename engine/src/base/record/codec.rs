@@ -8,8 +8,10 @@ use crate::base::Stop;
 /// Beside the records go their event times: one for each, or none.
 pub(crate) struct Codec<T> {
     pub(crate) encode: fn(&[T], &[i64]) -> Result<Block, Stop>,
-    pub(crate) decode: fn(&Block, &mut Vec<T>, &mut Vec<i64>) -> Result<(), Stop>,
+    pub(crate) decode: Decode<T>,
 }
+
+type Decode<T> = fn(&Block, &mut Vec<T>, &mut Vec<i64>) -> Result<(), Stop>;
 
 impl<T: Record> Codec<T> {
     pub(crate) const PLAIN: Self = Codec {

@@ -14,7 +14,7 @@ pub use kinds::{Aligned, Sessions, Window, Windows, sessions, sliding, tumbling}
 use super::domain::Domain;
 use super::sides::both;
 use super::timer_step::WithTimers;
-use super::{HasTime, OnTime};
+use super::{OnTime, TimeOf};
 use crate::base::{Key, Record, opaque_debug};
 use crate::operator::{folding, reducing};
 use crate::stream::{Chain, Distribution, Extent, IsKeyed, Keyed, SameKey, Step, Stream};
@@ -46,12 +46,12 @@ impl<C: Chain, D: Distribution, E: Extent> Stream<C, D, E> {
     /// ```
     pub fn window<T, W>(self, _time: T, windows: Windows<W>) -> Windowed<C, D, E, T, W>
     where
-        E: HasTime<T>,
+        T: TimeOf<E>,
     {
         Windowed {
             stream: self,
             windows,
-            domain: E::DOMAIN,
+            domain: T::DOMAIN,
             time: PhantomData,
         }
     }
@@ -136,7 +136,8 @@ impl<C: Chain, D: Distribution, E: Extent, T, W> Windowed<C, D, E, T, W> {
         D: IsKeyed<C::Item, Key = K, Value = L>,
         C2: Chain + 'a,
         D2: Distribution + IsKeyed<C2::Item, Key = K2, Value = R>,
-        E2: Extent + HasTime<T>,
+        E2: Extent,
+        T: TimeOf<E2>,
         K: Key + Clone,
         K2: SameKey<K> + 'a,
         L: Record + Clone,
