@@ -11,6 +11,6 @@ pub use crate::source::read_json_lines;
 #[doc(no_inline)]
 pub use crate::source::{from_iter, generate, read_lines, tail_lines};
 #[doc(no_inline)]
-pub use crate::time::{EventTime, ProcessingTime, sessions, sliding, tumbling};
+pub use crate::time::{EventTime, ProcessingTime, earlier, later, sessions, sliding, tumbling};
 #[doc(no_inline)]
 pub use crate::{Job, RestartPolicy, RunOptions, include_job_graph, job_graph};

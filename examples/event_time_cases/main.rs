@@ -18,7 +18,7 @@ use jobgraph::BoxError;
 use jobgraph::prelude::*;
 use jobgraph::stream::{Chain, Stream};
 use jobgraph::testing::{self, Element, Producer};
-use jobgraph::time::{Timers, Windows};
+use jobgraph::time::{Offset, Side, Timers, Windows};
 use serde_json::{Value, json};
 
 fn main() -> Result<(), BoxError> {
@@ -65,9 +65,13 @@ fn answer(case: &Case) -> Answer {
             lower_inclusive,
             upper_inclusive,
         } => {
+            let offset = |time: i64| match time < 0 {
+                true => earlier(ms(time.unsigned_abs())),
+                false => later(ms(time.unsigned_abs())),
+            };
             let bound = |time, is_inclusive| match is_inclusive {
-                true => Bound::Included(time),
-                false => Bound::Excluded(time),
+                true => Bound::Included(offset(time)),
+                false => Bound::Excluded(offset(time)),
             };
             interval_join(
                 case,
@@ -110,14 +114,14 @@ fn window_join<W>(case: &Case, windows: Windows<W>) -> Answer {
     )
 }
 
-fn interval_join(case: &Case, millis: (Bound<i64>, Bound<i64>)) -> Answer {
+fn interval_join(case: &Case, interval: (Bound<Offset>, Bound<Offset>)) -> Answer {
     let ((mut producers, lefts), (others, rights)) = (testing::input(1), testing::input(1));
     producers.extend(others);
-    let results = lefts.interval_join(rights, millis).keep_late_records();
-    let outputs = results.filter_map(|result| match result {
-        Ok((key, events)) => Some(pair(key, events)),
-        Err((key, (Some(left), _))) => Some(late(0, key, left)),
-        Err((key, (_, right))) => Some(late(1, key, right?)),
+    let results = lefts.interval_join(rights, interval).keep_late_records();
+    let outputs = results.map(|result| match result {
+        Ok((key, events)) => pair(key, events),
+        Err((key, Side::Left(left))) => late(0, key, left),
+        Err((key, Side::Right(right))) => late(1, key, right),
     });
     play(case, &producers, outputs)
 }

@@ -115,8 +115,7 @@ fn figures_are_exported_while_the_job_runs_and_counters_outlast_a_restart() {
 
 #[test]
 fn a_watermark_its_holder_and_late_records_are_exported() {
-    const HOLDER: &str =
-        "watermark_held_back job_name=job vertex=counts holder=split 0 of `times[0]`";
+    const HOLDER: &str = "watermark_held_back job_name=job vertex=counts holder_vertex=times holder_subtask=0 holder_kind=split holder=0";
     let (registry, second) = (&Registry::default(), Duration::from_secs(1));
     let (sender, sent) = jobgraph::source::channel(1);
     let job = job_graph! {

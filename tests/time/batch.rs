@@ -3,6 +3,7 @@
 use std::fs;
 
 use jobgraph::prelude::*;
+use jobgraph::time::Side;
 
 use crate::ms;
 use crate::support::*;
@@ -58,4 +59,28 @@ fn times_may_be_given_as_system_times_before_1970_too() {
         times -[hash]-> starts;
     };
     assert_eq!(job.run().unwrap().starts, [-10, 0]);
+}
+
+#[test]
+fn with_checkpoints_event_time_after_a_blocking_edge_makes_nothing_late() {
+    let folder = tempfile::tempdir().unwrap();
+    let job = job_graph! {
+        vertex times [parallelism = 2] = generate(|_, _| 0..20_000_i64);
+        vertex timed [parallelism = 1] = times.event_time(|time| *time, ms(0)).map(|_| ((), ()));
+        vertex counts = timed.window(EventTime, tumbling(ms(100))).count().map(|(_, (_, count))| count).collect();
+        times -[blocking]-> timed -[hash]-> counts;
+    };
+    let (outputs, _) = drive(job.options(checkpointing(folder.path())), |_| {}).unwrap();
+    assert_eq!(outputs.counts, [200; 200]);
+}
+
+#[test]
+fn a_side_of_a_join_is_written_and_read_as_an_enum() {
+    let sides = vec![Side::Left(1), Side::Right('a')];
+    let json = serde_json::to_string(&sides).unwrap();
+    assert_eq!(json, r#"[{"Left":1},{"Right":"a"}]"#);
+    assert_eq!(
+        serde_json::from_str::<Vec<Side<u8, char>>>(&json).unwrap(),
+        sides
+    );
 }

@@ -5,6 +5,7 @@ mod clock;
 mod fixture;
 mod random;
 mod refusals;
+mod restores;
 mod splits;
 #[expect(dead_code, reason = "the streaming tests use the rest")]
 #[path = "../streaming/support.rs"]

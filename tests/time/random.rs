@@ -105,7 +105,7 @@ pub fn job<'a, E: Extent>(
             .map(|(key, (_, (even, odd)))| Row::WindowPair(key, even, odd))
             .write(vault);
         vertex near = even
-            .interval_join(odd, -case.gap..case.size)
+            .interval_join(odd, earlier(gap)..later(size))
             .try_inspect(|pair| fuse.burn(pair))
             .map(|(key, (even, odd))| Row::IntervalPair(key, even, odd))
             .write(vault);

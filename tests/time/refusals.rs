@@ -39,11 +39,10 @@ fn windows_that_cannot_be_are_refused() {
 
 #[test]
 fn a_reversed_interval_is_refused() {
-    let (lower, upper) = (5, -5);
     let job = job_graph! {
         vertex left = from_iter([(1, 1)]).event_time(|(_, time)| *time, ms(0));
         vertex right = from_iter([(1, 1)]).event_time(|(_, time)| *time, ms(0));
-        vertex pairs = left.interval_join(right, lower..=upper).collect();
+        vertex pairs = left.interval_join(right, later(ms(5))..=earlier(ms(5))).collect();
         left -[hash]-> pairs;
         right -[hash]-> pairs;
     };

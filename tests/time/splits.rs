@@ -72,6 +72,6 @@ impl SplitReader<&Splits> for Reader<'_> {
     }
 
     fn name(&self) -> Option<String> {
-        Some(format!("`part {}`", self.1.0))
+        Some(format!("part {}", self.1.0))
     }
 }

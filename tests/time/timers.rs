@@ -72,7 +72,7 @@ fn a_timer_that_always_sets_the_next_fails_the_job_and_does_not_hang() {
     assert_eq!(ticks([1, 5000], 5500).unwrap(), 5500);
     let error = ticks([1, 5000], i64::MAX).unwrap_err().to_string();
     assert!(
-        error.contains("only if `timers.is_end()` is false"),
+        error.contains("while `timers.is_end()` is false"),
         "{error}"
     );
 }
@@ -89,7 +89,7 @@ fn keys_that_time_has_passed_leave_the_state() {
             .group()
             .for_each(drop);
         vertex visits = events.window(EventTime, sessions(ms(10))).count().for_each(drop);
-        vertex pairs = events.interval_join(copies, -10..10).for_each(drop);
+        vertex pairs = events.interval_join(copies, earlier(ms(10))..later(ms(10))).for_each(drop);
         events -[hash]-> expiring;
         events -[hash]-> windows;
         events -[hash]-> visits;
@@ -107,4 +107,80 @@ fn keys_that_time_has_passed_leave_the_state() {
     .unwrap();
     let bytes = std::fs::metadata(savepoint).unwrap().len();
     assert!(bytes < 5000, "{bytes} bytes");
+}
+
+#[test]
+fn many_timers_may_each_set_another_after_the_end() {
+    let job = job_graph! {
+        vertex times = from_iter(0..2000).event_time(|time| *time, ms(0)).map(|time| ((), time));
+        vertex fired = times
+            .process_with_timers(
+                EventTime,
+                |_, _: Option<()>, time: i64, timers, _| {
+                    timers.set(time);
+                    None
+                },
+                |_, _, timer, timers, out| {
+                    out.emit(());
+                    if timer.time < 2000 {
+                        timers.set(timer.time + 10_000);
+                    }
+                    None
+                },
+            )
+            .collect();
+        times -[hash]-> fired;
+    };
+    assert_eq!(job.run().unwrap().fired.len(), 4000);
+}
+
+/// Each time that a near timer has fired, the far one is the key's next.
+#[test]
+fn a_far_timer_does_not_pile_up_in_the_queue() {
+    let feed = Feed::of(60_000);
+    let job = job_graph! {
+        vertex events = feed.numbers::<Unbounded>().event_time(|n| *n, ms(0)).map(|n| (n % 50, ()));
+        vertex fired = events
+            .process_with_timers(
+                EventTime,
+                |_, _: Option<()>, (), timers, _| {
+                    timers.set(timers.time());
+                    timers.set(i64::MAX);
+                    None
+                },
+                |_, _, _, _, out| {
+                    out.emit(());
+                    None
+                },
+            )
+            .collect();
+        events -[hash]-> fired;
+    };
+    feed.close();
+    let options = RunOptions::new()
+        .memory(4 << 20)
+        .flush_interval(std::time::Duration::ZERO);
+    let (outputs, report) = drive(job.options(options), |_| {}).unwrap();
+    assert_eq!(outputs.fired.len(), 60_050);
+    assert_eq!(report.vertex("fired").unwrap().counters().bytes_spilled, 0);
+}
+
+#[test]
+fn a_later_event_time_does_not_change_the_time_of_the_record() {
+    let (producers, keys) = testing::input(1);
+    let times = keys.process_with_timers(
+        EventTime,
+        |_, _: Option<()>, (), timers, out| {
+            out.emit(timers.time());
+            out.emit(timers.time());
+            None
+        },
+        |_, _, _, _, _| None,
+    );
+    testing::run(times.event_time(|_| 777, ms(0)), |test| {
+        producers[0].send(5, ('a', ()));
+        assert_eq!(records(test.step()?), [5, 5]);
+        Ok(())
+    })
+    .unwrap();
 }

@@ -93,7 +93,7 @@ fn the_slowest_split_holds_time_back_and_is_named() {
                 .unwrap()
                 .held_back_by()
                 .unwrap();
-            assert_eq!(*holder, Holder::Split("`part 1`".into()));
+            assert_eq!(*holder, Holder::Split("part 1".into()));
             let line =
                 format!("`counts`: watermark 6, held back by split `part 1` of `times[{subtask}]`");
             assert!(diagnosis.to_string().contains(&line), "{diagnosis}");

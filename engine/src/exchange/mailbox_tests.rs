@@ -9,13 +9,13 @@ use loom::sync::atomic::Ordering::SeqCst;
 use loom::{sync, thread};
 
 use self::modelled::Mailbox;
-use super::{Batch, Buffer, Element, Mailbox as StdMailbox, Received};
+use super::{Buffer, Element, Mailbox as StdMailbox, Received};
 use crate::base::{Barrier, Block};
 
 /// The same source, with loom's locks. A wait never times out, so a lost wake-up is a deadlock,
 /// which loom reports.
 #[path = "mailbox.rs"]
-#[allow(clippy::duplicate_mod)]
+#[allow(clippy::duplicate_mod, dead_code)]
 mod modelled;
 
 fn barrier(checkpoint: u64) -> Barrier {
@@ -77,8 +77,8 @@ fn mailbox(channels: &[usize]) -> Arc<Mailbox> {
     Mailbox::new(channels.iter().copied(), 1)
 }
 
-fn batch(record: u8) -> Batch {
-    Block::of([record]).unwrap().into()
+fn batch(record: u8) -> Element {
+    Element::Batch(Block::of([record]).unwrap().into())
 }
 
 /// Sends `script` over one channel, and ends it.

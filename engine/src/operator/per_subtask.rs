@@ -1,10 +1,11 @@
 //! Operators with one state for each subtask.
 
+use std::cell::Cell;
 use std::cmp::Ordering;
 use std::marker::PhantomData;
 
-use crate::base::{BoxError, Cancellation, Emit, Record, Stop, Subtask};
-use crate::state::{Snapshot, StateKind};
+use crate::base::{BoxError, Cancellation, Emit, Record, Stop, Subtask, Watermark};
+use crate::state::{Section, Snapshot, StateKind};
 use crate::stream::{
     Boxed, Chain, Description, Emitter, Ends, Extent, OpenStep, Operator, Step, Stream, Timeless,
     Unkeyed,
@@ -218,7 +219,9 @@ impl<T, O: Operator<T>, F: Fn(&Subtask) -> Result<O, Stop> + Send + Sync> Step<T
     type Out = O::Out;
 
     fn open<'t>(&'t self, task: &'t Task) -> Result<impl OpenStep<T, Out = O::Out> + 't, Stop> {
-        let state = match task.take_section() {
+        let section = task.take_section();
+        let times = section.as_ref().map_or(Ok(Vec::new()), Section::times)?;
+        let state = match section {
             None => Some(O::State::default()),
             Some(section) if size_of::<O::State>() == 0 && section.is_rescaled() => {
                 (!section.is_empty()).then(O::State::default)
@@ -232,6 +235,8 @@ impl<T, O: Operator<T>, F: Fn(&Subtask) -> Result<O, Stop> + Send + Sync> Step<T
             cancellation: &task.env.cancellation,
             operator: (self.make)(&task.subtask)?,
             state,
+            record_time: &task.time.record,
+            present: times.into_iter().flatten().fold(i64::MIN, i64::max),
         })
     }
 
@@ -256,6 +261,9 @@ struct OpenApply<'t, O, S> {
     operator: O,
     /// `None` once finished, so that a restored job does not finish twice.
     state: Option<S>,
+    record_time: &'t Cell<i64>,
+    /// The event time of what it emits without a record: the greatest so far, and after the watermark.
+    present: i64,
 }
 
 impl<T, S: Record + Default, O: Operator<T, State = S>> OpenStep<T> for OpenApply<'_, O, S> {
@@ -264,12 +272,21 @@ impl<T, S: Record + Default, O: Operator<T, State = S>> OpenStep<T> for OpenAppl
     #[inline]
     fn process(&mut self, record: T, out: &mut impl Emit<O::Out>) -> Result<(), Stop> {
         let state = self.state.get_or_insert_default();
+        self.present = self.present.max(self.record_time.get());
         Emitter::scope(self.cancellation, out, |out| {
             self.operator.process(state, record, out)
         })
     }
 
+    fn advance(&mut self, input: Watermark, _: &mut impl Emit<O::Out>) -> Result<Watermark, Stop> {
+        if let Some(time) = input.time() {
+            self.present = self.present.max(time.saturating_add(1));
+        }
+        Ok(input)
+    }
+
     fn finish(&mut self, out: &mut impl Emit<O::Out>) -> Result<(), Stop> {
+        self.record_time.set(self.present);
         self.state.take().map_or(Ok(()), |state| {
             Emitter::scope(self.cancellation, out, |out| {
                 self.operator.finish(state, out)
@@ -278,6 +295,10 @@ impl<T, S: Record + Default, O: Operator<T, State = S>> OpenStep<T> for OpenAppl
     }
 
     fn snapshot(&mut self, snapshot: &mut Snapshot) -> Result<(), Stop> {
-        snapshot.add_section(&self.state)
+        snapshot.add_section(&self.state)?;
+        match self.present {
+            i64::MIN => Ok(()),
+            present => snapshot.add_times([present]),
+        }
     }
 }

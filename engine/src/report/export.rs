@@ -7,7 +7,7 @@ use jobgraph_runtime::graph::JobVertexId;
 use jobgraph_runtime::plan::ExecutionVertexId;
 use metrics::{Label, counter, gauge};
 
-use super::{Attempt, Report, VertexReport};
+use super::{Attempt, Holder, Report, VertexReport};
 use crate::base::Counters;
 
 const PERIOD: Duration = Duration::from_secs(1);
@@ -19,7 +19,7 @@ pub(crate) struct Exporter {
     /// The latest attempt of each subtask that was seen, with its figures then.
     subtasks_sent: HashMap<ExecutionVertexId, (u32, Counters)>,
     /// What held back each watermark at the last export.
-    holders: HashMap<JobVertexId, String>,
+    holders: HashMap<JobVertexId, Vec<Label>>,
 }
 
 type Figure<Of, T> = (&'static str, fn(&Of) -> T);
@@ -126,11 +126,11 @@ impl Exporter {
         if let Some(time) = vertex.watermark().and_then(|watermark| watermark.time()) {
             gauge!("jobgraph_watermark_seconds", labels.clone()).set(time as f64 / 1e3);
         }
-        let set_holder = |holder: String, value: f64| {
-            let labels = [&labels[..], &[Label::new("holder", holder)]].concat();
+        let set_holder = |holder: Vec<Label>, value: f64| {
+            let labels = [&labels[..], &holder].concat();
             gauge!("jobgraph_watermark_held_back", labels).set(value);
         };
-        let holder = vertex.describe_holder();
+        let holder = holder_labels(vertex);
         if let Some(last) = self.holders.remove(&vertex.id())
             && Some(&last) != holder.as_ref()
         {
@@ -157,4 +157,22 @@ impl Exporter {
             counter!(name, labels.to_vec()).increment(figure(sent).saturating_sub(figure(&before)));
         }
     }
+}
+
+fn holder_labels(vertex: VertexReport<'_>) -> Option<Vec<Label>> {
+    let (plan, (subtask, holder)) = (&vertex.report.plan, vertex.held_back_by()?);
+    let (kind, name) = match holder {
+        Holder::Input(edge) => ("input", plan.job_graph().edge(*edge).to_string()),
+        Holder::Split(name) => ("split", name.to_string()),
+        Holder::UnreadSplits => ("unread_splits", String::new()),
+    };
+    Some(vec![
+        Label::new(
+            "holder_vertex",
+            plan.vertex(subtask.vertex).name().to_owned(),
+        ),
+        Label::new("holder_subtask", subtask.index.to_string()),
+        Label::new("holder_kind", kind),
+        Label::new("holder", name),
+    ])
 }

@@ -70,7 +70,7 @@ impl<'r> VertexReport<'r> {
         (!facts.is_empty()).then(|| format!("`{}`: {}", self.name(), facts.join("; ")))
     }
 
-    pub(super) fn describe_holder(self) -> Option<String> {
+    fn describe_holder(self) -> Option<String> {
         let (subtask, holder) = self.held_back_by()?;
         Some(describe(&self.report.plan, subtask, holder))
     }
@@ -84,7 +84,7 @@ fn describe(plan: &ExecutionGraph, subtask: ExecutionVertexId, holder: &Holder) 
     );
     match holder {
         Holder::Input(edge) => format!("the input `{}` of {subtask}", plan.job_graph().edge(*edge)),
-        Holder::Split(name) => format!("split {name} of {subtask}"),
+        Holder::Split(name) => format!("split `{name}` of {subtask}"),
         Holder::UnreadSplits => format!("splits that {subtask} has not begun"),
     }
 }

@@ -31,7 +31,7 @@ impl<T> Default for TimeMap<T> {
 }
 
 impl<T> TimeMap<T> {
-    fn len(&self) -> usize {
+    pub(crate) fn len(&self) -> usize {
         match self {
             Few(entries) => entries.len(),
             Many(entries) => entries.len(),
@@ -83,6 +83,56 @@ impl<T> TimeMap<T> {
                 &mut entries[index].1
             }
             Many(entries) => entries.entry(time).or_insert_with(new),
+        }
+    }
+
+    /// Visits the `count` entries that are `step` apart and end at `latest`, from the latest down.
+    /// `each` also gets how many are still to come.
+    #[inline]
+    pub(crate) fn try_for_each_down<E>(
+        &mut self,
+        (latest, step, count): (i64, i64, usize),
+        new: impl Fn(i64) -> T,
+        mut each: impl FnMut(i64, &mut T, usize) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let time_of = |left: usize| latest - step * (count - 1 - left) as i64;
+        // As a rule they are all there, side by side, and one search finds them.
+        if let Few(entries) = self
+            && let end = position(entries, latest) + 1
+            && let Some(run) = entries.get_mut(end.wrapping_sub(count)..end)
+            && (run.iter().enumerate()).all(|(left, entry)| entry.0 == time_of(left))
+        {
+            let mut run = run.iter_mut().enumerate().rev();
+            return run.try_for_each(|(left, (time, value))| each(*time, value, left));
+        }
+        self.insert_missing((0..count).map(time_of), &new);
+        (0..count).rev().try_for_each(|left| {
+            let time = time_of(left);
+            each(time, self.get_or_insert_with(time, || new(time)), left)
+        })
+    }
+
+    /// In ascending order, so that a vector need not shift.
+    #[cold]
+    fn insert_missing(
+        &mut self,
+        times: impl ExactSizeIterator<Item = i64>,
+        new: impl Fn(i64) -> T,
+    ) {
+        if let Few(entries) = self
+            && entries.is_empty()
+        {
+            entries.reserve_exact(times.len().min(FEW) + usize::from(times.len() > 1));
+        }
+        times.for_each(|time| _ = self.get_or_insert_with(time, || new(time)));
+    }
+
+    /// The latest entry of a few. Its time may be raised.
+    #[inline]
+    pub(crate) fn last_of_few(&mut self) -> Option<&mut (i64, T)> {
+        match self {
+            Few(entries) => entries.last_mut(),
+            Many(_) => None,
         }
     }
 
@@ -153,6 +203,16 @@ mod tests {
                 match random.u8(0..8) {
                     0 => assert_eq!(map.remove(time), model.remove(&time)),
                     1 => map = Block::of([map]).unwrap().decode().unwrap().remove(0),
+                    2 => {
+                        let count = random.usize(1..4);
+                        let set = |time, value: &mut _, left| {
+                            *value = left;
+                            model.insert(time, left);
+                            Ok::<(), ()>(())
+                        };
+                        map.try_for_each_down((time, 2, count), |_| 9, set).unwrap();
+                        assert_eq!(model[&(time + 2 - 2 * count as i64)], 0);
+                    }
                     _ => {
                         *map.get_or_insert_with(time, || 0) = step;
                         model.insert(time, step);

@@ -17,6 +17,8 @@ pub(crate) struct TimerQueue<'t, K> {
     /// Taken with the first key, so that an unused queue costs other operators nothing.
     share: Option<Share<'t>>,
     keys: BTreeMap<i64, Keys<K>>,
+    /// Those on disk included.
+    len: usize,
     bytes: usize,
     next_check: usize,
     /// Blocks of `(key, time)`, by their earliest time and then by a serial number.
@@ -31,12 +33,17 @@ impl<'t, K: Key> TimerQueue<'t, K> {
             env,
             share: None,
             keys: BTreeMap::new(),
+            len: 0,
             bytes: 0,
             next_check: 0,
             spilled: BTreeMap::new(),
             blocks_written: 0,
             file: None,
         }
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.len
     }
 
     pub(crate) fn first_time(&self) -> Option<i64> {
@@ -49,6 +56,7 @@ impl<'t, K: Key> TimerQueue<'t, K> {
     #[inline]
     pub(crate) fn push(&mut self, time: i64, key: K) -> Result<(), Stop> {
         self.insert(time, key);
+        self.len += 1;
         match self.bytes < self.next_check {
             true => Ok(()),
             false => self.spill_if_full(),
@@ -71,6 +79,7 @@ impl<'t, K: Key> TimerQueue<'t, K> {
         if let Some((_, keys)) = &first {
             let bytes = TIME_BYTES + keys.iter().map(Self::key_bytes).sum::<usize>();
             self.bytes = self.bytes.saturating_sub(bytes);
+            self.len -= keys.len();
         }
         Ok(first)
     }

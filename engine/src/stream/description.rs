@@ -23,6 +23,8 @@ pub struct Description<'c> {
     pub(crate) sections: Vec<fn() -> StateKind>,
     /// The names that the user gave to sections.
     pub(crate) state_names: Vec<(usize, &'c str)>,
+    /// Settings that give a section's entries their meaning. They are part of its role.
+    pub(crate) state_settings: Vec<(usize, String)>,
     pub(crate) committer: Option<&'c dyn Committer>,
     pub(crate) has_unbounded_source: bool,
     /// An input that no other process can read.
@@ -70,6 +72,9 @@ impl Description<'_> {
         let mut sections: Vec<_> = self.sections.iter().map(|kind| kind()).collect();
         for (section, name) in &self.state_names {
             sections[*section].name = Some((*name).to_owned());
+        }
+        for (section, settings) in &self.state_settings {
+            sections[*section].role += settings;
         }
         for source in &self.sources {
             if let Some(section) = source.section {

@@ -55,6 +55,7 @@ pub trait Operator<T> {
     ) -> Result<(), BoxError>;
 
     /// The input has ended. This is not called when a job is cancelled or stopped with a savepoint.
+    /// What it emits has the greatest event time so far.
     fn finish(
         &mut self,
         state: Self::State,

@@ -45,7 +45,7 @@ use crate::task::{CheckpointResponder, InitialState, Task, TaskTime};
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Element<T> {
-    /// A record, after its event time.
+    /// An event time, and the record that has it.
     Record(i64, T),
     /// The watermark has risen to this time.
     Watermark(i64),

@@ -17,7 +17,7 @@ pub struct ProcessingTime;
     message = "`{Self}` is not a kind of time",
     label = "expected `EventTime` or `ProcessingTime`"
 )]
-pub trait TimeOf<E> {
+pub trait TimeOf<E>: sealed::Sealed {
     #[doc(hidden)]
     const DOMAIN: Domain;
 }
@@ -28,6 +28,13 @@ impl<E: HasEventTime> TimeOf<E> for EventTime {
 
 impl<E> TimeOf<E> for ProcessingTime {
     const DOMAIN: Domain = Domain::Processing;
+}
+
+mod sealed {
+    pub trait Sealed {}
+
+    impl Sealed for super::EventTime {}
+    impl Sealed for super::ProcessingTime {}
 }
 
 /// Also an index, into arrays with an element for each.

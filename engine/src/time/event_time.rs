@@ -31,40 +31,47 @@ macro_rules! integer_timestamps {
         #[diagnostic::do_not_recommend]
         impl Timestamp for $integer {
             #[inline]
+            #[allow(clippy::unnecessary_fallible_conversions, clippy::useless_conversion)]
             fn into_millis(self) -> i64 {
-                i128::from(self).try_into().unwrap_or(i64::MAX)
+                self.try_into().unwrap_or(if self > 0 { i64::MAX } else { i64::MIN })
             }
         }
     )*};
 }
-integer_timestamps!(i32, u32, i64, u64);
+// `i32` is the type of a literal. A `u32` would nearly always hold seconds.
+integer_timestamps!(i32, i64, u64, i128, u128);
 
 impl<C: Chain, D, E: Extent> Stream<C, D, E> {
     /// Gives each record the event time `time(&record)`. Whatever is made of a record keeps its time.
     ///
     /// A record is on time if it is at most `max_disorder` behind the latest one before it in its
     /// split. Call this in the vertex that reads the source: after an edge, a subtask no longer knows
-    /// the splits, and takes all its input as one.
-    pub fn event_time<T: Timestamp, F: Fn(&C::Item) -> T + Send + Sync>(
+    /// the splits. It then takes an endless input as one split, and gives one that ends no watermarks.
+    pub fn event_time<T: Timestamp>(
         self,
-        time: F,
+        time: impl Fn(&C::Item) -> T + Send + Sync,
         max_disorder: Duration,
-    ) -> Stream<WithEventTime<C, F>, D, E::Timed> {
+    ) -> Stream<WithEventTime<C, impl Fn(&C::Item) -> i64 + Send + Sync>, D, E::Timed> {
         let mut before = Description::default();
         self.chain.describe(&mut before);
         // Only then does each record arrive here while its split is being read.
         let is_per_split = before.inputs.is_empty()
             && !before.has_event_time
             && before.timeless == Some(Timeless::FromTheStart);
+        let scope = match (is_per_split, E::IS_BOUNDED) {
+            (true, _) => Scope::EachSplit,
+            (false, false) => Scope::WholeInput,
+            (false, true) => Scope::Nothing,
+        };
         let strategy = WatermarkStrategy {
             max_disorder: millis(max_disorder),
             idle_timeout: None,
         };
         Stream::new(WithEventTime {
             upstream: self.chain,
-            time,
+            time: move |record: &C::Item| time(record).into_millis(),
             strategy,
-            is_per_split,
+            scope,
         })
     }
 }
@@ -83,17 +90,26 @@ pub struct WithEventTime<C, F> {
     upstream: C,
     time: F,
     strategy: WatermarkStrategy,
-    /// The sources keep the watermarks.
-    is_per_split: bool,
+    scope: Scope,
 }
 
-impl<C: Chain, T: Timestamp, F: Fn(&C::Item) -> T + Send + Sync> Chain for WithEventTime<C, F> {
+/// What gets a watermark.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Scope {
+    /// The sources keep them.
+    EachSplit,
+    WholeInput,
+    /// A blocking edge or a `reduce` may give records in any order, and their end will come.
+    Nothing,
+}
+
+impl<C: Chain, F: Fn(&C::Item) -> i64 + Send + Sync> Chain for WithEventTime<C, F> {
     type Item = C::Item;
 
     fn open<'t>(&'t self, task: &'t Task) -> Result<impl OpenChain<Item = C::Item> + 't, Stop> {
-        let has_watermarks = task.env.mode.advances_time;
+        let has_watermark = |scope| task.env.mode.advances_time && self.scope == scope;
         task.start.borrow_mut().watermark_strategy =
-            (has_watermarks && self.is_per_split).then_some(self.strategy);
+            has_watermark(Scope::EachSplit).then_some(self.strategy);
         let upstream = self.upstream.open(task)?;
         task.start.borrow_mut().watermark_strategy = None;
         let whole = SplitWatermark::new(self.strategy, &task.time, i64::MIN);
@@ -101,7 +117,8 @@ impl<C: Chain, T: Timestamp, F: Fn(&C::Item) -> T + Send + Sync> Chain for WithE
             upstream,
             time_of: &self.time,
             time: &task.time,
-            whole: (has_watermarks && !self.is_per_split).then_some((whole, None.into())),
+            whole: has_watermark(Scope::WholeInput).then_some((whole, None.into())),
+            passes_watermarks: self.scope == Scope::EachSplit,
         })
     }
 
@@ -109,7 +126,7 @@ impl<C: Chain, T: Timestamp, F: Fn(&C::Item) -> T + Send + Sync> Chain for WithE
         let earlier_sources = description.sources.len();
         self.upstream.describe(description);
         for source in &mut description.sources[earlier_sources..] {
-            source.has_watermarks |= self.is_per_split;
+            source.has_watermarks |= self.scope == Scope::EachSplit;
         }
         (description.has_event_time, description.timeless) = (true, None);
     }
@@ -121,24 +138,27 @@ struct OpenEventTime<'t, R, F> {
     time: &'t TaskTime,
     /// If the input counts as one split: its watermark, and the greatest time since the last flush.
     whole: Option<(SplitWatermark<'t>, Cell<Option<i64>>)>,
+    passes_watermarks: bool,
 }
 
-impl<R: OpenChain, T: Timestamp, F: Fn(&R::Item) -> T> OpenEventTime<'_, R, F> {
+impl<R: OpenChain, F: Fn(&R::Item) -> i64> OpenEventTime<'_, R, F> {
     #[inline]
     fn upstream_into(&mut self, out: &mut impl Emit<R::Item>) -> (&mut R, impl Emit<R::Item>) {
         let (time_of, record_time) = (self.time_of, &self.time.record);
         let latest = (self.whole.as_ref()).map_or(&self.time.latest_read, |(_, latest)| latest);
         let assign = move |record| {
-            let time = time_of(&record).into_millis();
-            record_time.set(time);
+            let time = time_of(&record);
+            let upstream_time = record_time.replace(time);
             latest.set(latest.get().max(Some(time)));
-            out(record)
+            out(record)?;
+            record_time.set(upstream_time);
+            Ok(())
         };
         (&mut self.upstream, assign)
     }
 }
 
-impl<R: OpenChain, T: Timestamp, F: Fn(&R::Item) -> T> OpenChain for OpenEventTime<'_, R, F> {
+impl<R: OpenChain, F: Fn(&R::Item) -> i64> OpenChain for OpenEventTime<'_, R, F> {
     type Item = R::Item;
 
     #[inline]
@@ -157,11 +177,14 @@ impl<R: OpenChain, T: Timestamp, F: Fn(&R::Item) -> T> OpenChain for OpenEventTi
     }
 
     fn flush(&mut self, flush: Flush, out: &mut impl Emit<R::Item>) -> Result<Watermark, Stop> {
-        let input = {
+        let mut input = {
             let (upstream, mut assign) = self.upstream_into(out);
             upstream.flush(flush, &mut assign)?
         };
         let Some((whole, latest)) = &mut self.whole else {
+            if !self.passes_watermarks {
+                input.time = i64::MIN;
+            }
             return Ok(input);
         };
         whole.add(latest.take());

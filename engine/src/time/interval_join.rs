@@ -2,25 +2,41 @@
 
 use std::marker::PhantomData;
 use std::ops::{Bound, RangeBounds, RangeInclusive};
+use std::time::Duration;
 
 use super::OnTime;
 use super::domain::Domain;
-use super::sides::{Sides, both};
+use super::sides::{Side, both};
 use super::timer_function::{Context, TimerFunction};
 use super::timer_step::WithTimers;
-use crate::base::{Emit, Key, Record, Stop};
+use crate::base::{Emit, Key, Record, Stop, millis};
 use crate::state::TimeMap;
 use crate::stream::{
     Chain, Distribution, Extent, HasEventTime, IsKeyed, Keyed, SameKey, Step, Stream,
 };
 
+/// How much [`earlier`] or [`later`] than a record its partner in an
+/// [`interval_join`](Stream::interval_join) is, in whole milliseconds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Offset(i64);
+
+/// So long before a record.
+pub fn earlier(by: Duration) -> Offset {
+    Offset(-millis(by))
+}
+
+/// So long after a record.
+pub fn later(by: Duration) -> Offset {
+    Offset(millis(by))
+}
+
 impl<C: Chain, D: Distribution, E: Extent> Stream<C, D, E> {
     /// Emits `(key, (value, other value))` for each two records with equal keys, if the other's event
-    /// time minus this one's is within `millis`. Neither stream need end.
+    /// time is within `interval` of this one's, as in `earlier(a)..=later(b)`. Neither stream need end.
     ///
     /// A pair comes out when its second record arrives, and has the later time of the two. A record is
     /// kept until the watermark has passed its last partner; those of one key must fit in memory. One
-    /// that is behind the watermark is late, and is `(key, (Some(value), None))` or the reverse.
+    /// that is behind the watermark is late, and its value is a [`Side`].
     ///
     /// ```
     /// use std::time::Duration;
@@ -30,7 +46,7 @@ impl<C: Chain, D: Distribution, E: Extent> Stream<C, D, E> {
     /// let job = job_graph! {
     ///     vertex orders = from_iter([(7, 1_000)]).event_time(|order| order.1, Duration::ZERO);
     ///     vertex payments = from_iter([(7, 30_000), (7, 90_000)]).event_time(|paid| paid.1, Duration::ZERO);
-    ///     vertex prompt = orders.interval_join(payments, 0..=60_000).collect();
+    ///     vertex prompt = orders.interval_join(payments, later(Duration::ZERO)..=later(Duration::from_secs(60))).collect();
     ///     orders -[hash]-> prompt;
     ///     payments -[hash]-> prompt;
     /// };
@@ -44,8 +60,8 @@ impl<C: Chain, D: Distribution, E: Extent> Stream<C, D, E> {
     pub fn interval_join<'a, K, L, K2, R, C2, D2, E2>(
         self,
         other: Stream<C2, D2, E2>,
-        millis: impl RangeBounds<i64>,
-    ) -> Stream<OnTime<'a, (K, (L, R)), (K, (Option<L>, Option<R>))>, Keyed, E::Union<E2>>
+        interval: impl RangeBounds<Offset>,
+    ) -> Stream<OnTime<'a, (K, (L, R)), (K, Side<L, R>)>, Keyed, E::Union<E2>>
     where
         C: 'a,
         D: IsKeyed<C::Item, Key = K, Value = L>,
@@ -58,16 +74,16 @@ impl<C: Chain, D: Distribution, E: Extent> Stream<C, D, E> {
         L: Record + Clone,
         R: Record + Clone,
     {
-        let inclusive = |bound: Bound<&i64>, inwards: i64, unbounded| match bound {
-            Bound::Included(bound) => *bound,
-            Bound::Excluded(bound) => bound.saturating_add(inwards),
+        let inclusive = |bound: Bound<&Offset>, inwards: i64, unbounded| match bound {
+            Bound::Included(bound) => bound.0,
+            Bound::Excluded(bound) => bound.0.saturating_add(inwards),
             Bound::Unbounded => unbounded,
         };
         let join = IntervalJoin {
-            lower: inclusive(millis.start_bound(), 1, i64::MIN),
-            upper: inclusive(millis.end_bound(), -1, i64::MAX),
-            is_reversed: inclusive(millis.start_bound(), 0, i64::MIN)
-                > inclusive(millis.end_bound(), 0, i64::MAX),
+            lower: inclusive(interval.start_bound(), 1, i64::MIN),
+            upper: inclusive(interval.end_bound(), -1, i64::MAX),
+            is_reversed: inclusive(interval.start_bound(), 0, i64::MIN)
+                > inclusive(interval.end_bound(), 0, i64::MAX),
             values: PhantomData,
         };
         OnTime::stream(WithTimers(join).after(both(self, other)))
@@ -113,11 +129,11 @@ fn pair_and_keep<T, P>(
     Ok(())
 }
 
-impl<K: Clone, L: Record + Clone, R: Record + Clone> TimerFunction<K, Sides<L, R>>
+impl<K: Clone, L: Record + Clone, R: Record + Clone> TimerFunction<K, Side<L, R>>
     for IntervalJoin<L, R>
 {
     type State = (Waiting<L>, Waiting<R>);
-    type Out = Result<(K, (L, R)), (K, Sides<L, R>)>;
+    type Out = Result<(K, (L, R)), (K, Side<L, R>)>;
 
     const ROLE: &str = "interval join";
     const WAKES_AT_END: bool = false;
@@ -136,7 +152,7 @@ impl<K: Clone, L: Record + Clone, R: Record + Clone> TimerFunction<K, Sides<L, R
         &self,
         key: &K,
         (lefts, rights): &mut Self::State,
-        value: Sides<L, R>,
+        value: Side<L, R>,
         context: &mut Context<'_>,
         out: &mut impl Emit<Self::Out>,
     ) -> Result<(), Stop> {
@@ -146,16 +162,18 @@ impl<K: Clone, L: Record + Clone, R: Record + Clone> TimerFunction<K, Sides<L, R
             return out(Err((key.clone(), value)));
         }
         let mut emit = |left: &L, right: &R| out(Ok((key.clone(), (left.clone(), right.clone()))));
-        if let Some(left) = value.0 {
-            let times = time.saturating_add(self.lower)..=time.saturating_add(self.upper);
-            pair_and_keep((time, left), lefts, (rights, times), context, &mut emit)?;
-            context.wake_at(Domain::Event, self.left_expiry(time));
-        }
-        if let Some(right) = value.1 {
-            let times = time.saturating_sub(self.upper)..=time.saturating_sub(self.lower);
-            let emit = |right: &R, left: &L| emit(left, right);
-            pair_and_keep((time, right), rights, (lefts, times), context, emit)?;
-            context.wake_at(Domain::Event, self.right_expiry(time));
+        match value {
+            Side::Left(left) => {
+                let times = time.saturating_add(self.lower)..=time.saturating_add(self.upper);
+                pair_and_keep((time, left), lefts, (rights, times), context, &mut emit)?;
+                context.wake_at(Domain::Event, self.left_expiry(time));
+            }
+            Side::Right(right) => {
+                let times = time.saturating_sub(self.upper)..=time.saturating_sub(self.lower);
+                let emit = |right: &R, left: &L| emit(left, right);
+                pair_and_keep((time, right), rights, (lefts, times), context, emit)?;
+                context.wake_at(Domain::Event, self.right_expiry(time));
+            }
         }
         Ok(())
     }

@@ -39,6 +39,8 @@ mod window;
 pub use domain::{EventTime, ProcessingTime, TimeOf};
 pub use event_time::{Timestamp, WithEventTime};
 pub use expiry::Expiring;
+pub use interval_join::{Offset, earlier, later};
 pub use late::OnTime;
 pub use process::{Timer, Timers};
+pub use sides::Side;
 pub use window::{Aligned, Sessions, Window, Windowed, Windows, sessions, sliding, tumbling};

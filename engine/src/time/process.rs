@@ -11,7 +11,7 @@ use crate::state::TimeMap;
 use crate::stream::{Boxed, Chain, Distribution, Emitter, Extent, IsKeyed, Step, Stream, Unkeyed};
 
 /// At the end of the input every timer is due, so one that always sets the next would never stop.
-const MAX_TIMERS_AFTER_END: u32 = 1000;
+const MAX_SUCCESSORS_AFTER_END: u64 = 1000;
 
 impl<C: Chain, D: Distribution, E: Extent> Stream<C, D, E> {
     /// Like [`process_by_key`](Self::process_by_key), with timers in [`EventTime`](super::EventTime) or
@@ -93,8 +93,8 @@ pub struct Timers<'t> {
     firing: Option<Timer>,
 }
 
-/// The times of each domain, and how many may have been set in an endless loop.
-type TimerSet = ([TimeMap<()>; 2], u32);
+/// The times of each domain. After the end, also how many more may be set in what could be an endless loop.
+type TimerSet = ([TimeMap<()>; 2], Option<u64>);
 
 opaque_debug!(Timers<'_>);
 
@@ -115,17 +115,17 @@ impl Timers<'_> {
         }
     }
 
-    /// Whether the input has ended, so that timers fire whatever their time.
+    /// Whether the input has ended, so that timers fire whatever their time. In a batch job, all fire then.
     pub fn is_end(&self) -> bool {
         self.context.is_end
     }
 
     /// Sets a timer that fires once [`now`](Self::now) has reached `time`.
     ///
-    /// After the [end](Self::is_end), one in processing time is ignored. In event time, a key may then
-    /// set 1,000 timers beyond the latest record; more fail the job, which would never end.
+    /// After the [end](Self::is_end), one in processing time is ignored. In event time, each timer may
+    /// then lead to 1,000 more beyond the latest record; more fail the job, which would never end.
     pub fn set(&mut self, time: i64) {
-        let (times, after_end) = &mut *self.set;
+        let (times, allowance) = &mut *self.set;
         if self.context.is_end {
             if self.domain == Domain::Processing {
                 return;
@@ -133,7 +133,12 @@ impl Timers<'_> {
             let is_earlier = self
                 .firing
                 .is_some_and(|timer| !timer.is_processing_time && time <= timer.time);
-            *after_end += u32::from(is_earlier || time > self.context.present_event_time());
+            if is_earlier || time > self.context.present_event_time() {
+                let pending = || times.iter().map(TimeMap::len).sum::<usize>() as u64 + 1;
+                let left =
+                    allowance.get_or_insert_with(|| pending() * MAX_SUCCESSORS_AFTER_END + 1);
+                *left = left.saturating_sub(1);
+            }
         }
         times[self.domain as usize].get_or_insert_with(time, || ());
     }
@@ -183,10 +188,10 @@ impl<R, T, S, U> Process<R, T, S, U> {
         *state = Emitter::scope(context.cancellation(), out, |out| {
             Ok(f(state.take(), &mut timers, out))
         })?;
-        if set.1 > MAX_TIMERS_AFTER_END {
+        if set.1 == Some(0) {
             return Err(Stop::user(format!(
-                "the timers of one key have set more than {MAX_TIMERS_AFTER_END} others since the input ended; \
-                 set the next timer only if `timers.is_end()` is false"
+                "a timer has led to more than {MAX_SUCCESSORS_AFTER_END} others since the input ended; \
+                 set the next only while its key has work left, or while `timers.is_end()` is false"
             )));
         }
         Ok(())

@@ -22,6 +22,11 @@ pub(super) trait TimerFunction<K, V>: Send + Sync {
 
     fn domain(&self) -> Domain;
 
+    /// What follows the role, if a restore must refuse other settings. It must not change either.
+    fn settings(&self) -> String {
+        String::new()
+    }
+
     /// Why the job cannot run with the operator's settings.
     fn refusal(&self) -> Option<String> {
         None

@@ -12,6 +12,9 @@ use crate::state::{
 use crate::stream::{Description, OpenStep, Step, Timeless};
 use crate::task::Task;
 
+/// A queue of this length is never worth rebuilding.
+const SPARE_ENTRIES: usize = 4096;
+
 pub(super) struct WithTimers<F>(pub(super) F);
 
 impl<K: Key + Clone, V: Record, F: TimerFunction<K, V>> Step<(K, V)> for WithTimers<F> {
@@ -32,29 +35,31 @@ impl<K: Key + Clone, V: Record, F: TimerFunction<K, V>> Step<(K, V)> for WithTim
         if let Some(section) = &section {
             restore_times(&mut times, section, &task.subtask)?;
         }
-        let queues = || DOMAINS.map(|_| RefCell::new(TimerQueue::new(env)));
         let waking = Waking {
             function: &self.0,
             times,
-            queues: env.mode.advances_time.then(queues),
+            queues: None,
         };
         let mut store = KeyedStore::open(env, waking, section, Redistribution::ByKey)?;
         store.finish_loading()?;
-        store.inspect(|waking, key, (wakes, _)| waking.enqueue(key, [None; 2], *wakes))?;
-        Ok(OpenWithTimers { store })
+        let mut open = OpenWithTimers {
+            store,
+            most_queued: 0,
+        };
+        if env.mode.advances_time {
+            open.rebuild_queues()?;
+        }
+        Ok(open)
     }
 
     fn describe(&self, description: &mut Description<'_>) {
         let domain = self.0.domain();
-        description.sections.push(match domain {
-            Domain::Event => || StateKind::of_pairs::<K, (Wakes, F::State)>(F::ROLE),
-            Domain::Processing => || {
-                StateKind::of_pairs::<K, (Wakes, F::State)>(&format!(
-                    "{} in processing time",
-                    F::ROLE
-                ))
-            },
-        });
+        let mut settings = self.0.settings();
+        if domain == Domain::Processing {
+            settings += " in processing time";
+        }
+        (description.state_settings).push((description.sections.len(), settings));
+        (description.sections).push(|| StateKind::of_pairs::<K, (Wakes, F::State)>(F::ROLE));
         let timeless = description.timeless.filter(|_| domain == Domain::Event);
         let refusal = timeless.map(|timeless| match timeless {
             Timeless::FromTheStart => format!(
@@ -70,25 +75,28 @@ impl<K: Key + Clone, V: Record, F: TimerFunction<K, V>> Step<(K, V)> for WithTim
     }
 }
 
-/// A key may come from any old subtask, and what has expired there must stay so. The counts of late
-/// records are dealt out, so that their sum stays.
+/// After a rescale a key may come from any old subtask, so only the least watermark is safe for all.
+/// The counts of late records are dealt out, so that their sum stays.
 fn restore_times(
     times: &mut Times<'_>,
     section: &Section<'_>,
     subtask: &Subtask,
 ) -> Result<(), Stop> {
+    let mut least = None;
     for (index, stored) in section.times()?.into_iter().enumerate() {
-        if let [event, processing, latest, late_records] = stored[..] {
-            times.watermarks = [
-                times.watermarks[0].max(event),
-                times.watermarks[1].max(processing),
-            ];
+        let [event, processing, latest, late_records] = stored[..] else {
+            continue;
+        };
+        if section.is_rescaled() || index == subtask.index {
+            let [least_event, least_processing] = least.unwrap_or([i64::MAX; 2]);
+            least = Some([event.min(least_event), processing.min(least_processing)]);
             times.latest.update(|own| own.max(latest));
-            if index % subtask.parallelism == subtask.index {
-                times.late_records.update(|own| own + late_records);
-            }
+        }
+        if index % subtask.parallelism == subtask.index {
+            times.late_records.update(|own| own + late_records);
         }
     }
+    times.watermarks = least.unwrap_or(times.watermarks);
     times
         .env
         .meter
@@ -180,9 +188,23 @@ impl<K: Key + Clone, V: Record, F: TimerFunction<K, V>> KeyedFunction<K, (i64, V
 
 struct OpenWithTimers<'t, K: Key + Clone, V: Record, F: TimerFunction<K, V>> {
     store: KeyedStore<'t, K, (i64, V), Waking<'t, K, F>>,
+    /// With more entries in a queue, most may be ones that were replaced.
+    most_queued: usize,
 }
 
 impl<K: Key + Clone, V: Record, F: TimerFunction<K, V>> OpenWithTimers<'_, K, V, F> {
+    /// Queues each key once. This reads all states, so it waits until the queues have as many new entries.
+    fn rebuild_queues(&mut self) -> Result<(), Stop> {
+        let (env, mut keys) = (self.store.function.times.env, 0);
+        self.store.function.queues = Some(DOMAINS.map(|_| RefCell::new(TimerQueue::new(env))));
+        self.store.inspect(|waking, key, (wakes, _)| {
+            keys += 1;
+            waking.enqueue(key, [None; 2], *wakes)
+        })?;
+        self.most_queued = 2 * keys + SPARE_ENTRIES;
+        Ok(())
+    }
+
     /// Wakes the keys that are due, earliest first.
     fn wake(
         &mut self,
@@ -259,6 +281,10 @@ impl<K: Key + Clone, V: Record, F: TimerFunction<K, V>> OpenStep<(K, V)>
             self.wake(Domain::Event, false, out)?;
         }
         self.wake(Domain::Processing, false, out)?;
+        let mut queues = self.store.function.queues.iter().flatten();
+        if queues.any(|queue| queue.borrow().len() > self.most_queued) {
+            self.rebuild_queues()?;
+        }
         if let Some(next) = self.store.function.first_time(Domain::Processing) {
             task.flush_at(next.saturating_add(1));
         }

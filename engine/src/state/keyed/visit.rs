@@ -29,18 +29,18 @@ impl<K: Key, V: Record, S: Record, F: KeyedFunction<K, V, State = Value<S>>>
         Ok(())
     }
 
-    /// Shows every state to `each`. Call it only before the first record.
+    /// Shows every state to `each`. Call it only after a flush.
     pub(crate) fn inspect(
         &mut self,
         mut each: impl FnMut(&F, &K, &S) -> Result<(), Stop>,
     ) -> Result<(), Stop> {
-        let function = &self.function;
         if self.logs.has_evicted {
+            self.evict()?;
             let states = self.logs.states.scan()?;
             return for_each(self.env, states, None, |(key, state)| {
-                each(function, &key, &state)
+                each(&self.function, &key, &state)
             });
         }
-        (self.table.iter()).try_for_each(|(key, state)| each(function, key, &state.0))
+        (self.table.iter()).try_for_each(|(key, state)| each(&self.function, key, &state.0))
     }
 }

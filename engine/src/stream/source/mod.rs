@@ -76,7 +76,7 @@ pub trait SplitReader<S: Source + ?Sized> {
         Ok(())
     }
 
-    /// What the report calls this split if it holds a watermark back, such as a path in backticks. It
+    /// What the report calls this split if it holds a watermark back, such as a path. It
     /// must hold no secret.
     fn name(&self) -> Option<String> {
         None

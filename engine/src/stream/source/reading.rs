@@ -165,6 +165,8 @@ impl<S: Source, R: SplitReader<S>, F: Fn(S::Split) -> Result<R, BoxError>> OpenC
         let mut progress = Progress::Done;
         for index in (0..self.readers.len()).rev() {
             let (reader, watermark) = &mut self.readers[index];
+            // Other parts of the chain may have passed records to an `event_time` since the last read.
+            self.task.time.latest_read.set(None);
             let read = |out: &mut Emitter<'_, _>| Ok((reader.read(out)?, out.has_emitted()));
             let (mut split, has_emitted) = Emitter::scope(cancellation, out, read)?;
             if let Some((watermark, _)) = watermark {
@@ -189,6 +191,7 @@ impl<S: Source, R: SplitReader<S>, F: Fn(S::Split) -> Result<R, BoxError>> OpenC
         if flush == Flush::Barrier {
             let cancellation = &self.task.env.cancellation;
             for (reader, watermark) in &mut self.readers {
+                self.task.time.latest_read.set(None);
                 Emitter::scope(cancellation, out, |out| reader.before_checkpoint(out))?;
                 if let Some((watermark, _)) = watermark {
                     watermark.add(self.task.time.latest_read.take());

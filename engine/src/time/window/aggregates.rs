@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 
 use super::function::Aggregate;
 use crate::base::{Emit, Record, Stop};
-use crate::time::sides::Sides;
+use crate::time::sides::Side;
 
 pub(super) struct Count;
 
@@ -76,15 +76,16 @@ where
 /// Each left value with each right one.
 pub(super) struct Pairs;
 
-impl<L: Record + Clone, R: Record + Clone> Aggregate<Sides<L, R>> for Pairs {
+impl<L: Record + Clone, R: Record + Clone> Aggregate<Side<L, R>> for Pairs {
     type State = (Vec<L>, Vec<R>);
     type Result = (L, R);
 
     #[inline]
-    fn add(&self, (lefts, rights): &mut Self::State, value: Cow<'_, Sides<L, R>>) {
-        let (left, right) = value.into_owned();
-        lefts.extend(left);
-        rights.extend(right);
+    fn add(&self, (lefts, rights): &mut Self::State, value: Cow<'_, Side<L, R>>) {
+        match value.into_owned() {
+            Side::Left(left) => lefts.push(left),
+            Side::Right(right) => rights.push(right),
+        }
     }
 
     fn merge(&self, earlier: Self::State, later: Self::State) -> Self::State {

@@ -25,6 +25,8 @@ pub(super) trait Aggregate<V: Clone>: Send + Sync {
 pub(super) struct WindowFunction<A> {
     pub(super) aggregate: A,
     pub(super) shape: Shape,
+    /// The whole slides in an aligned window, and the rest of it. Dividing for each record is slow.
+    pub(super) slides: (usize, i64),
     pub(super) lateness: i64,
     pub(super) domain: Domain,
     pub(super) refusal: Option<String>,
@@ -60,7 +62,7 @@ impl<A> WindowFunction<A> {
     }
 
     /// Adds a value to the window that ends with `last`, which has not expired.
-    #[inline]
+    #[inline(always)]
     fn add<K: Clone, V: Clone>(
         &self,
         (key, value): (&K, Cow<'_, V>),
@@ -76,6 +78,20 @@ impl<A> WindowFunction<A> {
             context.wake_at(self.domain, last);
             return Ok(());
         }
+        self.fire_again(key, (last, window), context, out)
+    }
+
+    #[cold]
+    fn fire_again<K: Clone, V: Clone>(
+        &self,
+        key: &K,
+        (last, window): (i64, &(i64, A::State)),
+        context: &mut Context<'_>,
+        out: &mut impl Emit<Out<K, V, A>>,
+    ) -> Result<(), Stop>
+    where
+        A: Aggregate<V>,
+    {
         context.wake_at(self.domain, self.expiry(last));
         self.fire(key, (last, window.clone()), context, out)
     }
@@ -85,7 +101,7 @@ impl<A> WindowFunction<A> {
         &self,
         open: &mut Open<A::State>,
         (mut start, mut last): (i64, i64),
-    ) -> (i64, (i64, A::State))
+    ) -> (i64, i64, Option<A::State>)
     where
         A: Aggregate<V>,
     {
@@ -99,7 +115,7 @@ impl<A> WindowFunction<A> {
                 None => state,
             });
         }
-        (last, (start, merged.unwrap_or_default()))
+        (start, last, merged)
     }
 }
 
@@ -112,6 +128,17 @@ impl<K: Clone, V: Clone, A: Aggregate<V>> TimerFunction<K, V> for WindowFunction
 
     fn domain(&self) -> Domain {
         self.domain
+    }
+
+    fn settings(&self) -> String {
+        match self.shape {
+            Shape::Aligned {
+                size,
+                slide,
+                offset,
+            } => format!(" of {size} ms every {slide} ms from {offset}"),
+            Shape::Sessions { .. } => " of sessions".to_owned(),
+        }
     }
 
     fn refusal(&self) -> Option<String> {
@@ -134,31 +161,47 @@ impl<K: Clone, V: Clone, A: Aggregate<V>> TimerFunction<K, V> for WindowFunction
                 slide,
                 offset,
             } => {
-                // How far the record is into each of its windows, from the latest to the earliest.
+                let (slides, remainder) = self.slides;
+                // How far the record is into the latest of its windows.
                 let mut depth = time.rem_euclid(slide) - offset;
                 depth += if depth < 0 { slide } else { 0 };
-                let last_of = |depth: i64| {
-                    let last = (depth < size).then(|| time.saturating_add(size - 1 - depth));
-                    last.filter(|last| self.expiry(*last) > watermark)
-                };
-                let mut next = last_of(depth);
-                while let Some(last) = next {
-                    let window = open.get_or_insert_with(last, || {
-                        (time.saturating_sub(depth), A::State::default())
-                    });
-                    depth = depth.saturating_add(slide);
-                    next = last_of(depth);
-                    if next.is_none() {
-                        return self.add((key, Cow::Owned(value)), (last, window), context, out);
-                    }
-                    self.add((key, Cow::Borrowed(&value)), (last, window), context, out)?;
+                // Windows that reach beyond all time are given its end.
+                let latest = time.saturating_add(size - 1 - depth);
+                let mut count = slides + usize::from(depth < remainder);
+                while count > 0 && self.expiry(latest - slide * (count as i64 - 1)) <= watermark {
+                    count -= 1;
+                }
+                if count > 0 {
+                    let new = |last: i64| (last.saturating_sub(size - 1), A::State::default());
+                    let mut value = Some(value);
+                    return open.try_for_each_down(
+                        (latest, slide, count),
+                        new,
+                        |last, window, left| {
+                            let value = match left {
+                                0 => value.take().map(Cow::Owned),
+                                _ => value.as_ref().map(Cow::Borrowed),
+                            };
+                            value.map_or(Ok(()), |value| {
+                                self.add((key, value), (last, window), context, out)
+                            })
+                        },
+                    );
                 }
             }
             Shape::Sessions { gap } => {
-                let (last, window) =
+                // As a rule, the record only extends the latest session.
+                if let Some((last, window)) = open.last_of_few()
+                    && (window.0..=last.saturating_add(1)).contains(&time)
+                {
+                    *last = time.saturating_add(gap - 1).max(*last);
+                    return self.add((key, Cow::Owned(value)), (*last, window), context, out);
+                }
+                let (start, last, merged) =
                     self.merge_sessions(open, (time, time.saturating_add(gap - 1)));
-                if self.expiry(last) > watermark {
-                    let window = open.get_or_insert_with(last, || window);
+                if merged.is_some() || self.expiry(last) > watermark {
+                    let window =
+                        open.get_or_insert_with(last, || (start, merged.unwrap_or_default()));
                     return self.add((key, Cow::Owned(value)), (last, window), context, out);
                 }
             }

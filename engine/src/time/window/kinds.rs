@@ -114,7 +114,8 @@ impl<W> Windows<W> {
     }
 
     /// Keeps a window for this long after it has fired. Each record that it gets in that time makes it
-    /// fire again, with all that it holds. By default such a record is late.
+    /// fire again, with all that it holds. By default such a record is late. In processing time none is,
+    /// and this does nothing.
     pub fn allowed_lateness(mut self, lateness: Duration) -> Self {
         self.lateness = millis(lateness);
         self
@@ -135,6 +136,9 @@ impl Windows<Aligned> {
     pub fn offset(mut self, later: Duration) -> Self {
         if let Shape::Aligned { slide, offset, .. } = &mut self.shape {
             *offset = millis(later) % *slide;
+        }
+        if !later.is_zero() {
+            self.refusal = self.refusal.or(check("offset", later));
         }
         self
     }

@@ -9,10 +9,11 @@ use std::sync::Arc;
 
 use aggregates::{Count, Fold, Group, Pairs};
 use function::{Aggregate, WindowFunction};
+use kinds::Shape;
 pub use kinds::{Aligned, Sessions, Window, Windows, sessions, sliding, tumbling};
 
 use super::domain::Domain;
-use super::sides::both;
+use super::sides::{Side, both};
 use super::timer_step::WithTimers;
 use super::{OnTime, TimeOf};
 use crate::base::{Key, Record, opaque_debug};
@@ -24,7 +25,8 @@ impl<C: Chain, D: Distribution, E: Extent> Stream<C, D, E> {
     /// [`EventTime`](super::EventTime) or [`ProcessingTime`](super::ProcessingTime).
     ///
     /// A window emits `(key, (window, result))` when time has passed its end, or the input has ended.
-    /// The result has the window's last millisecond as its event time.
+    /// The result has the window's last millisecond as its event time or, from a window in processing
+    /// time, the greatest event time so far.
     ///
     /// ```
     /// use std::time::Duration;
@@ -105,7 +107,7 @@ impl<C: Chain, D: Distribution, E: Extent, T, W> Windowed<C, D, E, T, W> {
     }
 
     /// Emits `(key, (window, (value, other value)))` for each two records with equal keys in one
-    /// window. Neither stream need end. A late record is `(key, (Some(value), None))` or the reverse.
+    /// window. Neither stream need end. A late record's value is a [`Side`].
     ///
     /// ```
     /// use std::time::Duration;
@@ -130,7 +132,7 @@ impl<C: Chain, D: Distribution, E: Extent, T, W> Windowed<C, D, E, T, W> {
     pub fn join<'a, K, L, K2, R, C2, D2, E2>(
         self,
         other: Stream<C2, D2, E2>,
-    ) -> Results<'a, K, (Option<L>, Option<R>), (L, R), E::Union<E2>>
+    ) -> Results<'a, K, Side<L, R>, (L, R), E::Union<E2>>
     where
         C: 'a,
         D: IsKeyed<C::Item, Key = K, Value = L>,
@@ -198,6 +200,10 @@ impl<W> Windows<W> {
         WindowFunction {
             aggregate,
             shape: self.shape,
+            slides: match self.shape {
+                Shape::Aligned { size, slide, .. } => ((size / slide) as usize, size % slide),
+                Shape::Sessions { .. } => (0, 0),
+            },
             // Nothing is late in processing time.
             lateness: if domain == Domain::Event {
                 self.lateness
