@@ -50,7 +50,7 @@ fn time(n: u64) -> u64 {
 fn pick(n: u64, k: u64, newest: u64, odds: u64, recent: u64) -> u64 {
     let back = match newest >= recent {
         true => draw(n, k + 1) % recent,
-        false => draw(n, k + 1) % (newest + 1),
+        false => early_remainder(draw(n, k + 1), newest + 1),
     };
     std::hint::select_unpredictable(
         draw(n, k).is_multiple_of(odds),
@@ -59,40 +59,43 @@ fn pick(n: u64, k: u64, newest: u64, odds: u64, recent: u64) -> u64 {
     )
 }
 
-/// The numbers of a block's first events in each group of 50.
-fn groups(block: u64) -> impl Iterator<Item = u64> {
+/// Apart, or the compiler makes one slow division of this and the one by a constant.
+#[cold]
+#[inline(never)]
+fn early_remainder(dividend: u64, divisor: u64) -> u64 {
+    dividend % divisor
+}
+
+/// The groups of 50 events in a block.
+pub fn groups(block: u64) -> impl Iterator<Item = u64> {
     block * BLOCK / 50..(block + 1) * BLOCK / 50
 }
 
-pub fn persons(block: u64) -> impl Iterator<Item = Person> {
-    groups(block).map(|id| Person {
-        id,
-        name: format!("person-{}", draw(50 * id, 1) % 10_000),
-        time: time(50 * id),
+pub fn person(group: u64) -> Person {
+    Person {
+        id: group,
+        name: format!("person-{}", draw(50 * group, 1) % 10_000),
+        time: time(50 * group),
+    }
+}
+
+#[inline]
+pub fn auctions(group: u64) -> impl Iterator<Item = Auction> {
+    (50 * group + 1..50 * group + 4).map(move |n| Auction {
+        id: 3 * group + n % 50 - 1,
+        seller: pick(n, 1, group, 4, 1000),
+        reserve: 100 + draw(n, 3) % 1_000_000,
+        time: time(n),
     })
 }
 
 #[inline]
-pub fn auctions(block: u64) -> impl Iterator<Item = Auction> {
-    groups(block).flat_map(|group| {
-        (50 * group + 1..50 * group + 4).map(move |n| Auction {
-            id: 3 * group + n % 50 - 1,
-            seller: pick(n, 1, group, 4, 1000),
-            reserve: 100 + draw(n, 3) % 1_000_000,
-            time: time(n),
-        })
-    })
-}
-
-#[inline]
-pub fn bids(block: u64) -> impl Iterator<Item = Bid> {
-    groups(block).flat_map(|group| {
-        (50 * group + 4..50 * group + 50).map(move |n| Bid {
-            auction: pick(n, 1, 3 * group + 2, 2, 100),
-            bidder: pick(n, 3, group, 4, 10_000),
-            price: 100 + draw(n, 5) % 1_000_000,
-            time: time(n),
-        })
+pub fn bids(group: u64) -> impl Iterator<Item = Bid> {
+    (50 * group + 4..50 * group + 50).map(move |n| Bid {
+        auction: pick(n, 1, 3 * group + 2, 2, 100),
+        bidder: pick(n, 3, group, 4, 10_000),
+        price: 100 + draw(n, 5) % 1_000_000,
+        time: time(n),
     })
 }
 

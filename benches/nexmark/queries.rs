@@ -8,7 +8,7 @@ use jobgraph::prelude::*;
 use jobgraph::stream::{Chain, Emitter, Stream, Unbounded, Unkeyed};
 
 use crate::checksum::Checksum;
-use crate::events::{BLOCK, Bid, auctions, bids, hash, persons};
+use crate::events::{BLOCK, Bid, auctions, bids, groups, hash, person};
 
 const DISORDER: Duration = Duration::from_millis(200);
 const WINDOW: Duration = Duration::from_secs(10);
@@ -26,13 +26,15 @@ pub const QUERIES: [(&str, Query); 6] = [
 ];
 
 /// Unbounded, so that watermarks flow and windows fire as the job runs.
-fn blocks(events: u64) -> Stream<impl Chain<Item = u64>, Unkeyed, Unbounded> {
-    generate(move |index, count| (index as u64..events / BLOCK).step_by(count)).unbounded()
+fn groups_of(events: u64) -> Stream<impl Chain<Item = u64>, Unkeyed, Unbounded> {
+    generate(move |index, count| (index as u64..events / BLOCK).step_by(count))
+        .unbounded()
+        .flat_map(groups)
 }
 
 fn q1(events: u64, sink: &Checksum) -> Result<(), Error> {
     let job = job_graph! {
-        vertex prices [parallelism = 2] = blocks(events)
+        vertex prices [parallelism = 2] = groups_of(events)
             .flat_map(bids)
             .map(|bid| [bid.auction, bid.bidder, bid.price * 908 / 1000, bid.time])
             .write(sink);
@@ -42,7 +44,7 @@ fn q1(events: u64, sink: &Checksum) -> Result<(), Error> {
 
 fn q2(events: u64, sink: &Checksum) -> Result<(), Error> {
     let job = job_graph! {
-        vertex chosen [parallelism = 2] = blocks(events)
+        vertex chosen [parallelism = 2] = groups_of(events)
             .flat_map(bids)
             .filter(|bid| bid.auction % 123 == 0)
             .map(|bid| [bid.auction, bid.price])
@@ -53,7 +55,7 @@ fn q2(events: u64, sink: &Checksum) -> Result<(), Error> {
 
 fn q5(events: u64, sink: &Checksum) -> Result<(), Error> {
     let job = job_graph! {
-        vertex auctions [parallelism = 2] = blocks(events)
+        vertex auctions [parallelism = 2] = groups_of(events)
             .flat_map(bids)
             .event_time(|bid| bid.time, DISORDER)
             .map(|bid| (bid.auction, ()));
@@ -74,7 +76,7 @@ fn q5(events: u64, sink: &Checksum) -> Result<(), Error> {
 
 fn q7(events: u64, sink: &Checksum) -> Result<(), Error> {
     let job = job_graph! {
-        vertex contenders [parallelism = 2] = blocks(events)
+        vertex contenders [parallelism = 2] = groups_of(events)
             .flat_map(bids)
             .event_time(|bid| bid.time, DISORDER)
             .process([(0, 0); 2], drop_outbid);
@@ -92,10 +94,10 @@ fn q7(events: u64, sink: &Checksum) -> Result<(), Error> {
 fn q8(events: u64, sink: &Checksum) -> Result<(), Error> {
     let job = job_graph! {
         job q8 [parallelism = 2];
-        vertex events = blocks(events)
-            .flat_map(|block| {
-                let named = persons(block).map(|person| (person.id, Some(person.name), person.time));
-                named.chain(auctions(block).map(|auction| (auction.seller, None, auction.time)))
+        vertex events = groups_of(events)
+            .flat_map(|group| {
+                let named = [person(group)].map(|person| (person.id, Some(person.name), person.time));
+                named.into_iter().chain(auctions(group).map(|auction| (auction.seller, None, auction.time)))
             })
             .event_time(|(_, _, time)| *time, DISORDER)
             .map(|(person, name, _)| (person, name));
@@ -118,7 +120,7 @@ fn q8(events: u64, sink: &Checksum) -> Result<(), Error> {
 fn q11(events: u64, sink: &Checksum) -> Result<(), Error> {
     let job = job_graph! {
         job q11 [parallelism = 2];
-        vertex bidders = blocks(events)
+        vertex bidders = groups_of(events)
             .flat_map(bids)
             .event_time(|bid| bid.time, DISORDER)
             .map(|bid| (bid.bidder, ()));

@@ -86,45 +86,36 @@ impl<T> TimeMap<T> {
         }
     }
 
-    /// Visits the `count` entries that are `step` apart and end at `latest`, from the latest down.
-    /// `each` also gets how many are still to come.
+    /// Visits the `count` entries that are `step` apart and end at `latest`, and makes those that are
+    /// missing. It goes from the latest down, and tells `each` which is the earliest.
     #[inline]
-    pub(crate) fn try_for_each_down<E>(
+    pub(crate) fn for_each_down(
         &mut self,
         (latest, step, count): (i64, i64, usize),
         new: impl Fn(i64) -> T,
-        mut each: impl FnMut(i64, &mut T, usize) -> Result<(), E>,
-    ) -> Result<(), E> {
-        let time_of = |left: usize| latest - step * (count - 1 - left) as i64;
-        // As a rule they are all there, side by side, and one search finds them.
-        if let Few(entries) = self
-            && let end = position(entries, latest) + 1
-            && let Some(run) = entries.get_mut(end.wrapping_sub(count)..end)
-            && (run.iter().enumerate()).all(|(left, entry)| entry.0 == time_of(left))
-        {
-            let mut run = run.iter_mut().enumerate().rev();
-            return run.try_for_each(|(left, (time, value))| each(*time, value, left));
-        }
-        self.insert_missing((0..count).map(time_of), &new);
-        (0..count).rev().try_for_each(|left| {
-            let time = time_of(left);
-            each(time, self.get_or_insert_with(time, || new(time)), left)
-        })
-    }
-
-    /// In ascending order, so that a vector need not shift.
-    #[cold]
-    fn insert_missing(
-        &mut self,
-        times: impl ExactSizeIterator<Item = i64>,
-        new: impl Fn(i64) -> T,
+        mut each: impl FnMut(&mut T, bool),
     ) {
-        if let Few(entries) = self
-            && entries.is_empty()
-        {
-            entries.reserve_exact(times.len().min(FEW) + usize::from(times.len() > 1));
+        let earliest = latest - step * (count as i64 - 1);
+        let time_of = |index: usize| earliest + step * index as i64;
+        if let Few(entries) = self {
+            if entries.is_empty() && count <= FEW {
+                // A record that is a little out of order may need one more.
+                entries.reserve_exact(count + usize::from(count > 1));
+                entries.extend((0..count).map(|index| (time_of(index), new(time_of(index)))));
+            }
+            // As a rule they are all there, side by side, and one search finds them.
+            let end = position(entries, latest) + 1;
+            if let Some(run) = entries.get_mut(end.wrapping_sub(count)..end)
+                && (run.iter().enumerate()).all(|(index, entry)| entry.0 == time_of(index))
+            {
+                let run = run.iter_mut().enumerate().rev();
+                return run.for_each(|(index, (_, value))| each(value, index == 0));
+            }
         }
-        times.for_each(|time| _ = self.get_or_insert_with(time, || new(time)));
+        for index in (0..count).rev() {
+            let time = time_of(index);
+            each(self.get_or_insert_with(time, || new(time)), index == 0);
+        }
     }
 
     /// The latest entry of a few. Its time may be raised.
@@ -204,14 +195,11 @@ mod tests {
                     0 => assert_eq!(map.remove(time), model.remove(&time)),
                     1 => map = Block::of([map]).unwrap().decode().unwrap().remove(0),
                     2 => {
-                        let count = random.usize(1..4);
-                        let set = |time, value: &mut _, left| {
-                            *value = left;
-                            model.insert(time, left);
-                            Ok::<(), ()>(())
-                        };
-                        map.try_for_each_down((time, 2, count), |_| 9, set).unwrap();
-                        assert_eq!(model[&(time + 2 - 2 * count as i64)], 0);
+                        let count = random.i64(1..4);
+                        let add = |value: &mut _, is_earliest| *value += i32::from(is_earliest) + 1;
+                        map.for_each_down((time, 2, count as usize), |_| 0, add);
+                        (0..count).for_each(|back| *model.entry(time - 2 * back).or_insert(0) += 1);
+                        *model.entry(time + 2 - 2 * count).or_insert(0) += 1;
                     }
                     _ => {
                         *map.get_or_insert_with(time, || 0) = step;

@@ -23,6 +23,7 @@ pub(crate) struct KeyedStore<'t, K, V, F: KeyedFunction<K, V>> {
     pub(super) heap: HeapEstimate,
     pub(super) entries: InputBuffer<K, Entry<K, V, F>>,
     pub(super) records: InputBuffer<K, V>,
+    pub(super) visited: InputBuffer<K, ()>,
     /// Records go to disk, and are processed at the end of the input.
     pub(super) defers_records: bool,
     pub(super) partitions: Partitions<'t, K, Entry<K, V, F>, V>,
@@ -45,6 +46,7 @@ impl<'t, K: Key, V: Record, F: KeyedFunction<K, V>> KeyedStore<'t, K, V, F> {
             heap: HeapEstimate::default(),
             entries: InputBuffer::default(),
             records: InputBuffer::default(),
+            visited: InputBuffer::default(),
             defers_records: false,
             partitions: Partitions::default(),
             logs: Logs::new::<F::State>(env),

@@ -1,7 +1,6 @@
 //! Reaches states without a record, as timers do. Only for a job with snapshots.
 
 use super::restore::for_each;
-use super::shard::SHORT_BUFFER;
 use super::{KeyedFunction, KeyedStore, StateAccess, Value};
 use crate::base::{Key, Record, Stop};
 
@@ -14,15 +13,20 @@ impl<K: Key, V: Record, S: Record, F: KeyedFunction<K, V, State = Value<S>>>
         keys: impl Iterator<Item = K>,
         mut each: impl FnMut(&F, StateAccess<'_, K, Value<S>>) -> Result<(), Stop>,
     ) -> Result<(), Stop> {
-        for (index, key) in keys.enumerate() {
-            self.env.cancellation.check()?;
+        let mut keys = keys.peekable();
+        while let Some(key) = keys.next() {
             let is_fetched = self.logs.has_evicted;
             if is_fetched {
                 (self.logs).fetch(&key, &mut self.table, &mut self.heap, self.env, usize::MAX)?;
             }
-            let access = StateAccess::new(self.env, &mut self.heap, self.table.entry(key));
-            each(&self.function, access)?;
-            if is_fetched || index % SHORT_BUFFER == 0 {
+            // In bulk, so that the cache misses overlap.
+            let is_full = self.table.buffer(&mut self.visited, (key, ())).is_some();
+            if is_full || is_fetched || keys.peek().is_none() {
+                let (env, function, heap) = (self.env, &self.function, &mut self.heap);
+                (self.table).apply(&mut self.visited, 0, usize::MAX, |found, ()| {
+                    env.cancellation.check()?;
+                    each(function, StateAccess::new(env, heap, found))
+                })?;
                 self.keep_within_budget()?;
             }
         }

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::kinds::{Shape, Window};
+use super::kinds::{Grid, Shape, Window};
 use crate::base::{Emit, Record, Stop};
 use crate::state::{OutputOrder, TimeMap};
 use crate::time::domain::Domain;
@@ -25,8 +25,6 @@ pub(super) trait Aggregate<V: Clone>: Send + Sync {
 pub(super) struct WindowFunction<A> {
     pub(super) aggregate: A,
     pub(super) shape: Shape,
-    /// The whole slides in an aligned window, and the rest of it. Dividing for each record is slow.
-    pub(super) slides: (usize, i64),
     pub(super) lateness: i64,
     pub(super) domain: Domain,
     pub(super) refusal: Option<String>,
@@ -61,39 +59,27 @@ impl<A> WindowFunction<A> {
         })
     }
 
-    /// Adds a value to the window that ends with `last`, which has not expired.
-    #[inline(always)]
-    fn add<K: Clone, V: Clone>(
+    /// The window that ends with `last` has had a record. If it is due already, it fires now.
+    fn fire_or_wait<K: Clone, V: Clone>(
         &self,
-        (key, value): (&K, Cow<'_, V>),
-        (last, window): (i64, &mut (i64, A::State)),
+        key: &K,
+        open: &mut Open<A::State>,
+        last: i64,
         context: &mut Context<'_>,
         out: &mut impl Emit<Out<K, V, A>>,
     ) -> Result<(), Stop>
     where
         A: Aggregate<V>,
     {
-        self.aggregate.add(&mut window.1, value);
         if last > context.watermark(self.domain) {
             context.wake_at(self.domain, last);
             return Ok(());
         }
-        self.fire_again(key, (last, window), context, out)
-    }
-
-    #[cold]
-    fn fire_again<K: Clone, V: Clone>(
-        &self,
-        key: &K,
-        (last, window): (i64, &(i64, A::State)),
-        context: &mut Context<'_>,
-        out: &mut impl Emit<Out<K, V, A>>,
-    ) -> Result<(), Stop>
-    where
-        A: Aggregate<V>,
-    {
         context.wake_at(self.domain, self.expiry(last));
-        self.fire(key, (last, window.clone()), context, out)
+        let window = open.get_mut(last).cloned();
+        window.map_or(Ok(()), |window| {
+            self.fire(key, (last, window), context, out)
+        })
     }
 
     /// Takes out the sessions that overlap or touch `start..=last`, and returns them as one.
@@ -132,11 +118,12 @@ impl<K: Clone, V: Clone, A: Aggregate<V>> TimerFunction<K, V> for WindowFunction
 
     fn settings(&self) -> String {
         match self.shape {
-            Shape::Aligned {
+            Shape::Aligned(Grid {
                 size,
                 slide,
                 offset,
-            } => format!(" of {size} ms every {slide} ms from {offset}"),
+                ..
+            }) => format!(" of {size} ms every {slide} ms from {offset}"),
             Shape::Sessions { .. } => " of sessions".to_owned(),
         }
     }
@@ -156,53 +143,50 @@ impl<K: Clone, V: Clone, A: Aggregate<V>> TimerFunction<K, V> for WindowFunction
     ) -> Result<(), Stop> {
         let (time, watermark) = (context.time(self.domain), context.watermark(self.domain));
         match self.shape {
-            Shape::Aligned {
-                size,
-                slide,
-                offset,
-            } => {
-                let (slides, remainder) = self.slides;
-                // How far the record is into the latest of its windows.
-                let mut depth = time.rem_euclid(slide) - offset;
-                depth += if depth < 0 { slide } else { 0 };
-                // Windows that reach beyond all time are given its end.
-                let latest = time.saturating_add(size - 1 - depth);
-                let mut count = slides + usize::from(depth < remainder);
-                while count > 0 && self.expiry(latest - slide * (count as i64 - 1)) <= watermark {
+            Shape::Aligned(grid) => {
+                let (latest, mut count) = grid.windows_of(time);
+                let earliest = |count: usize| latest - grid.slide * (count as i64 - 1);
+                while count > 0 && self.expiry(earliest(count)) <= watermark {
                     count -= 1;
                 }
                 if count > 0 {
-                    let new = |last: i64| (last.saturating_sub(size - 1), A::State::default());
-                    let mut value = Some(value);
-                    return open.try_for_each_down(
-                        (latest, slide, count),
-                        new,
-                        |last, window, left| {
-                            let value = match left {
-                                0 => value.take().map(Cow::Owned),
-                                _ => value.as_ref().map(Cow::Borrowed),
-                            };
-                            value.map_or(Ok(()), |value| {
-                                self.add((key, value), (last, window), context, out)
-                            })
-                        },
-                    );
+                    let (windows, mut value) = ((latest, grid.slide, count), Some(value));
+                    let new = |last: i64| (last.saturating_sub(grid.size - 1), A::State::default());
+                    open.for_each_down(windows, new, |(_, state), is_earliest| {
+                        let value = match is_earliest {
+                            true => value.take().map(Cow::Owned),
+                            false => value.as_ref().map(Cow::Borrowed),
+                        };
+                        value
+                            .into_iter()
+                            .for_each(|value| self.aggregate.add(state, value));
+                    });
+                    if earliest(count) > watermark {
+                        context.wake_at(self.domain, earliest(count));
+                        return Ok(());
+                    }
+                    let mut lasts = (1..=count).map(earliest);
+                    return lasts
+                        .try_for_each(|last| self.fire_or_wait(key, open, last, context, out));
                 }
             }
             Shape::Sessions { gap } => {
+                let own_last = time.saturating_add(gap - 1);
                 // As a rule, the record only extends the latest session.
-                if let Some((last, window)) = open.last_of_few()
-                    && (window.0..=last.saturating_add(1)).contains(&time)
+                if let Some((last, (start, state))) = open.last_of_few()
+                    && (*start..=last.saturating_add(1)).contains(&time)
+                    && *last > watermark
                 {
-                    *last = time.saturating_add(gap - 1).max(*last);
-                    return self.add((key, Cow::Owned(value)), (*last, window), context, out);
+                    *last = own_last.max(*last);
+                    self.aggregate.add(state, Cow::Owned(value));
+                    return Ok(());
                 }
-                let (start, last, merged) =
-                    self.merge_sessions(open, (time, time.saturating_add(gap - 1)));
+                let (start, last, merged) = self.merge_sessions(open, (time, own_last));
                 if merged.is_some() || self.expiry(last) > watermark {
-                    let window =
-                        open.get_or_insert_with(last, || (start, merged.unwrap_or_default()));
-                    return self.add((key, Cow::Owned(value)), (last, window), context, out);
+                    let mut state = merged.unwrap_or_default();
+                    self.aggregate.add(&mut state, Cow::Owned(value));
+                    open.get_or_insert_with(last, || (start, state));
+                    return self.fire_or_wait(key, open, last, context, out);
                 }
             }
         }

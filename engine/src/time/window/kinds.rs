@@ -59,15 +59,29 @@ pub enum Sessions {}
 
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Shape {
-    /// `offset` is within `0..slide`.
-    Aligned {
-        size: i64,
-        slide: i64,
-        offset: i64,
-    },
-    Sessions {
-        gap: i64,
-    },
+    Aligned(Grid),
+    Sessions { gap: i64 },
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Grid {
+    pub(super) size: i64,
+    pub(super) slide: i64,
+    /// Within `0..slide`.
+    pub(super) offset: i64,
+    /// The quotient and the remainder of `size / slide`, which is too slow to repeat for each record.
+    slides: (usize, i64),
+}
+
+impl Grid {
+    /// The last time of the latest window that starts by `time`, and how many windows hold `time`.
+    #[inline]
+    pub(super) fn windows_of(&self, time: i64) -> (i64, usize) {
+        let mut depth = time.rem_euclid(self.slide) - self.offset;
+        depth += if depth < 0 { self.slide } else { 0 };
+        let count = self.slides.0 + usize::from(depth < self.slides.1);
+        (time.saturating_add(self.size - 1 - depth), count)
+    }
 }
 
 /// Windows of `size`, each starting where the last ends. One starts at time 0.
@@ -83,11 +97,12 @@ pub fn sliding(size: Duration, slide: Duration) -> Windows<Aligned> {
         format!("each record would be in more than {MAX_WINDOWS_OF_A_RECORD} sliding windows; use a longer slide")
     });
     Windows::new(
-        Shape::Aligned {
+        Shape::Aligned(Grid {
             size,
             slide,
             offset: 0,
-        },
+            slides: ((size / slide) as usize, size % slide),
+        }),
         refusal.or(overlap),
     )
 }
@@ -134,8 +149,8 @@ impl<W> Clone for Windows<W> {
 impl Windows<Aligned> {
     /// Starts all windows this much later. Days that start at midnight in UTC+8 have an offset of 16 hours.
     pub fn offset(mut self, later: Duration) -> Self {
-        if let Shape::Aligned { slide, offset, .. } = &mut self.shape {
-            *offset = millis(later) % *slide;
+        if let Shape::Aligned(grid) = &mut self.shape {
+            grid.offset = millis(later) % grid.slide;
         }
         if !later.is_zero() {
             self.refusal = self.refusal.or(check("offset", later));

@@ -9,7 +9,6 @@ use std::sync::Arc;
 
 use aggregates::{Count, Fold, Group, Pairs};
 use function::{Aggregate, WindowFunction};
-use kinds::Shape;
 pub use kinds::{Aligned, Sessions, Window, Windows, sessions, sliding, tumbling};
 
 use super::domain::Domain;
@@ -200,10 +199,6 @@ impl<W> Windows<W> {
         WindowFunction {
             aggregate,
             shape: self.shape,
-            slides: match self.shape {
-                Shape::Aligned { size, slide, .. } => ((size / slide) as usize, size % slide),
-                Shape::Sessions { .. } => (0, 0),
-            },
             // Nothing is late in processing time.
             lateness: if domain == Domain::Event {
                 self.lateness
