@@ -4,6 +4,7 @@ mod changes;
 mod csv;
 mod csv_errors;
 mod csv_quotes;
+mod csv_reference;
 #[cfg(target_os = "linux")]
 mod file_system;
 mod gzip;

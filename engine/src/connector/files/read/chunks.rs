@@ -85,6 +85,14 @@ pub(super) fn column_after(start: &[u8]) -> u64 {
     String::from_utf8_lossy(start).chars().count() as u64 + 1
 }
 
+/// The bytes as text, as far as they are UTF-8.
+#[cfg(any(feature = "csv", feature = "json"))]
+pub(super) fn valid_start(bytes: &[u8]) -> &str {
+    let text = simdutf8::compat::from_utf8(bytes);
+    let valid = text.or_else(|error| simdutf8::compat::from_utf8(&bytes[..error.valid_up_to()]));
+    valid.unwrap_or_default()
+}
+
 pub(super) struct Chunks<'i> {
     /// What is left to hand out.
     span: Span,

@@ -31,6 +31,8 @@ pub(super) struct Files {
     paths: Vec<PathBuf>,
     pub(super) framing: Framing,
     index: LineIndex,
+    #[cfg(feature = "csv")]
+    row_starts: super::csv::RowStarts,
     versions: Confirmed,
     opened_pipes: Mutex<HashSet<PathBuf>>,
 }
@@ -41,6 +43,8 @@ impl Files {
             paths: paths.to_paths(),
             framing,
             index: LineIndex::default(),
+            #[cfg(feature = "csv")]
+            row_starts: Default::default(),
             versions: Confirmed::default(),
             opened_pipes: Mutex::default(),
         }
@@ -57,33 +61,12 @@ impl Files {
 
     pub(super) fn splits(&self, hint: &SplitHint) -> Result<Vec<Split>, BoxError> {
         let files = list(&self.paths, hint)?;
-        if self.framing == Framing::Lines {
-            return Ok(cut(files, hint, Cuts::Allowed)?);
-        }
-        // Cutting costs a pass over the file, which a lone subtask would gain nothing from.
-        let cuts = if hint.parallelism() > 1 {
-            Cuts::Allowed
-        } else {
-            Cuts::None
+        // A reader of rows may have to look back from a cut, which a lone subtask gains nothing by.
+        let cuts = match self.framing == Framing::Lines || hint.parallelism() > 1 {
+            true => Cuts::Allowed,
+            false => Cuts::None,
         };
-        let mut splits = cut(files, hint, cuts)?;
-        self.align(&mut splits)?;
-        Ok(splits)
-    }
-
-    /// Moves each cut to the start of a row. Whether a line break is quoted shows only from the
-    /// start of the file, so a reader cannot find that out where its span starts.
-    fn align(&self, splits: &mut [Split]) -> Result<(), FileError> {
-        let mut spans = splits.iter_mut().flatten().peekable();
-        while let Some(span) = spans.next() {
-            if let Some((_, next_start @ 1.., _)) = spans.peek_mut() {
-                let mut chunks = self.open(span.clone().into())?;
-                while chunks.next()?.is_some() {}
-                *next_start = chunks.rest().start;
-                span.2 = *next_start;
-            }
-        }
-        Ok(())
+        Ok(cut(files, hint, cuts)?)
     }
 
     /// Reads the spans of `split` one after another, each with a new decoder.
@@ -120,6 +103,13 @@ impl Files {
             {
                 return Err(FileError::new(path, FileErrorKind::Pipe));
             }
+        }
+        #[cfg(feature = "csv")]
+        if let Framing::Rows(dialect) = self.framing
+            && span.start > 0
+            && span.end != WHOLE
+        {
+            span.start = (self.row_starts).after(&span.file, span.start, dialect, &self.index)?;
         }
         Chunks::open(span, self.framing, &self.index)
     }

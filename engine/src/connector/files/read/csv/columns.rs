@@ -38,7 +38,7 @@ impl Columns {
         // The caller counts the chunk's lines from its start again.
         let origin = chunk.origin.clone();
         while let Some(row) = rows.next(&mut fields) {
-            let is_blank = is_blank(&row, options);
+            let is_blank = is_blank(row.text, options);
             if is_blank && options.has_header(&fields) {
                 continue;
             }
@@ -117,9 +117,10 @@ fn owned(text: &str, is_quoted: bool) -> Field<'static> {
 }
 
 /// Whether the row has only delimiters and white space, as a spreadsheet writes an empty one.
-pub(super) fn is_blank(row: &Row<'_>, options: &Options) -> bool {
+#[inline]
+pub(super) fn is_blank(row: &[u8], options: &Options) -> bool {
     let is_filler = |byte: &u8| *byte == options.dialect.delimiter || byte.is_ascii_whitespace();
-    row.text.iter().all(is_filler)
+    row.iter().all(is_filler)
 }
 
 /// What is inside quotes stays as it is.

@@ -4,9 +4,12 @@ use serde::de::DeserializeOwned;
 
 use super::Csv;
 use super::columns::{Columns, is_blank, trim};
-use super::rows::Rows;
+use super::index::Index;
+use super::projection::Projection;
+use super::rows::{Field, Row, Rows};
 use super::table::{Refusal, Table};
-use crate::connector::files::read::chunks::Chunk;
+use crate::connector::files::read::bad_record::BadRecord;
+use crate::connector::files::read::chunks::{Chunk, Origin};
 use crate::connector::files::read::reader::Decode;
 use crate::connector::files::read::splits::{Span, WHOLE};
 use crate::connector::files::{FileError, FileErrorKind};
@@ -15,6 +18,9 @@ use crate::stream::Emitter;
 pub(super) struct CsvDecoder<'s, T, R> {
     source: &'s Csv<T, R>,
     columns: Option<Columns>,
+    index: Index,
+    /// Set by the first good record.
+    projection: Option<Option<Projection>>,
 }
 
 impl<'s, T: DeserializeOwned, R> CsvDecoder<'s, T, R> {
@@ -32,7 +38,12 @@ impl<'s, T: DeserializeOwned, R> CsvDecoder<'s, T, R> {
                 columns = Columns::find::<T>(&chunk, &source.options)?;
             }
         }
-        Ok(CsvDecoder { source, columns })
+        Ok(CsvDecoder {
+            source,
+            columns,
+            index: Index::default(),
+            projection: None,
+        })
     }
 }
 
@@ -45,30 +56,61 @@ impl<T: DeserializeOwned, R> Decode<R> for CsvDecoder<'_, T, R> {
         let Some(columns) = &self.columns else {
             return Ok(());
         };
-        let table = Table { options, columns };
+        let (table, outcome) = (Table { options, columns }, self.source.outcome);
+        let mut emit = |record| {
+            out.emit(outcome(record).map_err(|bad| bad.into_error(origin))?);
+            Ok::<_, FileError>(())
+        };
         let (mut rows, mut fields) = (Rows::new(&chunk.bytes, options.dialect), Vec::new());
-        while let Some(row) = rows.next(&mut fields) {
-            if origin.offset + (row.before.len() as u64) < columns.records_start {
-                continue;
-            }
-            if columns.trims {
-                trim(&mut fields);
-            }
-            let record = match is_blank(&row, options) {
-                true => table.blank_record(&fields).map(Ok),
-                false => Some(table.record(&row, &mut fields)),
-            };
-            let record = match record {
-                None => continue,
-                Some(Ok(record)) => Ok(record),
-                Some(Err(Refusal::Row(fault))) => Err(fault.locate(origin, row.before, row.text)?),
-                Some(Err(Refusal::Header(reason))) => {
-                    let error = FileError::new(&origin.file.path, FileErrorKind::Header(reason));
-                    return Err(error.at(columns.line, None));
+        loop {
+            for row in self.index.rows(rows.valid, rows.at, options.dialect) {
+                rows.at = row.end();
+                if let Some(Some(projection)) = &self.projection
+                    && let Some(record) = projection.read(&row, options, columns)
+                {
+                    emit(Ok(record))?;
+                } else if !row.text().is_empty()
+                    && let Some(record) =
+                        read(&table, &row.split(&mut fields), &mut fields, origin)?
+                {
+                    if record.is_ok() && self.projection.is_none() && !is_blank(row.text(), options)
+                    {
+                        self.projection = Some(Projection::new(options, columns));
+                    }
+                    emit(record)?;
                 }
+            }
+            let Some(row) = rows.next(&mut fields) else {
+                return Ok(());
             };
-            out.emit((self.source.outcome)(record).map_err(|bad| bad.into_error(origin))?);
+            read(&table, &row, &mut fields, origin)?.map_or(Ok(()), &mut emit)?;
         }
-        Ok(())
+    }
+}
+
+/// The record of a row, if it has one.
+fn read<T: DeserializeOwned>(
+    table: &Table<'_>,
+    row: &Row<'_>,
+    fields: &mut [Field<'_>],
+    origin: &Origin<'_>,
+) -> Result<Option<Result<T, BadRecord>>, FileError> {
+    let Table { options, columns } = table;
+    if origin.offset + (row.before.len() as u64) < columns.records_start {
+        return Ok(None);
+    }
+    if columns.trims {
+        trim(fields);
+    }
+    if is_blank(row.text, options) {
+        return Ok(table.blank_record(fields).map(Ok));
+    }
+    match table.record(row, fields) {
+        Ok(record) => Ok(Some(Ok(record))),
+        Err(Refusal::Row(fault)) => Ok(Some(Err(fault.locate(origin, row.before, row.text)?))),
+        Err(Refusal::Header(reason)) => {
+            let error = FileError::new(&origin.file.path, FileErrorKind::Header(reason));
+            Err(error.at(columns.line, None))
+        }
     }
 }

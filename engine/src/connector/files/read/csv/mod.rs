@@ -2,9 +2,12 @@
 
 mod aliases;
 mod columns;
+mod cuts;
 mod decoder;
 mod dialect;
 mod header;
+mod index;
+mod projection;
 mod quotes;
 mod record;
 mod rows;
@@ -13,6 +16,7 @@ mod value;
 
 use serde::de::DeserializeOwned;
 
+pub(super) use self::cuts::RowStarts;
 use self::decoder::CsvDecoder;
 pub(super) use self::dialect::Dialect;
 pub(super) use self::quotes::Quotes;

@@ -7,6 +7,9 @@ use memchr::{memchr_iter, memchr2, memrchr2};
 use super::Dialect;
 use crate::connector::files::read::framing::divide;
 
+/// How much of a buffer's end is searched for a certain row, to pass over all the quotes before it.
+const SHORTCUT_BYTES: usize = 2 << 10;
+
 /// The state of a scan over a growing buffer that starts with a row.
 pub(in crate::connector::files::read) struct Quotes {
     dialect: Dialect,
@@ -46,6 +49,22 @@ impl Quotes {
         bytes: &[u8],
         wanted: usize,
     ) -> Option<usize> {
+        let end = wanted.min(bytes.len());
+        if let Some(near) = end
+            .checked_sub(SHORTCUT_BYTES)
+            .filter(|&near| near > self.scanned)
+            && let Some(line) = second_line(&bytes[near..end]).map(|line| near + line)
+            && let Evidence::RowStart(row) = evidence(&bytes[line..end], self.dialect)
+        {
+            let row = line + row;
+            let rest =
+                (row < wanted).then(|| Quotes::new(self.dialect).scan(&bytes[row..], wanted - row));
+            return Some(row + rest.flatten().unwrap_or(0));
+        }
+        self.scan(bytes, wanted)
+    }
+
+    fn scan(&mut self, bytes: &[u8], wanted: usize) -> Option<usize> {
         // A last `\r` may be half of a line break.
         let limit = bytes.len() - usize::from(bytes.ends_with(b"\r"));
         let mut start = std::mem::replace(&mut self.scanned, limit);
@@ -95,6 +114,45 @@ impl Quotes {
             (self.opened, self.is_padded) = (quote + 1, padding > 0);
         }
     }
+}
+
+/// What some lines show, if it is not known whether the first starts inside quotes.
+pub(super) enum Evidence {
+    /// A row starts at this index either way.
+    RowStart(usize),
+    /// Open quotes would stay open throughout. Otherwise the lines end outside quotes.
+    Neutral,
+    None,
+}
+
+pub(super) fn evidence(lines: &[u8], dialect: Dialect) -> Evidence {
+    let (mut outside, mut inside) = (Quotes::new(dialect), Quotes::new(dialect));
+    inside.is_open = true;
+    let Some(mut ahead) = inside.scan(lines, 1) else {
+        outside.scan(lines, usize::MAX);
+        return match inside.is_open && !outside.is_open {
+            true => Evidence::Neutral,
+            false => Evidence::None,
+        };
+    };
+    // Each reading is at the start of a row. The one behind catches up, until both are at the same.
+    let mut behind = 0;
+    while behind < ahead {
+        match Quotes::new(dialect).scan(&lines[behind..], ahead - behind) {
+            Some(end) if behind + end >= ahead => (behind, ahead) = (ahead, behind + end),
+            _ => return Evidence::None,
+        }
+    }
+    Evidence::RowStart(ahead)
+}
+
+/// The index after the first line break, unless that may be half of one.
+pub(super) fn second_line(bytes: &[u8]) -> Option<usize> {
+    line_end(
+        bytes,
+        0..bytes.len() - usize::from(bytes.ends_with(b"\r")),
+        0,
+    )
 }
 
 fn line_end(bytes: &[u8], range: Range<usize>, wanted: usize) -> Option<usize> {

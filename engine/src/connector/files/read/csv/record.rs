@@ -4,7 +4,7 @@ use serde::de::value::StrDeserializer;
 use serde::de::{DeserializeSeed, Deserializer, Error as _, MapAccess, SeqAccess, Visitor};
 
 use super::rows::Field;
-use super::value::{Misfit, boolean, exact, float, infer};
+use super::value::{Misfit, boolean, double, exact, float, infer};
 
 pub(super) struct Cursor<'r> {
     fields: &'r [Field<'r>],
@@ -101,7 +101,7 @@ impl<'de> Deserializer<'de> for &mut Cursor<'_> {
         deserialize_u64 visit_u64 exact,
         deserialize_u128 visit_u128 exact,
         deserialize_f32 visit_f32 float,
-        deserialize_f64 visit_f64 float,
+        deserialize_f64 visit_f64 double,
     }
 
     fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Misfit> {

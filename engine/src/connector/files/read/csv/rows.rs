@@ -6,6 +6,7 @@ use std::ops::Range;
 use memchr::memchr2;
 
 use super::Dialect;
+use crate::connector::files::read::chunks::valid_start;
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Field<'c> {
@@ -29,21 +30,34 @@ pub(super) struct Row<'c> {
     pub(super) padded_field: Option<usize>,
 }
 
+impl<'c> Row<'c> {
+    /// A row with nothing to report.
+    pub(super) fn new(before: &'c [u8], text: &'c [u8]) -> Self {
+        Row {
+            before,
+            text,
+            invalid_field: None,
+            stray_field: None,
+            open_field: None,
+            padded_field: None,
+        }
+    }
+}
+
 pub(super) struct Rows<'c> {
     bytes: &'c [u8],
     /// The same as text, as far as it is valid, which saves a check for each field.
-    valid: &'c str,
+    pub(super) valid: &'c str,
     dialect: Dialect,
-    at: usize,
+    /// Where the next row is looked for.
+    pub(super) at: usize,
 }
 
 impl<'c> Rows<'c> {
     pub(super) fn new(bytes: &'c [u8], dialect: Dialect) -> Self {
-        let valid =
-            str::from_utf8(bytes).or_else(|error| str::from_utf8(&bytes[..error.valid_up_to()]));
         Rows {
             bytes,
-            valid: valid.unwrap_or_default(),
+            valid: valid_start(bytes),
             dialect,
             at: 0,
         }
@@ -55,14 +69,7 @@ impl<'c> Rows<'c> {
         if start == self.bytes.len() {
             return None;
         }
-        let mut row = Row {
-            before: &self.bytes[..start],
-            text: &[],
-            invalid_field: None,
-            stray_field: None,
-            open_field: None,
-            padded_field: None,
-        };
+        let mut row = Row::new(&self.bytes[..start], &[]);
         fields.clear();
         self.at = start;
         loop {

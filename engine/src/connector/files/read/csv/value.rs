@@ -25,6 +25,7 @@ impl Misfit {
 }
 
 impl de::Error for Misfit {
+    #[cold]
     fn custom<T: Display>(reason: T) -> Self {
         Misfit {
             index: None,
@@ -56,8 +57,39 @@ impl Display for Misfit {
 impl std::error::Error for Misfit {}
 
 /// An integer in decimal, or a `char`.
+#[inline]
 pub(super) fn exact<T: FromStr<Err: Display>>(text: &str) -> Result<T, Misfit> {
     text.parse().map_err(Misfit::custom)
+}
+
+#[inline]
+pub(super) fn double(text: &str) -> Result<f64, Misfit> {
+    short_decimal(text).map_or_else(|| float(text), Ok)
+}
+
+/// Reads a number such as `-12.50` in half the time of `parse`. Up to 15 digits and their power of
+/// ten are exact in an `f64`, so the quotient is rounded just as `parse` rounds.
+#[inline]
+fn short_decimal(text: &str) -> Option<f64> {
+    const POWERS: [f64; 15] = [
+        1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14,
+    ];
+    let (sign, text) = match text.as_bytes() {
+        [b'-', rest @ ..] => (-1.0, rest),
+        text => (1.0, text),
+    };
+    if text.len() > POWERS.len() || !text.last()?.is_ascii_digit() {
+        return None;
+    }
+    let (mut digits, mut decimals) = (0, 0);
+    for (index, byte) in text.iter().enumerate() {
+        match byte {
+            b'0'..=b'9' => digits = 10 * digits + i64::from(byte - b'0'),
+            b'.' if decimals == 0 => decimals = text.len() - 1 - index,
+            _ => return None,
+        }
+    }
+    Some(sign * (digits as f64 / POWERS[decimals]))
 }
 
 pub(super) fn float<T: FromStr + Into<f64> + Copy>(text: &str) -> Result<T, Misfit> {
@@ -80,7 +112,10 @@ pub(super) fn boolean(text: &str) -> Result<bool, Misfit> {
 }
 
 /// For a type that takes any value, and so does not say what it expects.
-pub(super) fn infer<'de, V: Visitor<'de>>(text: &str, visitor: V) -> Result<V::Value, Misfit> {
+pub(super) fn infer<'de, V: Visitor<'de>, E: de::Error>(
+    text: &str,
+    visitor: V,
+) -> Result<V::Value, E> {
     if let Ok(value) = text.parse() {
         visitor.visit_bool(value)
     } else if let Ok(number) = text.parse() {

@@ -1,0 +1,102 @@
+//! Finds the row that follows a cut, without reading the file from its start.
+//!
+//! A line starts either a row, or inside quotes. So the lines before a cut are read in both ways.
+//! Where both end a row, a row ends whatever came before.
+
+use std::collections::{BTreeSet, HashMap};
+use std::path::PathBuf;
+use std::sync::Mutex;
+
+use memchr::memrchr2;
+
+use super::Dialect;
+use super::quotes::{Evidence, evidence, second_line};
+use crate::connector::files::FileError;
+use crate::connector::files::read::MAX_RECORD_BYTES;
+use crate::connector::files::read::chunks::Chunks;
+use crate::connector::files::read::framing::Framing;
+use crate::connector::files::read::input::{FileInput, InputFile};
+use crate::connector::files::read::line_index::LineIndex;
+use crate::connector::files::read::splits::Span;
+use crate::connector::lock;
+
+const FIRST_STEP: u64 = 4 << 10;
+const USUAL_STEP: u64 = 256 << 10;
+
+/// The starts of rows that have been found in each file. No search goes back beyond one.
+#[derive(Debug, Default)]
+pub(in crate::connector::files::read) struct RowStarts(Mutex<HashMap<PathBuf, BTreeSet<u64>>>);
+
+impl RowStarts {
+    /// The start of the first row at or after `cut`, or else the end of the file.
+    pub(in crate::connector::files::read) fn after(
+        &self,
+        file: &InputFile,
+        cut: u64,
+        dialect: Dialect,
+        index: &LineIndex,
+    ) -> Result<u64, FileError> {
+        let pass_rows = |start, end| {
+            let file = file.clone();
+            let mut chunks =
+                Chunks::open(Span { file, start, end }, Framing::Rows(dialect), index)?;
+            while chunks.next()?.is_some() {}
+            Ok::<_, FileError>(chunks.rest().start)
+        };
+        let known = lock(&self.0)
+            .get(&file.path)
+            .and_then(|starts| starts.range(..=cut).next_back().copied());
+        // Opening a file passes its title, where quotes mean nothing.
+        let known = known.map_or_else(|| pass_rows(0, 0), Ok)?;
+        let start = match known < cut {
+            true => pass_rows(row_before(file, known, cut, dialect)?, cut)?,
+            false => known,
+        };
+        let mut files = lock(&self.0);
+        files.entry(file.path.clone()).or_default().insert(start);
+        Ok(start)
+    }
+}
+
+/// The start of a row between `known`, which is one, and `cut`.
+fn row_before(file: &InputFile, known: u64, cut: u64, dialect: Dialect) -> Result<u64, FileError> {
+    let (mut bytes, mut step, mut end) = (Vec::new(), FIRST_STEP, cut);
+    // The start of a line. If one starts a row at `end`, so does this one.
+    let mut candidate = None;
+    while end > known && step <= 4 * MAX_RECORD_BYTES as u64 {
+        let start = end.saturating_sub(step).max(known);
+        bytes.clear();
+        FileInput::open(file, start)?.read(&file.path, end - start, &mut bytes)?;
+        let first = if start == known {
+            Some(0)
+        } else {
+            second_line(&bytes)
+        };
+        let last = candidate.map_or_else(|| last_line(&bytes), |_| Some(bytes.len()));
+        let Some((first, last)) = first.zip(last).filter(|(first, last)| first < last) else {
+            if start == known {
+                break;
+            }
+            step *= 2;
+            continue;
+        };
+        end = start + first as u64;
+        let line = match evidence(&bytes[first..last], dialect) {
+            Evidence::RowStart(index) => return Ok(end + index as u64),
+            Evidence::Neutral => candidate.unwrap_or(start + last as u64),
+            Evidence::None => end,
+        };
+        // Quotes that were open for so long would fail the job.
+        if end == known || line - end > MAX_RECORD_BYTES as u64 {
+            return Ok(line);
+        }
+        (candidate, step) = (Some(line), (2 * step).min(USUAL_STEP));
+    }
+    Ok(known)
+}
+
+fn last_line(bytes: &[u8]) -> Option<usize> {
+    // A last `\r` may be half of a line break.
+    let bytes = bytes.strip_suffix(b"\r").unwrap_or(bytes);
+    Some(memrchr2(b'\n', b'\r', bytes)? + 1)
+}

@@ -1,0 +1,273 @@
+//! Reads a struct from the columns that it names, and never looks at the others.
+//!
+//! This is a shortcut for rows about which nothing is special. [`Table`](super::table::Table) reads
+//! the rest, and alone says what is wrong with a row.
+
+use std::{fmt, slice};
+
+use serde::de::value::StrDeserializer;
+use serde::de::{self, DeserializeOwned, DeserializeSeed, Deserializer};
+use serde::de::{MapAccess, SeqAccess, Visitor};
+use serde::forward_to_deserialize_any;
+
+use super::Options;
+use super::columns::{Columns, is_blank};
+use super::index::PlainRow;
+use super::value::{boolean, double, float, infer};
+use crate::connector::files::read::shape::Shape;
+use crate::connector::files::read::signature::UTF8_MARK;
+
+pub(super) struct Projection {
+    /// The index of each column that the struct names, and that name.
+    wanted: Vec<(usize, &'static str)>,
+    /// Whether there is a column for each field, in their order. Then the names can be left out.
+    is_complete: bool,
+}
+
+impl Projection {
+    /// Call this once a row has been read with all its columns. That shows that the struct accepts
+    /// the header, which it will not see again.
+    pub(super) fn new(options: &Options, columns: &Columns) -> Option<Self> {
+        let (Shape::Struct(fields @ [_, ..]), Some(names)) = (options.shape, &columns.names) else {
+            return None;
+        };
+        let mut wanted = Vec::new();
+        for &field in fields {
+            let named = (0..names.len()).filter(|&index| names[index].text == field);
+            wanted.extend(named.map(|index| (index, field)));
+        }
+        let is_complete = wanted.iter().map(|(_, name)| name).eq(fields);
+        Some(Projection {
+            wanted,
+            is_complete,
+        })
+    }
+
+    #[inline]
+    pub(super) fn read<T: DeserializeOwned>(
+        &self,
+        row: &PlainRow<'_, '_>,
+        options: &Options,
+        columns: &Columns,
+    ) -> Option<T> {
+        let text = row.text();
+        if row.field_count() != columns.first_row.len()
+            || is_blank(text, options)
+            || text.starts_with(UTF8_MARK)
+            || may_repeat_header(row, columns)
+        {
+            return None;
+        }
+        let mut fields = Wanted {
+            row,
+            columns,
+            left: self.wanted.iter(),
+            is_complete: self.is_complete,
+        };
+        T::deserialize(&mut fields).ok()
+    }
+}
+
+#[inline]
+fn may_repeat_header(row: &PlainRow<'_, '_>, columns: &Columns) -> bool {
+    let mut names = columns.first_row.iter().enumerate();
+    names.all(|(index, name)| {
+        let (text, is_quoted) = row.raw_field(index);
+        text == name.text
+            || (columns.trims && text.trim() == name.text)
+            || (is_quoted && row.has_doubled_quotes && row.field(index).text == name.text)
+    })
+}
+
+/// The row needs the full rules. It holds no reason, so that results stay small.
+#[derive(Debug, thiserror::Error)]
+#[error("the row needs a closer look")]
+struct Special;
+
+impl de::Error for Special {
+    fn custom<T: fmt::Display>(_: T) -> Self {
+        Special
+    }
+}
+
+struct Wanted<'r> {
+    row: &'r PlainRow<'r, 'r>,
+    columns: &'r Columns,
+    left: slice::Iter<'r, (usize, &'static str)>,
+    is_complete: bool,
+}
+
+impl<'de> Deserializer<'de> for &mut Wanted<'_> {
+    type Error = Special;
+
+    #[inline]
+    fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Special> {
+        match self.is_complete {
+            true => visitor.visit_seq(self),
+            false => visitor.visit_map(self),
+        }
+    }
+
+    fn deserialize_newtype_struct<V: Visitor<'de>>(
+        self,
+        _: &'static str,
+        visitor: V,
+    ) -> Result<V::Value, Special> {
+        visitor.visit_newtype_struct(self)
+    }
+
+    forward_to_deserialize_any! {
+        bool i8 i16 i32 i64 i128 u8 u16 u32 u64 u128 f32 f64 char str string bytes byte_buf option
+        unit unit_struct seq tuple tuple_struct map struct enum identifier ignored_any
+    }
+}
+
+impl<'de> SeqAccess<'de> for Wanted<'_> {
+    type Error = Special;
+
+    #[inline(always)]
+    fn next_element_seed<S: DeserializeSeed<'de>>(
+        &mut self,
+        seed: S,
+    ) -> Result<Option<S::Value>, Special> {
+        self.next_value_seed(seed).map(Some)
+    }
+}
+
+impl<'de> MapAccess<'de> for Wanted<'_> {
+    type Error = Special;
+
+    #[inline(always)]
+    fn next_key_seed<S: DeserializeSeed<'de>>(
+        &mut self,
+        seed: S,
+    ) -> Result<Option<S::Value>, Special> {
+        let name = self.left.as_slice().first().map(|(_, name)| *name);
+        name.map(|name| seed.deserialize(StrDeserializer::new(name)))
+            .transpose()
+    }
+
+    #[inline(always)]
+    fn next_value_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<S::Value, Special> {
+        let &(index, _) = self.left.next().ok_or(Special)?;
+        let (text, is_quoted) = self.row.raw_field(index);
+        let quotes_mean_text = !self.columns.quotes_freely;
+        let unescaped;
+        let text = match is_quoted {
+            false if self.columns.trims => text.trim(),
+            // What `""` means depends on the whole row, unless the header settles it.
+            true if text.is_empty() && quotes_mean_text => return Err(Special),
+            true if self.row.has_doubled_quotes => {
+                unescaped = self.row.field(index).text;
+                &unescaped
+            }
+            _ => text,
+        };
+        seed.deserialize(Value {
+            text,
+            is_quoted,
+            quotes_mean_text,
+        })
+    }
+}
+
+/// One field, read as [`Cursor`](super::record::Cursor) reads it.
+struct Value<'r> {
+    text: &'r str,
+    is_quoted: bool,
+    quotes_mean_text: bool,
+}
+
+macro_rules! read {
+    ($($($method:ident)* => |$text:pat_param| $visit:ident($($value:expr)?),)*) => {$(
+        read!(@each [$($method)*] |$text| $visit ($($value)?));
+    )*};
+    (@each [$($method:ident)*] |$text:pat_param| $visit:ident $value:tt) => {$(
+        #[inline(always)]
+        fn $method<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Special> {
+            let $text = self.text;
+            visitor.$visit $value
+        }
+    )*};
+}
+
+macro_rules! refuse {
+    ($($method:ident($($argument:ty),*))*) => {$(
+        fn $method<V: Visitor<'de>>(self, $(_: $argument,)* _: V) -> Result<V::Value, Special> {
+            Err(Special)
+        }
+    )*};
+}
+
+#[inline(always)]
+fn parse<T: std::str::FromStr>(text: &str) -> Result<T, Special> {
+    text.parse().map_err(|_| Special)
+}
+
+impl<'de> Deserializer<'de> for Value<'_> {
+    type Error = Special;
+
+    read! {
+        deserialize_bool => |text| visit_bool(boolean(text).map_err(|_| Special)?),
+        deserialize_i8 => |text| visit_i8(parse(text)?),
+        deserialize_i16 => |text| visit_i16(parse(text)?),
+        deserialize_i32 => |text| visit_i32(parse(text)?),
+        deserialize_i64 => |text| visit_i64(parse(text)?),
+        deserialize_i128 => |text| visit_i128(parse(text)?),
+        deserialize_u8 => |text| visit_u8(parse(text)?),
+        deserialize_u16 => |text| visit_u16(parse(text)?),
+        deserialize_u32 => |text| visit_u32(parse(text)?),
+        deserialize_u64 => |text| visit_u64(parse(text)?),
+        deserialize_u128 => |text| visit_u128(parse(text)?),
+        deserialize_f32 => |text| visit_f32(float(text).map_err(|_| Special)?),
+        deserialize_f64 => |text| visit_f64(double(text).map_err(|_| Special)?),
+        deserialize_char => |text| visit_char(parse(text)?),
+        deserialize_str deserialize_string deserialize_identifier => |text| visit_str(text),
+        deserialize_bytes deserialize_byte_buf => |text| visit_bytes(text.as_bytes()),
+        deserialize_unit deserialize_ignored_any => |_| visit_unit(),
+    }
+
+    fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Special> {
+        match self.text {
+            text if self.quotes_mean_text && self.is_quoted => visitor.visit_str(text),
+            "" if self.quotes_mean_text => visitor.visit_unit(),
+            text => infer(text, visitor),
+        }
+    }
+
+    #[inline(always)]
+    fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Special> {
+        match self.text {
+            "" => visitor.visit_none(),
+            _ => visitor.visit_some(self),
+        }
+    }
+
+    #[inline(always)]
+    fn deserialize_newtype_struct<V: Visitor<'de>>(
+        self,
+        _: &str,
+        visitor: V,
+    ) -> Result<V::Value, Special> {
+        visitor.visit_newtype_struct(self)
+    }
+
+    fn deserialize_enum<V: Visitor<'de>>(
+        self,
+        _: &str,
+        _: &'static [&'static str],
+        visitor: V,
+    ) -> Result<V::Value, Special> {
+        visitor.visit_enum(StrDeserializer::new(self.text))
+    }
+
+    // These may take further columns.
+    refuse! {
+        deserialize_unit_struct(&str)
+        deserialize_seq()
+        deserialize_tuple(usize)
+        deserialize_tuple_struct(&str, usize)
+        deserialize_map()
+        deserialize_struct(&str, &'static [&'static str])
+    }
+}
