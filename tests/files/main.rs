@@ -19,3 +19,4 @@ mod round_trip;
 mod sinks;
 mod streaming;
 mod support;
+mod watermarks;

@@ -154,4 +154,10 @@ where
         let unread = spans.filter(|span| span.start < span.end);
         unread.map(|span| span.clone().into()).collect()
     }
+
+    fn name(&self) -> Option<String> {
+        let current = self.current.as_ref().map(|(chunks, _)| chunks.rest());
+        let span = current.or(self.waiting.front())?;
+        Some(format!("`{}`", span.file.path.display()))
+    }
 }

@@ -86,6 +86,10 @@ pub(super) fn cut(
             let file = file.clone();
             Span { file, start, end }.into()
         };
+        // The times of two files may overlap, and a split has one watermark.
+        if hint.has_watermarks() {
+            builder.end_split();
+        }
         builder.filled += OPENING_BYTES;
         // Files such as those in `/proc` have text, but claim a length of zero.
         if length == 0 || access != Access::Seek {
@@ -138,15 +142,19 @@ impl SplitBuilder {
         self.current.push(span);
         self.filled += bytes;
         if self.filled >= self.split_bytes {
-            self.splits.push(std::mem::take(&mut self.current));
-            self.filled = 0;
+            self.end_split();
         }
     }
 
-    fn finish(mut self) -> Vec<Split> {
+    fn end_split(&mut self) {
         if !self.current.is_empty() {
-            self.splits.push(self.current);
+            self.splits.push(std::mem::take(&mut self.current));
         }
+        self.filled = 0;
+    }
+
+    fn finish(mut self) -> Vec<Split> {
+        self.end_split();
         self.splits
     }
 }

@@ -132,6 +132,10 @@ impl SplitReader<Tail> for TailReader<'_> {
     fn position(&self) -> Position {
         self.position
     }
+
+    fn name(&self) -> Option<String> {
+        Some(format!("`{}`", self.path.display()))
+    }
 }
 
 impl TailReader<'_> {
