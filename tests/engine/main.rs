@@ -13,3 +13,4 @@ mod routing;
 #[cfg(target_os = "linux")]
 mod spill_files;
 mod support;
+mod take;

@@ -17,6 +17,8 @@ mod paths;
 mod pipes;
 mod round_trip;
 mod sinks;
+#[cfg(unix)]
+mod standard_streams;
 mod streaming;
 mod support;
 mod watermarks;

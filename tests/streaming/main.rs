@@ -14,3 +14,4 @@ mod savepoint;
 mod slow_consumers;
 mod state;
 mod support;
+mod take;

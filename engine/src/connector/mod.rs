@@ -4,6 +4,7 @@
 pub(crate) mod channel;
 pub(crate) mod files;
 pub(crate) mod iterator;
+pub(crate) mod stdout;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 

@@ -260,4 +260,8 @@ impl Gate for BlockingGate {
     fn is_caught_up(&self) -> bool {
         self.gate.producers.is_empty()
     }
+
+    fn close(&mut self) {
+        (self.cursor, self.gate.producers.start) = (None, self.gate.producers.end);
+    }
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 use std::task::Wake;
 
-use super::{Batch, Buffer, ChannelWatermark, Mailbox};
+use super::{Batch, Buffer, ChannelWatermark, Demand, Mailbox};
 use crate::base::Stop;
 use crate::memory::{Blob, Environment, Reservation, SpillFile};
 
@@ -33,12 +33,17 @@ pub(crate) trait Gate: Send {
 
     /// Whether the edge can carry a barrier: no stored records wait to be read before it.
     fn is_caught_up(&self) -> bool;
+
+    /// Drops what is left of the edge, and all that is yet to come.
+    fn close(&mut self);
 }
 
 /// Reads one queue of the subtask's mailbox.
 pub(crate) struct PipelinedGate {
     mailbox: Arc<Mailbox>,
     queue: usize,
+    /// Until the gate is closed, if the producers are in this process.
+    demand: Option<Arc<Demand>>,
     is_unread: bool,
     backlog: VecDeque<SetAside>,
     /// The last watermark of each producer that was set aside. They follow the backlog.
@@ -55,10 +60,11 @@ enum SetAside {
 }
 
 impl PipelinedGate {
-    pub(crate) fn new(mailbox: Arc<Mailbox>, queue: usize) -> Self {
+    pub(crate) fn new(mailbox: Arc<Mailbox>, queue: usize, demand: Option<Arc<Demand>>) -> Self {
         PipelinedGate {
             mailbox,
             queue,
+            demand: demand.inspect(|demand| demand.add_consumer()),
             is_unread: true,
             backlog: VecDeque::new(),
             watermarks: BTreeMap::new(),
@@ -96,6 +102,15 @@ impl Gate for PipelinedGate {
 
     fn is_caught_up(&self) -> bool {
         !self.is_unread && self.backlog.is_empty()
+    }
+
+    fn close(&mut self) {
+        self.is_unread = false;
+        self.backlog.clear();
+        self.mailbox.close(self.queue);
+        if let Some(demand) = self.demand.take() {
+            demand.remove_consumer();
+        }
     }
 }
 

@@ -5,7 +5,7 @@
 
 use std::collections::VecDeque;
 use std::sync::atomic::AtomicUsize;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::Ordering::{AcqRel, Relaxed};
 use std::sync::{Arc, PoisonError};
 use std::task::Wake;
 use std::time::Duration;
@@ -13,7 +13,7 @@ use std::time::Duration;
 // The tests put a model checker's locks here.
 use super::sync::{Condvar, Mutex, MutexGuard};
 use super::{Buffer, Element, Received};
-use crate::base::{Barrier, Cancellation, Stop};
+use crate::base::{Barrier, Cancellation, Mode, Stop};
 
 /// Keeps tiny batches from piling up without bound.
 const MIN_BATCH_COST: usize = 256;
@@ -33,6 +33,8 @@ pub(crate) struct Mailbox {
     /// What each end of an edge of this subtask may buffer.
     pub(crate) queue_bytes: usize,
     queue_records: AtomicUsize,
+    /// How many of the subtask's outgoing edges have a consumer.
+    outputs: AtomicUsize,
     pub(crate) cancellation: Arc<Cancellation>,
 }
 
@@ -47,6 +49,7 @@ struct State {
     passed: u64,
     aborted: u64,
     is_notified: bool,
+    is_unneeded: bool,
     /// A batch has been received since the last wait.
     has_received: bool,
     consumer: Consumer,
@@ -70,6 +73,8 @@ struct Queue {
     open_channels: usize,
     waiting_producers: usize,
     spares: Vec<Buffer>,
+    /// It drops what is sent. Barriers and ends still count.
+    is_closed: bool,
 }
 
 type Locked<'m> = MutexGuard<'m, State>;
@@ -94,6 +99,7 @@ impl Mailbox {
             }),
             queue_bytes,
             queue_records: usize::MAX.into(),
+            outputs: 0.into(),
             cancellation: Arc::default(),
         })
     }
@@ -158,6 +164,9 @@ impl Mailbox {
             state.queues[index].waiting_producers -= 1;
         }
         let queue = &mut state.queues[index];
+        if queue.is_closed {
+            return Ok(None);
+        }
         let (records, bytes) = element.size();
         queue.bytes += bytes.max(MIN_BATCH_COST);
         queue.records += records;
@@ -309,6 +318,51 @@ impl Mailbox {
             (state, _) = woken.unwrap_or_else(PoisonError::into_inner);
         }
         (state.is_notified, state.consumer) = (false, Consumer::Running);
+    }
+}
+
+/// Ending before the input does.
+impl Mailbox {
+    /// Empties a queue for good.
+    pub(super) fn close(&self, index: usize) {
+        let mut state = self.lock();
+        let queue = &mut state.queues[index];
+        (queue.is_closed, queue.bytes, queue.records) = (true, 0, 0);
+        // A record's `Drop` is user code, which must not run under the lock.
+        let _dropped = std::mem::take(&mut queue.elements);
+        self.has_room[index].notify_all();
+        drop(state);
+    }
+
+    /// Lets producers send barriers to a subtask that has ended and closed its queues.
+    pub(crate) fn pass_all_barriers(&self) {
+        self.pass(&mut self.lock(), u64::MAX);
+    }
+
+    pub(crate) fn add_output(&self) {
+        self.outputs.fetch_add(1, AcqRel);
+    }
+
+    pub(super) fn remove_output(&self, mode: Mode) {
+        if self.outputs.fetch_sub(1, AcqRel) == 1 {
+            self.set_unneeded(mode);
+        }
+    }
+
+    /// Tells the subtask that nothing reads its output any more. Cancelling stops it within a poll,
+    /// but leaves no state that a snapshot could take.
+    pub(crate) fn set_unneeded(&self, mode: Mode) {
+        self.lock().is_unneeded = true;
+        if mode.takes_snapshots {
+            self.notify_consumer(self.lock());
+        } else {
+            (0..self.has_room.len()).for_each(|queue| self.close(queue));
+            self.cancel();
+        }
+    }
+
+    pub(crate) fn is_unneeded(&self) -> bool {
+        self.lock().is_unneeded
     }
 }
 

@@ -22,6 +22,16 @@ impl Lent<Lines> {
     }
 }
 
+impl Lent<Stdin> {
+    /// Makes [`read_stdin`] replace bytes that are not UTF-8 with `�`, where it would fail.
+    pub fn lossy(self) -> Self {
+        self.map_source(|mut stdin| {
+            stdin.decoder.is_lossy = true;
+            stdin
+        })
+    }
+}
+
 impl Lent<Tail, Unbounded> {
     /// Makes [`tail_lines`] replace bytes that are not UTF-8 with `�`, where it would fail.
     pub fn lossy(self) -> Self {

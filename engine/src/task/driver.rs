@@ -70,11 +70,24 @@ struct Driver<'t> {
 
 impl Driver<'_> {
     fn run(mut self, output: &mut TaskOutput) -> Result<(), Stop> {
+        let outcome = catch_panic(|| self.process());
+        // Without snapshots, a subtask that is not needed is stopped by cancelling it.
+        if self.task.env.mode.takes_snapshots || !self.task.mailbox.is_unneeded() {
+            outcome?;
+        }
+        self.finish(output)
+    }
+
+    /// Returns when the body is done, or nothing reads its output.
+    fn process(&mut self) -> Result<(), Stop> {
         loop {
             self.task.env.cancellation.check()?;
+            if self.task.env.mode.takes_snapshots && self.task.mailbox.is_unneeded() {
+                return self.flush(Flush::Barrier);
+            }
             let Polled { progress, deferral } = self.body.poll()?;
             if progress == Progress::Done {
-                return self.finish(output);
+                return Ok(());
             }
             if deferral == Deferral::Stalled {
                 self.set_unread_inputs_aside()?;
@@ -196,6 +209,10 @@ impl Driver<'_> {
     }
 
     fn finish(mut self, output: &mut TaskOutput) -> Result<(), Stop> {
+        for (_, gate) in &self.task.gates {
+            gate.borrow_mut().close();
+        }
+        self.task.mailbox.pass_all_barriers();
         if self.task.env.mode.advances_time {
             self.flush(Flush::Timer)?;
         }

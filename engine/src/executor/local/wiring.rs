@@ -14,8 +14,8 @@ use jobgraph_runtime::plan::{
 use super::cores;
 use crate::base::{Barrier, Block, Stop, Subtask};
 use crate::exchange::{
-    BlockingGate, BlockingResult, BlockingWriter, ConsumerGroup, Gate, Mailbox, PipelinedGate,
-    PipelinedWriter, ResultWriter,
+    BlockingGate, BlockingResult, BlockingWriter, ConsumerGroup, Demand, Gate, Mailbox,
+    PipelinedGate, PipelinedWriter, ResultWriter,
 };
 use crate::job::{CheckedJob, JobHandle, Message};
 use crate::memory::{Environment, Memory};
@@ -65,6 +65,8 @@ pub(super) struct Wiring<'n> {
     mailboxes: HashMap<ExecutionVertexId, Arc<Mailbox>>,
     /// By edge and first consumer.
     groups: HashMap<(JobEdgeId, u32), Arc<ConsumerGroup>>,
+    /// By edge and first producer.
+    demands: HashMap<(JobEdgeId, u32), Arc<Demand>>,
 }
 
 impl<'n> Wiring<'n> {
@@ -90,6 +92,7 @@ impl<'n> Wiring<'n> {
             plan,
             mailboxes: region.subtasks().map(mailbox).collect(),
             groups: HashMap::new(),
+            demands: HashMap::new(),
         }
     }
 
@@ -105,6 +108,7 @@ impl<'n> Wiring<'n> {
         let (name, waker) = (subtask.vertex().name(), mailbox.clone().into());
         let gate = |gate: InputGate| (gate.edge, RefCell::new(self.gate(gate, &mailbox)));
         let gates = subtask.input_gates().map(gate).collect();
+        subtask.output_gates().for_each(|_| mailbox.add_output());
         let writer = |gate: OutputGate| (gate.edge, RefCell::new(self.writer(gate)));
         Task {
             writers: subtask.output_gates().map(writer).collect(),
@@ -118,12 +122,23 @@ impl<'n> Wiring<'n> {
         }
     }
 
-    fn gate(&self, gate: InputGate, mailbox: &Arc<Mailbox>) -> Box<dyn Gate> {
+    fn gate(&mut self, gate: InputGate, mailbox: &Arc<Mailbox>) -> Box<dyn Gate> {
         let mailbox = mailbox.clone();
         match self.network.results.get(&gate.edge) {
             Some(result) => Box::new(BlockingGate::new(result.clone(), gate, mailbox.into())),
-            None => Box::new(PipelinedGate::new(mailbox, self.queue_of(gate.edge))),
+            None => {
+                let (queue, demand) = (self.queue_of(gate.edge), self.demand(gate));
+                Box::new(PipelinedGate::new(mailbox, queue, Some(demand)))
+            }
         }
+    }
+
+    fn demand(&mut self, gate: InputGate) -> Arc<Demand> {
+        let source = self.plan.job_graph().edge(gate.edge).source().id();
+        let mailbox = |index| self.mailboxes[&ExecutionVertexId::new(source, index)].clone();
+        let demand = self.demands.entry((gate.edge, gate.producers.start));
+        let new = || Demand::new(gate.producers.map(mailbox).collect(), self.network.job.mode);
+        demand.or_insert_with(new).clone()
     }
 
     fn writer(&mut self, gate: OutputGate) -> Box<dyn ResultWriter> {

@@ -225,7 +225,8 @@ impl Worker<'_> {
         let splits = sources.map(|all| splits_of(all, index, parallelism));
         let restored = snapshot.map(|own| restored_in_place(own, index, parallelism));
         let gates = self.vertex.inputs().enumerate().map(|(queue, edge)| {
-            let gate: Box<dyn Gate> = Box::new(PipelinedGate::new(self.mailbox.clone(), queue));
+            let gate: Box<dyn Gate> =
+                Box::new(PipelinedGate::new(self.mailbox.clone(), queue, None));
             (edge.id(), RefCell::new(gate))
         });
         let writers = (self.writers()).map(|(edge, writer)| (edge, RefCell::new(writer)));

@@ -73,6 +73,18 @@ pub trait SinkWriter<T> {
     /// Takes one record.
     fn write(&mut self, record: T) -> Result<(), BoxError>;
 
+    /// Passes on buffered records, for a sink whose output shows before its commit. Called when records
+    /// have waited for the job's flush interval.
+    fn flush(&mut self) -> Result<(), BoxError> {
+        Ok(())
+    }
+
+    /// Whether the output wants no more records. The subtask then ends as if its input had, though a
+    /// few more may come. Asked after each write and each flush.
+    fn is_closed(&self) -> bool {
+        false
+    }
+
     /// Hands over all that was written since the last call, made durable. Called at each checkpoint
     /// and when the input ends.
     fn prepare(&mut self) -> Result<Option<Self::Pending>, BoxError>;

@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 use std::path::Path;
 
 use super::{Begin, Commit, Ending, Sink, SinkWriter};
-use crate::base::{Block, BlockWriter, Meter, Record, Stop};
+use crate::base::{Block, BlockWriter, Record, Stop};
 use crate::state::{Snapshot, StateKind};
 use crate::stream::{Chain, Description, Destination, Fused, OpenDestination, Stream};
 use crate::task::Task;
@@ -86,7 +86,7 @@ impl<T, S: Sink<T>> Destination<T> for TwoPhase<S, T> {
         let writer = self.0.open(&task.subtask).map_err(Stop::user)?;
         Ok(OpenTwoPhase {
             sink: &self.0,
-            meter: &task.env.meter,
+            task,
             writer,
         })
     }
@@ -98,8 +98,20 @@ impl<T, S: Sink<T>> Destination<T> for TwoPhase<S, T> {
 
 struct OpenTwoPhase<'t, S, W> {
     sink: &'t S,
-    meter: &'t Meter,
+    task: &'t Task,
     writer: W,
+}
+
+impl<S, W> OpenTwoPhase<'_, S, W> {
+    #[inline]
+    fn end_if_closed<T>(&self)
+    where
+        W: SinkWriter<T>,
+    {
+        if self.writer.is_closed() {
+            self.task.mailbox.set_unneeded(self.task.env.mode);
+        }
+    }
 }
 
 impl<T, S: Sink<T>, W: SinkWriter<T, Pending = S::Pending>> OpenDestination<T>
@@ -107,8 +119,16 @@ impl<T, S: Sink<T>, W: SinkWriter<T, Pending = S::Pending>> OpenDestination<T>
 {
     #[inline]
     fn write(&mut self, record: T) -> Result<(), Stop> {
-        self.meter.count_out(1, 0);
-        self.writer.write(record).map_err(Stop::user)
+        self.task.env.meter.count_out(1, 0);
+        self.writer.write(record).map_err(Stop::user)?;
+        self.end_if_closed();
+        Ok(())
+    }
+
+    fn flush(&mut self, _: bool) -> Result<(), Stop> {
+        self.writer.flush().map_err(Stop::user)?;
+        self.end_if_closed();
+        Ok(())
     }
 
     fn prepare(&mut self, snapshot: &mut Snapshot) -> Result<(), Stop> {

@@ -30,6 +30,7 @@ mod shape;
 mod signature;
 mod splits;
 mod stamp;
+mod stdin;
 mod tail;
 mod version;
 
@@ -41,6 +42,7 @@ pub use csv::{Csv, read_csv};
 pub use json::{JsonLines, read_json_lines};
 pub use lines::{Lines, read_lines};
 pub use paths::Paths;
+pub use stdin::{Stdin, read_stdin};
 pub use tail::{Tail, tail_lines};
 
 /// The longest line or CSV row.
