@@ -36,6 +36,10 @@ pub use jobgraph_runtime::{graph, plan, scheduler};
 #[doc(inline)]
 pub use jobgraph_flink as flink;
 
+#[cfg(feature = "parquet")]
+#[doc(inline)]
+pub use jobgraph_parquet as parquet;
+
 pub use jobgraph_grammar::{ParseError, parse};
 
 /// The language as text: files, diagnostics as data, overrides, and a printer.

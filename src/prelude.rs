@@ -2,6 +2,9 @@
 
 #[doc(no_inline)]
 pub use crate::checkpoint::Checkpoints;
+#[cfg(feature = "parquet")]
+#[doc(no_inline)]
+pub use crate::parquet::{ParquetSink, WriteParquet, read_parquet};
 #[cfg(feature = "csv")]
 #[doc(no_inline)]
 pub use crate::source::read_csv;

@@ -42,6 +42,19 @@ impl Lent<Tail, Unbounded> {
     }
 }
 
+#[cfg(feature = "formats")]
+impl<F: InputFormat> Stream<Reading<FileSource<F>>> {
+    /// Makes a [`FileSource`], such as `read_parquet`, emit an `Err` for a record that does not fit,
+    /// where it would fail; see [`BadRecord`].
+    #[allow(
+        clippy::type_complexity,
+        reason = "an alias would hide the records' type"
+    )]
+    pub fn keep_bad_records(self) -> Stream<Reading<FileSource<F, Result<F::Item, BadRecord>>>> {
+        self.with_source(FileSource::keep_bad_records)
+    }
+}
+
 #[cfg(feature = "json")]
 impl<T> Stream<Reading<JsonLines<T>>> {
     /// Makes [`read_json_lines`] emit an `Err` for a line that does not fit, where it would fail;

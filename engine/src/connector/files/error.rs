@@ -5,6 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use super::read::MAX_RECORD_BYTES;
+use crate::base::BoxError;
 
 /// Why a file could not be read or written, and where in it.
 ///
@@ -19,10 +20,11 @@ use super::read::MAX_RECORD_BYTES;
 /// assert_eq!(error.to_string(), "`missing/*.log`: no file found");
 /// ```
 #[derive(thiserror::Error)]
-#[error("{}{kind}{advice}", Location(path, *line, *column))]
+#[error("{}{kind}{advice}", Location(path, line.map(|line| (*unit, line)), *column))]
 pub struct FileError {
     path: PathBuf,
     line: Option<u64>,
+    unit: Unit,
     column: Option<u64>,
     kind: FileErrorKind,
     /// Empty, or what follows the message, with its separator.
@@ -53,7 +55,7 @@ pub enum FileErrorKind {
     #[error("this is a gzip file; {0}")]
     #[non_exhaustive]
     Compressed(&'static str),
-    /// The file is an archive, compressed other than by gzip, or in a binary format.
+    /// The file is an archive, compressed other than its name says, or in a binary format.
     #[error("this is {0}; unpack or convert it to text, plain or gzip")]
     #[non_exhaustive]
     NotText(&'static str),
@@ -67,8 +69,8 @@ pub enum FileErrorKind {
     #[error("{0}")]
     #[non_exhaustive]
     Header(String),
-    /// A row of CSV or a line of JSON does not fit the record's type.
-    #[cfg(any(feature = "csv", feature = "json"))]
+    /// A row of CSV or Parquet, or a line of JSON, does not fit the record's type.
+    #[cfg(feature = "formats")]
     #[error("{}", .0.fault())]
     Record(Box<super::BadRecord>),
     /// The file no longer holds what was listed or read before.
@@ -116,6 +118,18 @@ pub enum FileErrorKind {
          before changing to another"
     )]
     LeftBehind,
+    /// A batch job would replace a folder that holds this file or folder, which is none of its parts.
+    #[error(
+        "the job would replace this folder, but `{}` in it is no part of a batch job; \
+         remove it, or write to another folder",
+        .0.display()
+    )]
+    #[non_exhaustive]
+    OtherFiles(PathBuf),
+    /// A file that is not text, such as Parquet, is damaged or does not fit the record's type.
+    #[error("{0}")]
+    #[non_exhaustive]
+    Format(BoxError),
 }
 
 impl FileError {
@@ -123,6 +137,7 @@ impl FileError {
         FileError {
             path: path.to_owned(),
             line: None,
+            unit: Unit::Line,
             column: None,
             kind,
             advice: Box::default(),
@@ -153,12 +168,19 @@ impl FileError {
         }
     }
 
+    /// Says that the file has no lines, so that its place is a row.
+    #[cfg(feature = "formats")]
+    pub(super) fn in_rows(self) -> Self {
+        let unit = Unit::Row;
+        FileError { unit, ..self }
+    }
+
     /// The file, folder or pattern. Empty if no path was given.
     pub fn path(&self) -> &Path {
         &self.path
     }
 
-    /// The line, from 1. In a compressed file, the line of its text.
+    /// The line, from 1. In a compressed file, the line of its text. In Parquet, the row.
     pub fn line(&self) -> Option<u64> {
         self.line
     }
@@ -180,10 +202,18 @@ impl fmt::Debug for FileError {
     }
 }
 
+/// What the places in a file count.
+#[derive(Clone, Copy)]
+pub(super) enum Unit {
+    Line,
+    #[cfg(feature = "formats")]
+    Row,
+}
+
 /// The start of a message: a path, and perhaps a line and a column.
 pub(super) struct Location<'p>(
     pub(super) &'p Path,
-    pub(super) Option<u64>,
+    pub(super) Option<(Unit, u64)>,
     pub(super) Option<u64>,
 );
 
@@ -194,8 +224,11 @@ impl fmt::Display for Location<'_> {
             return formatter.write_str("no path was given: ");
         }
         write!(formatter, "`{}`", path.display())?;
-        if let Some(line) = line {
-            write!(formatter, ", line {line}")?;
+        match line {
+            Some((Unit::Line, line)) => write!(formatter, ", line {line}")?,
+            #[cfg(feature = "formats")]
+            Some((Unit::Row, row)) => write!(formatter, ", row {row}")?,
+            None => {}
         }
         if let Some(column) = column {
             write!(formatter, ", column {column}")?;

@@ -1,7 +1,7 @@
 //! Sources and sinks of files. The `source` and `sink` modules export them.
 
+mod compression;
 mod error;
-mod gzip;
 #[cfg(feature = "csv")]
 mod quoting;
 mod read;
@@ -11,7 +11,7 @@ use std::path::Path;
 
 pub use error::{FileError, FileErrorKind};
 pub use read::*;
-pub use write::FileSink;
+pub use write::{Encoder, FileSink, FolderSink, Join, OutputFormat};
 
 /// Whether the path names something that the process has open. That may look like a file, but it
 /// cannot be replaced, and on some systems all who open it share one offset.

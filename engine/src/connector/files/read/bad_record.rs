@@ -5,11 +5,12 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
+#[cfg(any(feature = "csv", feature = "json"))]
 use super::chunks::Origin;
-use crate::connector::files::error::Location;
+use crate::connector::files::error::{Location, Unit};
 use crate::connector::files::{FileError, FileErrorKind};
 
-/// A row of CSV or a line of JSON that does not fit the record's type.
+/// A row of CSV or Parquet, or a line of JSON, that does not fit the record's type.
 ///
 /// It is a record itself, so a job can route it aside and write it anywhere.
 ///
@@ -48,7 +49,7 @@ impl BadRecord {
         self.path.as_ref()
     }
 
-    /// The line that the record starts on, from 1.
+    /// The line that the record starts on, from 1. In Parquet, its row.
     pub fn line(&self) -> u64 {
         self.line
     }
@@ -68,7 +69,8 @@ impl BadRecord {
         &self.reason
     }
 
-    /// The record as it stands in the file, with `�` for bytes that are not UTF-8.
+    /// The record as it stands in the file, with `�` for bytes that are not UTF-8. In Parquet, the
+    /// columns that were read.
     pub fn text(&self) -> &str {
         &self.text
     }
@@ -81,15 +83,15 @@ impl BadRecord {
         }
     }
 
-    pub(super) fn into_error(self, origin: &Origin<'_>) -> FileError {
+    pub(super) fn into_error(self, path: &Path) -> FileError {
         let (line, column) = (self.line, self.column);
-        FileError::new(&origin.file.path, FileErrorKind::Record(Box::new(self))).at(line, column)
+        FileError::new(path, FileErrorKind::Record(Box::new(self))).at(line, column)
     }
 }
 
 impl fmt::Display for BadRecord {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let place = Location(self.path(), Some(self.line), self.column);
+        let place = Location(self.path(), Some((Unit::Line, self.line)), self.column);
         write!(formatter, "{place}{}", self.fault())
     }
 }
@@ -108,21 +110,27 @@ pub(super) struct Fault {
 
 impl Fault {
     /// `before` is the chunk up to the record's `text`.
+    #[cfg(any(feature = "csv", feature = "json"))]
     pub(super) fn locate(
         self,
         origin: &Origin<'_>,
         before: &[u8],
         text: &[u8],
     ) -> Result<BadRecord, FileError> {
-        Ok(BadRecord {
-            path: origin.file.path.display().to_string(),
-            line: origin.line_after(before)?,
+        let text = String::from_utf8_lossy(text).into_owned();
+        Ok(self.at(&origin.file.path, origin.line_after(before)?, text))
+    }
+
+    pub(super) fn at(self, path: &Path, line: u64, text: String) -> BadRecord {
+        BadRecord {
+            path: path.display().to_string(),
+            line,
             column: self.column,
             field: self.field,
             // A type's own message may quote a value of any length.
             reason: shorten(&self.reason, 600),
-            text: String::from_utf8_lossy(text).into_owned(),
-        })
+            text,
+        }
     }
 }
 

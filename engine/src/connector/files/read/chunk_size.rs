@@ -24,6 +24,12 @@ impl ChunkSize {
         }
     }
 
+    /// The same for a format that counts records.
+    #[cfg(feature = "formats")]
+    pub(super) fn records(&self) -> u64 {
+        self.0 as u64 / 16
+    }
+
     /// Processes a chunk, and sizes the next by how long that takes.
     pub(super) fn time<T>(&mut self, process: impl FnOnce() -> T) -> T {
         let (start, outcome) = (Instant::now(), process());

@@ -1,13 +1,14 @@
 //! Opens a file as bytes of text: plain, compressed, or a pipe.
 
 use std::fs::{File, Metadata};
-use std::io::{Cursor, Read, Seek, SeekFrom};
+use std::io::{BufReader, Cursor, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::signature::{HEAD_BYTES, text_start};
+use super::signature::{HEAD_BYTES, check_compressed, text_start};
 use super::version::{OpenVersion, Version};
-use crate::connector::files::{FileError, gzip, is_descriptor};
+use crate::connector::files::compression::Compression;
+use crate::connector::files::{FileError, FileErrorKind, is_descriptor};
 
 /// A file to read.
 #[derive(Clone, Debug)]
@@ -32,7 +33,7 @@ impl Access {
     pub(super) fn of(path: &Path, metadata: &Metadata) -> Self {
         if is_descriptor(path) || !metadata.is_file() {
             Access::Pipe
-        } else if gzip::is_named(path) {
+        } else if Compression::of(path).is_some() {
             Access::Rewind
         } else {
             Access::Seek
@@ -66,8 +67,8 @@ impl FileInput {
             length => length.unwrap_or(u64::MAX),
         };
         let mut bytes: Box<dyn Read> = Box::new(handle.clone().take(length));
-        if gzip::is_named(path) {
-            bytes = decompress(path, bytes)?;
+        if let Some(compression) = Compression::of(path) {
+            bytes = decompress(path, compression, bytes)?;
         }
         // Every split looks at the start, so that whichever fails first names the true cause.
         let mut head = read_head(path, &mut bytes)?;
@@ -113,17 +114,25 @@ fn read_head(path: &Path, bytes: &mut impl Read) -> Result<Cursor<Vec<u8>>, File
     Ok(Cursor::new(head))
 }
 
-#[cfg(feature = "gzip")]
-fn decompress(path: &Path, mut bytes: Box<dyn Read>) -> Result<Box<dyn Read>, FileError> {
+fn decompress(
+    path: &Path,
+    compression: Compression,
+    mut bytes: Box<dyn Read>,
+) -> Result<Box<dyn Read>, FileError> {
     let head = read_head(path, &mut bytes)?;
-    if !head.get_ref().starts_with(b"\x1F\x8B") {
-        super::signature::refuse_other_formats(path, head.get_ref())?;
+    check_compressed(path, compression, head.get_ref())?;
+    match (
+        compression,
+        BufReader::with_capacity(32 << 10, head.chain(bytes)),
+    ) {
+        #[cfg(feature = "gzip")]
+        (Compression::Gzip, bytes) => Ok(Box::new(super::members::Members::new(bytes))),
+        #[cfg(feature = "zstd")]
+        (Compression::Zstd, bytes) => {
+            let frames = zstd::Decoder::with_buffer(bytes).map_err(FileError::reading(path))?;
+            Ok(Box::new(frames))
+        }
+        #[allow(unreachable_patterns, reason = "both features may be on")]
+        _ => Err(compression.disabled(path, FileErrorKind::Read)),
     }
-    let compressed = std::io::BufReader::with_capacity(32 << 10, head.chain(bytes));
-    Ok(Box::new(super::members::Members::new(compressed)))
-}
-
-#[cfg(not(feature = "gzip"))]
-fn decompress(path: &Path, _: Box<dyn Read>) -> Result<Box<dyn Read>, FileError> {
-    Err(gzip::disabled(path))
 }

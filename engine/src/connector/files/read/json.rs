@@ -94,7 +94,7 @@ impl<T: DeserializeOwned, R> Decode<R> for &JsonLines<T, R> {
                 Ok(record) => Ok(record),
                 Err(fault) => Err(fault.locate(&origin, before, line)?),
             };
-            out.emit((self.outcome)(record).map_err(|bad| bad.into_error(&origin))?);
+            out.emit((self.outcome)(record).map_err(|bad| bad.into_error(&origin.file.path))?);
         }
         Ok(())
     }

@@ -16,7 +16,7 @@ use crate::stream::{Bounded, Emitter, Lent};
 ///
 /// `paths` are files, folders or patterns; see [`Paths`]. Subtasks share large files, and one
 /// subtask alone reads everything in order. A byte order mark is dropped. A line may take 64 MiB.
-/// With the `gzip` feature, files named `*.gz` are decompressed.
+/// With the `gzip` or the `zstd` feature, files named `*.gz` or `*.zst` are decompressed.
 ///
 /// ```
 /// use jobgraph::prelude::*;

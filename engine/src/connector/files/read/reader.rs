@@ -1,19 +1,18 @@
-//! What the sources of all formats share.
+//! What the sources of all text formats share.
 
 use std::collections::{HashSet, VecDeque};
 use std::fs;
-use std::path::{Component, PathBuf};
+use std::path::PathBuf;
 use std::sync::Mutex;
 
 use super::chunk_size::ChunkSize;
 use super::chunks::{Chunk, Chunks};
+use super::file_set::FileSet;
 use super::framing::Framing;
 use super::input::Access;
 use super::line_index::LineIndex;
-use super::listing::list;
 use super::paths::Paths;
-use super::splits::{Cuts, Span, Split, WHOLE, cut};
-use super::version::Confirmed;
+use super::splits::{Cuts, Span, Split, WHOLE, cut, name_of};
 use crate::base::{BoxError, Progress};
 use crate::connector::files::{FileError, FileErrorKind};
 use crate::connector::lock;
@@ -25,48 +24,41 @@ pub(super) trait Decode<T> {
     fn decode(&mut self, chunk: Chunk<'_>, out: &mut Emitter<'_, T>) -> Result<(), FileError>;
 }
 
-/// The files of one source.
+/// The text files of one source.
 #[derive(Debug)]
 pub(super) struct Files {
-    paths: Vec<PathBuf>,
+    set: FileSet,
     pub(super) framing: Framing,
     index: LineIndex,
     #[cfg(feature = "csv")]
     row_starts: super::csv::RowStarts,
-    versions: Confirmed,
     opened_pipes: Mutex<HashSet<PathBuf>>,
 }
 
 impl Files {
     pub(super) fn new(paths: &dyn Paths, framing: Framing) -> Self {
         Files {
-            paths: paths.to_paths(),
+            set: FileSet::new(paths),
             framing,
             index: LineIndex::default(),
             #[cfg(feature = "csv")]
             row_starts: Default::default(),
-            versions: Confirmed::default(),
             opened_pipes: Mutex::default(),
         }
     }
 
     pub(super) fn identity(&self) -> Option<String> {
-        // Not absolute, so that a job can move to another folder with its input.
-        let names = self.paths.iter().map(|path| {
-            let steps = path.components().filter(|step| *step != Component::CurDir);
-            format!("`{}`", PathBuf::from_iter(steps).display())
-        });
-        Some(Vec::from_iter(names).join(", "))
+        self.set.identity()
     }
 
     pub(super) fn splits(&self, hint: &SplitHint) -> Result<Vec<Split>, BoxError> {
-        let files = list(&self.paths, hint)?;
+        let files = self.set.find(hint)?;
         // A reader of rows may have to look back from a cut, which a lone subtask gains nothing by.
         let cuts = match self.framing == Framing::Lines || hint.parallelism() > 1 {
             true => Cuts::Allowed,
             false => Cuts::None,
         };
-        Ok(cut(files, hint, cuts)?)
+        Ok(cut(files, hint, cuts))
     }
 
     /// Reads the spans of `split` one after another, each with a new decoder.
@@ -74,28 +66,19 @@ impl Files {
     where
         F: Fn(&Span) -> Result<D, FileError>,
     {
-        let with_version = |mut span: Span| {
-            let file = &mut span.file;
-            file.version = file.version.or_else(|| self.versions.adopt(&file.path));
-            span
-        };
         Reader {
             files: self,
             decoder,
             current: None,
             chunk_size: ChunkSize::default(),
-            waiting: split
-                .into_iter()
-                .map(Span::from)
-                .map(with_version)
-                .collect(),
+            waiting: self.set.spans(split).collect(),
         }
     }
 
     pub(super) fn open(&self, mut span: Span) -> Result<Chunks<'_>, FileError> {
         let path = &span.file.path;
         if let Some(version) = &mut span.file.version {
-            *version = self.versions.confirm(path, *version)?;
+            *version = self.set.versions.confirm(path, *version)?;
         } else if span.end == WHOLE {
             let metadata = fs::metadata(path).map_err(FileError::reading(path))?;
             if Access::of(path, &metadata) == Access::Pipe
@@ -157,7 +140,6 @@ where
 
     fn name(&self) -> Option<String> {
         let current = self.current.as_ref().map(|(chunks, _)| chunks.rest());
-        let span = current.or(self.waiting.front())?;
-        Some(format!("`{}`", span.file.path.display()))
+        current.or(self.waiting.front()).map(name_of)
     }
 }

@@ -2,11 +2,15 @@
 
 use std::path::Path;
 
+use crate::connector::files::compression::Compression;
 use crate::connector::files::{FileError, FileErrorKind};
 
 pub(super) const UTF8_MARK: &[u8] = b"\xEF\xBB\xBF";
 /// Enough for every signature.
 pub(super) const HEAD_BYTES: u64 = 265;
+
+const ZSTD: &str = "a zstd file";
+const PARQUET: &str = "a Parquet file";
 
 /// Formats that are no text, each with the offset and the bytes by which it shows.
 const FORMATS: [(&str, usize, &[u8]); 14] = [
@@ -15,7 +19,7 @@ const FORMATS: [(&str, usize, &[u8]); 14] = [
     ("an xz file", 0, b"\xFD7zXZ\0"),
     ("a zip archive or an Excel workbook", 0, b"PK\x03\x04"),
     ("a zip archive", 0, b"PK\x05\x06"),
-    ("a zstd file", 0, b"\x28\xB5\x2F\xFD"),
+    (ZSTD, 0, b"\x28\xB5\x2F\xFD"),
     ("an lz4 file", 0, b"\x04\x22\x4D\x18"),
     ("a 7z archive", 0, b"7z\xBC\xAF\x27\x1C"),
     ("a `compress` file", 0, b"\x1F\x9D"),
@@ -26,7 +30,7 @@ const FORMATS: [(&str, usize, &[u8]); 14] = [
         0,
         b"\xD0\xCF\x11\xE0",
     ),
-    ("a Parquet file", 0, b"PAR1\x15"),
+    (PARQUET, 0, b"PAR1\x15"),
     ("an Avro file", 0, b"Obj\x01"),
 ];
 
@@ -42,10 +46,29 @@ pub(super) fn text_start(path: &Path, head: &[u8]) -> Result<u64, FileError> {
     Err(FileError::new(path, kind))
 }
 
-pub(super) fn refuse_other_formats(path: &Path, head: &[u8]) -> Result<(), FileError> {
+/// Refuses a file that shows another format than it is named for.
+pub(super) fn check_compressed(
+    path: &Path,
+    named: Compression,
+    head: &[u8],
+) -> Result<(), FileError> {
+    match (named, head) {
+        (Compression::Gzip, [0x1F, 0x8B, ..])
+        | (Compression::Zstd, [0x28, 0xB5, 0x2F, 0xFD, ..]) => Ok(()),
+        (_, [0x1F, 0x8B, ..]) => text_start(path, head).map(drop),
+        _ => refuse_other_formats(path, head),
+    }
+}
+
+fn refuse_other_formats(path: &Path, head: &[u8]) -> Result<(), FileError> {
     for (format, offset, signature) in FORMATS {
         if head.get(offset..offset + signature.len()) == Some(signature) {
-            return Err(FileError::new(path, FileErrorKind::NotText(format)));
+            let error = FileError::new(path, FileErrorKind::NotText(format));
+            return Err(match format {
+                ZSTD => error.advise("or name it `*.zst`"),
+                PARQUET => error.advise("or read it with `read_parquet`"),
+                _ => error,
+            });
         }
     }
     Ok(())

@@ -3,12 +3,9 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use super::checksum::checksums;
+use super::file_set::Found;
 use super::input::{Access, InputFile};
-use super::listing::Listed;
-use super::stamp::{Stamp, settle};
 use super::version::Version;
-use crate::connector::files::FileError;
 use crate::stream::source::SplitHint;
 
 /// Less than this is not worth another subtask.
@@ -21,7 +18,8 @@ const OPENING_BYTES: u64 = 4 << 10;
 /// The end of a span that takes the file for as long as it goes.
 pub(super) const WHOLE: u64 = u64::MAX;
 
-/// The records of a file that start in `start..end`. Offsets count bytes of decompressed text.
+/// The records of a file that start in `start..end`. Offsets count bytes of decompressed text or,
+/// in other formats, records.
 #[derive(Clone, Debug)]
 pub(super) struct Span {
     pub(super) file: InputFile,
@@ -63,34 +61,20 @@ pub(super) enum Cuts {
     None,
 }
 
-pub(super) fn cut(
-    files: Vec<Listed>,
-    hint: &SplitHint,
-    cuts: Cuts,
-) -> Result<Vec<Split>, FileError> {
+/// Cuts files of text.
+pub(super) fn cut(files: Vec<Found>, hint: &SplitHint, cuts: Cuts) -> Vec<Split> {
     let mut builder = SplitBuilder::new(&files, hint);
-    settle(files.iter().map(|file| Stamp::of(&file.metadata)));
-    let needs_sum = |file: &&Listed| {
-        hint.has_checkpoints() && Access::of(&file.path, &file.metadata) != Access::Pipe
-    };
-    let summed = files.iter().filter(needs_sum);
-    let summed = Vec::from_iter(summed.map(|file| (&*file.path, file.metadata.len())));
-    let mut sums = checksums(&summed, hint.parallelism())?.into_iter();
-    for Listed { path, metadata } in files {
-        let (length, access) = (metadata.len(), Access::of(&path, &metadata));
-        let version =
-            (access != Access::Pipe).then(|| Version::of(&path, Stamp::of(&metadata), sums.next()));
-        let version = version.transpose().map_err(FileError::reading(&path))?;
-        let file = InputFile { path, version };
+    for Found {
+        file,
+        length,
+        access,
+    } in files
+    {
         let span = |start, end| {
             let file = file.clone();
-            Span { file, start, end }.into()
+            Span { file, start, end }
         };
-        // The times of two files may overlap, and a split has one watermark.
-        if hint.has_watermarks() {
-            builder.end_split();
-        }
-        builder.filled += OPENING_BYTES;
+        builder.start_file();
         // Files such as those in `/proc` have text, but claim a length of zero.
         if length == 0 || access != Access::Seek {
             builder.add(span(0, WHOLE), length);
@@ -106,30 +90,42 @@ pub(super) fn cut(
             start = end;
         }
     }
-    Ok(builder.finish())
+    builder.finish()
 }
 
-struct SplitBuilder {
+/// What a report calls the split that starts with this span.
+pub(super) fn name_of(span: &Span) -> String {
+    format!("`{}`", span.file.path.display())
+}
+
+pub(super) struct SplitBuilder {
     split_bytes: u64,
+    /// The times of two files may overlap, and a split has one watermark.
+    keeps_files_apart: bool,
     filled: u64,
-    current: Split,
+    current: Vec<Span>,
     splits: Vec<Split>,
 }
 
 impl SplitBuilder {
-    fn new(files: &[Listed], hint: &SplitHint) -> Self {
-        let total: u64 = files
-            .iter()
-            .map(|file| file.metadata.len() + OPENING_BYTES)
-            .sum();
+    pub(super) fn new(files: &[Found], hint: &SplitHint) -> Self {
+        let total: u64 = files.iter().map(|file| file.length + OPENING_BYTES).sum();
         let share = total.div_ceil(hint.parallelism().max(1) as u64);
         let wanted = share.max(MIN_SPLIT_BYTES).min(hint.bytes_per_task());
         SplitBuilder {
             split_bytes: wanted.max(total.div_ceil(MAX_SPLITS)),
+            keeps_files_apart: hint.has_watermarks(),
             filled: 0,
             current: Vec::new(),
             splits: Vec::new(),
         }
+    }
+
+    pub(super) fn start_file(&mut self) {
+        if self.keeps_files_apart {
+            self.end_split();
+        }
+        self.filled += OPENING_BYTES;
     }
 
     /// How many bytes the next span may take.
@@ -138,8 +134,12 @@ impl SplitBuilder {
         room.max(self.split_bytes.min(OPENING_BYTES))
     }
 
-    fn add(&mut self, span: (OsString, u64, u64), bytes: u64) {
-        self.current.push(span);
+    /// Spans of one file must come in order, without a gap.
+    pub(super) fn add(&mut self, span: Span, bytes: u64) {
+        match self.current.last_mut() {
+            Some(last) if span.start > 0 => last.end = span.end,
+            _ => self.current.push(span),
+        }
         self.filled += bytes;
         if self.filled >= self.split_bytes {
             self.end_split();
@@ -148,12 +148,13 @@ impl SplitBuilder {
 
     fn end_split(&mut self) {
         if !self.current.is_empty() {
-            self.splits.push(std::mem::take(&mut self.current));
+            self.splits
+                .push(self.current.drain(..).map(Into::into).collect());
         }
         self.filled = 0;
     }
 
-    fn finish(mut self) -> Vec<Split> {
+    pub(super) fn finish(mut self) -> Vec<Split> {
         self.end_split();
         self.splits
     }

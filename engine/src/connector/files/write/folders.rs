@@ -4,6 +4,8 @@ use std::fs::{self, File};
 use std::io::{self, ErrorKind};
 use std::path::{self, Path, PathBuf};
 
+use super::partition::is_partition;
+
 /// The absolute path without links, even if it or the target of a link does not exist yet.
 pub(super) fn resolve(path: &Path) -> io::Result<PathBuf> {
     let path = path::absolute(path)?;
@@ -59,6 +61,40 @@ pub(super) fn names_in(folder: &Path) -> io::Result<Vec<String>> {
         names.extend(entry?.file_name().into_string());
     }
     Ok(names)
+}
+
+/// What a folder and its partitions hold besides partitions, as paths below it.
+pub(super) fn below_partitions(root: &Path) -> io::Result<Vec<PathBuf>> {
+    let (mut found, mut folders) = (Vec::new(), vec![PathBuf::new()]);
+    while let Some(folder) = folders.pop() {
+        for entry in fs::read_dir(root.join(&folder))? {
+            let entry = entry?;
+            let name = entry.file_name();
+            match name.to_str().is_some_and(is_partition) && entry.file_type()?.is_dir() {
+                true => folders.push(folder.join(name)),
+                false => found.push(folder.join(name)),
+            }
+        }
+    }
+    found.sort();
+    Ok(found)
+}
+
+/// Puts the folder `new` in the place of `old`, which moves to `new` or beside it.
+pub(super) fn exchange(new: &Path, old: &Path) -> io::Result<()> {
+    #[cfg(any(target_os = "linux", target_os = "macos"))]
+    {
+        use rustix::fs::{CWD, RenameFlags, renameat_with};
+        use rustix::io::Errno;
+        match renameat_with(CWD, new, CWD, old, RenameFlags::EXCHANGE) {
+            // Network file systems cannot do it in one step.
+            Err(Errno::INVAL | Errno::NOTSUP | Errno::NOSYS) => {}
+            exchanged => return Ok(exchanged?),
+        }
+    }
+    let aside = new.with_extension("old");
+    fs::rename(old, &aside)?;
+    fs::rename(new, old).inspect_err(|_| _ = fs::rename(aside, old))
 }
 
 #[cfg(test)]

@@ -1,14 +1,13 @@
 //! Records as JSON Lines.
 
-use std::io::{self, BufWriter, Write};
+use std::io;
 use std::path::Path;
 
 use serde::Serialize;
 
 use super::FileSink;
+use super::format::{Encoder, OutputFormat};
 use super::json_check::Check;
-use super::piece::PieceWriter;
-use super::writer::{BUFFER_BYTES, Format};
 
 /// One line of JSON for each record.
 #[derive(Debug)]
@@ -17,21 +16,24 @@ pub struct JsonFormat;
 impl FileSink<JsonFormat> {
     /// The sink of [`write_json_lines`](crate::stream::Stream::write_json_lines).
     pub fn json_lines(path: impl AsRef<Path>) -> Self {
-        FileSink::new(path.as_ref(), JsonFormat)
+        FileSink::new(path, JsonFormat)
     }
 }
 
-impl<T: Serialize> Format<T> for JsonFormat {
+impl<T: Serialize> OutputFormat<T> for JsonFormat {
     const EXTENSION: &str = "jsonl";
-    type Encoder = BufWriter<PieceWriter>;
+    type Encoder = Self;
 
-    fn encoder(&self, output: PieceWriter) -> Self::Encoder {
-        BufWriter::with_capacity(BUFFER_BYTES, output)
+    fn encoder(&self) -> io::Result<Self> {
+        Ok(JsonFormat)
     }
+}
 
-    fn encode(text: &mut Self::Encoder, record: &T) -> io::Result<()> {
+impl<T: Serialize> Encoder<T> for JsonFormat {
+    fn encode(&mut self, record: &T, text: &mut Vec<u8>) -> io::Result<()> {
         record.serialize(Check::default())?;
         serde_json::to_writer(&mut *text, record)?;
-        text.write_all(b"\n")
+        text.push(b'\n');
+        Ok(())
     }
 }

@@ -1,12 +1,11 @@
 //! Records as lines of text.
 
 use std::fmt::Display;
-use std::io::{self, BufWriter, Write};
+use std::io::{self, Write};
 use std::path::Path;
 
 use super::FileSink;
-use super::piece::PieceWriter;
-use super::writer::{BUFFER_BYTES, Format};
+use super::format::{Encoder, OutputFormat};
 
 /// One line of text for each record.
 #[derive(Debug)]
@@ -15,21 +14,24 @@ pub struct LineFormat;
 impl FileSink<LineFormat> {
     /// The sink of [`write_lines`](crate::stream::Stream::write_lines).
     pub fn lines(path: impl AsRef<Path>) -> Self {
-        FileSink::new(path.as_ref(), LineFormat)
+        FileSink::new(path, LineFormat)
     }
 }
 
-impl<T: Display> Format<T> for LineFormat {
+impl<T: Display> OutputFormat<T> for LineFormat {
     const EXTENSION: &str = "txt";
-    type Encoder = BufWriter<PieceWriter>;
+    type Encoder = Self;
 
-    fn encoder(&self, output: PieceWriter) -> Self::Encoder {
-        BufWriter::with_capacity(BUFFER_BYTES, output)
+    fn encoder(&self) -> io::Result<Self> {
+        Ok(LineFormat)
     }
+}
 
+impl<T: Display> Encoder<T> for LineFormat {
     #[inline]
-    fn encode(text: &mut Self::Encoder, record: &T) -> io::Result<()> {
+    fn encode(&mut self, record: &T, text: &mut Vec<u8>) -> io::Result<()> {
         write!(text, "{record}")?;
-        text.write_all(b"\n")
+        text.push(b'\n');
+        Ok(())
     }
 }

@@ -1,6 +1,6 @@
 //! Writes gzip as a single member, since many programs read only the first.
 //!
-//! The header and the records are compressed apart, and each ends on a byte. So the records of one
+//! Each block of text is compressed apart, and ends on a byte. So the records of one
 //! piece can be put before the end of another as they are.
 
 use std::fs::File;
@@ -16,52 +16,39 @@ const LAST_BLOCK: [u8; 2] = [3, 0];
 /// The last block, the checksum and the length.
 const END_BYTES: u64 = 10;
 
-pub struct Member<W> {
-    pub(super) file: W,
-    deflate: Compress,
-    compressed: Vec<u8>,
+pub(super) struct Member {
     checksum: Hasher,
     /// Of the text, modulo 2³².
     length: u32,
 }
 
-impl<W: Write> Member<W> {
-    pub(super) fn start(mut file: W, header: &[u8]) -> io::Result<Self> {
+impl Member {
+    pub(super) fn start(file: &mut impl Write) -> io::Result<Self> {
         file.write_all(&START)?;
-        let mut member = Member {
-            file,
-            deflate: Compress::new(Default::default(), false),
-            compressed: Vec::with_capacity(64 << 10),
+        Ok(Member {
             checksum: Hasher::new(),
             length: 0,
-        };
-        if !header.is_empty() {
-            member.write(header, FlushCompress::Sync)?;
-            member.deflate.reset();
-        }
-        Ok(member)
+        })
     }
 
-    pub(super) fn write(&mut self, mut text: &[u8], flush: FlushCompress) -> io::Result<()> {
+    pub(super) fn write(&mut self, mut text: &[u8], file: &mut impl Write) -> io::Result<()> {
         self.checksum.update(text);
         self.length = self.length.wrapping_add(text.len() as u32);
+        let mut deflate = Compress::new(Default::default(), false);
+        let mut compressed = Vec::with_capacity(text.len() + 64);
         loop {
-            let before = self.deflate.total_in();
-            self.compressed.clear();
-            self.deflate
-                .compress_vec(text, &mut self.compressed, flush)?;
-            self.file.write_all(&self.compressed)?;
-            text = &text[(self.deflate.total_in() - before) as usize..];
-            if text.is_empty() && self.compressed.len() < self.compressed.capacity() {
-                return Ok(());
+            let before = deflate.total_in();
+            deflate.compress_vec(text, &mut compressed, FlushCompress::Sync)?;
+            text = &text[(deflate.total_in() - before) as usize..];
+            if text.is_empty() && compressed.len() < compressed.capacity() {
+                return file.write_all(&compressed);
             }
+            compressed.reserve(64 << 10);
         }
     }
 
-    pub(super) fn finish(mut self) -> io::Result<W> {
-        self.write(&[], FlushCompress::Sync)?;
-        write_end(&mut self.file, self.checksum, self.length)?;
-        Ok(self.file)
+    pub(super) fn finish(self, file: &mut impl Write) -> io::Result<()> {
+        write_end(file, self.checksum, self.length)
     }
 }
 

@@ -1,12 +1,14 @@
 //! Writing files.
 //!
-//! Each attempt writes pieces into a hidden staging folder. A batch job joins them into one file,
-//! and a streaming job moves them into a folder of parts. The steps may run in different processes,
+//! Each attempt writes pieces into a hidden staging folder. A batch job joins them into one file
+//! or arranges them in a folder, and a streaming job moves them into a folder of parts. The steps may run in different processes,
 //! so they learn of each other only from the file system.
 
 #[cfg(feature = "csv")]
 mod csv;
+mod folder_sink;
 mod folders;
+mod format;
 #[cfg(feature = "json")]
 mod json;
 #[cfg(feature = "json")]
@@ -15,6 +17,7 @@ mod lines;
 mod markers;
 #[cfg(feature = "gzip")]
 mod member;
+mod partition;
 mod parts;
 mod piece;
 #[cfg(unix)]
@@ -22,18 +25,21 @@ mod sharing;
 mod single;
 mod staged_file;
 mod staging;
+mod tree;
 mod writer;
 
 use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
+pub use self::folder_sink::FolderSink;
+pub use self::format::{Encoder, Join, OutputFormat};
 use self::parts::{Occasion, Parts};
 use self::piece::{Pending, Piece};
 use self::single::SingleFile;
 use self::staging::Staging;
-use self::writer::{Format, Writer};
-use super::FileError;
+use self::writer::Writer;
+use super::{FileError, FileErrorKind};
 use crate::base::{BoxError, Subtask};
 use crate::connector::lock;
 use crate::stream::sink::{Begin, Commit, Sink, SinkWriter};
@@ -51,7 +57,8 @@ const TOO_DEEP: &str = "the record is nested more than 10,000 levels deep";
 /// - **A streaming job** writes a folder. Each checkpoint adds a part for every subtask that had
 ///   records, and the names of the parts sort in that order.
 ///
-/// Missing folders are created. With the `gzip` feature, a path named `*.gz` is compressed.
+/// Missing folders are created. With the `gzip` or the `zstd` feature, text is compressed if the path is
+/// named `*.gz` or `*.zst`.
 /// [`Stream::write_lines`](crate::stream::Stream::write_lines) and its like are short for
 /// [`Stream::write`](crate::stream::Stream::write) with one of these.
 #[derive(Debug)]
@@ -63,43 +70,47 @@ pub struct FileSink<F> {
 }
 
 impl<F> FileSink<F> {
-    fn new(path: &Path, format: F) -> Self {
+    /// A sink in a format of your own; see [`OutputFormat`].
+    pub fn new(path: impl AsRef<Path>, format: F) -> Self {
         FileSink {
-            path: path.to_owned(),
+            path: path.as_ref().to_owned(),
             format,
             locked: Mutex::new(None),
         }
     }
 
-    /// `begin` leaves a folder at the path of a streaming job, and refuses one in a batch job.
-    fn writes_parts(&self) -> bool {
-        self.path.is_dir()
+    /// Replaces the format. This lets it offer its options as methods of the sink, in an extension trait.
+    pub fn map_format<G>(self, f: impl FnOnce(F) -> G) -> FileSink<G> {
+        FileSink::new(self.path, f(self.format))
     }
 
+    /// `begin` leaves a folder at the path of a streaming job, and refuses one in a batch job.
     fn staging(&self) -> Result<Staging, FileError> {
-        if self.writes_parts() {
+        if self.path.is_dir() {
             Ok(Parts(&self.path).staging())
         } else {
             Ok(SingleFile::at(&self.path)?.staging())
         }
     }
-}
 
-impl<T, F: Format<T>> Sink<T> for FileSink<F> {
-    type Pending = Pending;
-
-    fn begin(&self, begin: &Begin) -> Result<(), BoxError> {
-        piece::check_compression(&self.path)?;
+    /// Checks the format, and locks and empties `staging`.
+    fn begin_in<T>(&self, staging: Staging, begin: &Begin) -> Result<(), FileError>
+    where
+        F: OutputFormat<T>,
+    {
+        if let Some(compression) = piece::compression::<T, F>(&self.path)
+            && !compression.is_enabled()
+        {
+            return Err(compression.disabled(&self.path, FileErrorKind::Write));
+        }
+        self.format.encoder().map_err(staging.failure())?;
         let parts = begin.has_checkpoints().then_some(Parts(&self.path));
-        let staging = match &parts {
-            Some(parts) => parts.check_is_folder().map(|()| parts.staging())?,
-            None => SingleFile::at(&self.path)?.staging(),
-        };
+        parts.as_ref().map_or(Ok(()), Parts::check_is_folder)?;
         let lock_file = staging.lock()?;
         let ready = parts.map_or(Ok(()), |parts| parts.rewind(begin.restored_checkpoint()));
         if let Err(error) = ready.and_then(|()| staging.clear()) {
             staging.unlock(lock_file);
-            return Err(error.into());
+            return Err(error);
         }
         // Where this fails, only a subtask of another user is affected, and it says so.
         #[cfg(unix)]
@@ -113,35 +124,65 @@ impl<T, F: Format<T>> Sink<T> for FileSink<F> {
         Ok(())
     }
 
-    fn open(&self, subtask: &Subtask) -> Result<impl SinkWriter<T, Pending = Pending>, BoxError> {
-        Ok(Writer::new(&self.format, self.staging()?, subtask))
-    }
-
-    fn precommit(&self, pending: Vec<Pending>) -> Result<Vec<Pending>, BoxError> {
-        let header = self.format.header_without_records();
-        let header = header.map_err(FileError::writing(&self.path))?;
-        let whole = SingleFile::at(&self.path)?.join(Piece::from_pending(pending), &header)?;
-        Ok(vec![whole.into_pending()])
-    }
-
-    fn commit(&self, pending: Vec<Pending>, commit: &Commit) -> Result<(), BoxError> {
-        let pieces = Piece::from_pending(pending);
+    fn publish_parts(
+        &self,
+        pieces: &[Piece],
+        checkpoint: u64,
+        commit: &Commit,
+    ) -> Result<(), FileError> {
         let occasion = match lock(&self.locked).is_some() {
             true => Occasion::Running,
             false if commit.is_from_savepoint() => Occasion::Savepoint,
             false => Occasion::Resuming,
         };
+        Parts(&self.path).publish(pieces, checkpoint, occasion)
+    }
+}
+
+fn pieces(pending: Vec<Pending>) -> Vec<Piece> {
+    let piece = |pending| Piece::from_pending(String::new(), pending);
+    pending.into_iter().map(piece).collect()
+}
+
+fn discard(staging: &Staging, pieces: &[Piece]) {
+    for piece in pieces {
+        staging.remove(parts::split_origin(&piece.name).1);
+    }
+}
+
+impl<T, F: OutputFormat<T>> Sink<T> for FileSink<F> {
+    type Pending = Pending;
+
+    fn begin(&self, begin: &Begin) -> Result<(), BoxError> {
+        let staging = match begin.has_checkpoints() {
+            true => Parts(&self.path).staging(),
+            false => SingleFile::at(&self.path)?.staging(),
+        };
+        Ok(self.begin_in(staging, begin)?)
+    }
+
+    fn open(&self, subtask: &Subtask) -> Result<impl SinkWriter<T, Pending = Pending>, BoxError> {
+        Ok(Writer::new(&self.format, self.staging()?, subtask.index()))
+    }
+
+    fn precommit(&self, pending: Vec<Pending>) -> Result<Vec<Pending>, BoxError> {
+        let (file, mut pieces) = (SingleFile::at(&self.path)?, pieces(pending));
+        if pieces.is_empty() {
+            pieces = Writer::empty(&self.format, file.staging())?;
+        }
+        Ok(vec![file.join(&self.format, pieces)?.into_pending().1])
+    }
+
+    fn commit(&self, pending: Vec<Pending>, commit: &Commit) -> Result<(), BoxError> {
         Ok(match commit.checkpoint() {
-            Some(checkpoint) => Parts(&self.path).publish(&pieces, checkpoint, occasion),
-            None => SingleFile::at(&self.path)?.publish(&pieces),
+            Some(checkpoint) => self.publish_parts(&pieces(pending), checkpoint, commit),
+            None => SingleFile::at(&self.path)?.publish(&pieces(pending)),
         }?)
     }
 
     fn discard(&self, pending: Vec<Pending>) {
         if let Ok(staging) = self.staging() {
-            for piece in Piece::from_pending(pending) {
-                staging.remove(parts::split_origin(&piece.name).1);
-            }
+            discard(&staging, &pieces(pending));
         }
     }
 

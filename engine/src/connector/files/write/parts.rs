@@ -1,8 +1,9 @@
 //! The output of a streaming job: a folder of parts, each named for the checkpoint that committed it.
 
+use std::collections::{BTreeSet, HashSet};
 use std::fs;
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::folders::{self, names_in};
 use super::markers::Markers;
@@ -54,18 +55,20 @@ impl Parts<'_> {
     /// Hides the parts that the job is about to write again.
     pub(super) fn rewind(&self, restored: Option<u64>) -> Result<(), FileError> {
         let failure = FileError::writing(self.0);
-        for name in names_in(self.0).map_err(&failure)? {
+        let mut changed = BTreeSet::from([self.0.to_owned()]);
+        for (folder, name) in self.files().map_err(&failure)? {
             match (parse(&name), restored) {
                 (Some(_), None) => return Err(FileError::new(self.0, FileErrorKind::OtherRun)),
                 (Some((checkpoint, _)), Some(restored)) if checkpoint > restored => {
                     let hidden = format!("{SET_ASIDE}{name}");
-                    self.rename(&name, &hidden).map_err(&failure)?;
-                    tracing::warn!(folder = %self.0.display(), part = name, "set aside a later part");
+                    fs::rename(folder.join(&name), folder.join(hidden)).map_err(&failure)?;
+                    tracing::warn!(folder = %folder.display(), part = name, "set aside a later part");
+                    changed.insert(folder);
                 }
                 _ => {}
             }
         }
-        folders::sync(self.0).map_err(failure)
+        (changed.iter().try_for_each(|folder| folders::sync(folder))).map_err(failure)
     }
 
     /// Moves pieces into place, unless one is lost.
@@ -76,12 +79,12 @@ impl Parts<'_> {
         occasion: Occasion,
     ) -> Result<(), FileError> {
         let failure = FileError::writing(self.0);
-        let (mut staged, mut moved_before) = (Vec::new(), Vec::new());
+        let (mut staged, mut moved_before) = (Vec::new(), HashSet::new());
         for piece in pieces {
             let (_, name) = split_origin(&piece.name);
             match self.is_staged(piece, checkpoint, occasion)? {
-                true => staged.push(name),
-                false => moved_before.push(name),
+                true => staged.push((self.0.join(&piece.partition), name)),
+                false => _ = moved_before.insert(name),
             }
         }
         // A job may be restored with a new output folder, which `begin` has yet to create.
@@ -89,14 +92,21 @@ impl Parts<'_> {
             return Ok(());
         }
         let (markers, mut was_listed) = (Markers::of(self.0), false);
-        for name in staged {
-            was_listed |= self.commit(name, checkpoint, &markers).map_err(&failure)?;
+        let mut changed = BTreeSet::from([self.0.to_owned()]);
+        for (folder, name) in staged {
+            if changed.insert(folder.clone()) {
+                with_descriptor(|| folders::create(&folder)).map_err(&failure)?;
+            }
+            let part = folder.join(part_name(checkpoint, name));
+            was_listed |= self.commit(name, &part, &markers).map_err(&failure)?;
         }
         if !moved_before.is_empty() {
             self.confirm(&moved_before, checkpoint)?;
         }
         with_descriptor(|| {
-            folders::sync(self.0)?;
+            changed
+                .iter()
+                .try_for_each(|folder| folders::sync(folder))?;
             if was_listed { markers.sync() } else { Ok(()) }
         })
         .map_err(failure)
@@ -117,7 +127,12 @@ impl Parts<'_> {
             Err(error) if is_absent(&error) => {}
             Err(error) => return Err(staging.failure()(error)),
         }
-        if self.0.join(part_name(checkpoint, name)).is_file() {
+        if (self
+            .0
+            .join(&piece.partition)
+            .join(part_name(checkpoint, name)))
+        .is_file()
+        {
             _ = Markers::of(self.0).remove(name);
             return Ok(false);
         }
@@ -149,10 +164,9 @@ impl Parts<'_> {
 
     /// Makes a part of a staged piece, and returns whether it was in the markers. It leaves the markers
     /// first, since a reader may take the part at once.
-    fn commit(&self, name: &str, checkpoint: u64, markers: &Markers) -> io::Result<bool> {
+    fn commit(&self, name: &str, part: &Path, markers: &Markers) -> io::Result<bool> {
         let was_listed = markers.remove(name)?;
-        let part = self.0.join(part_name(checkpoint, name));
-        match fs::rename(self.staging().folder.join(name), &part) {
+        match fs::rename(self.staging().folder.join(name), part) {
             // On a cluster, another attempt may have been quicker.
             Err(error) if !part.is_file() => {
                 _ = markers.add(name);
@@ -163,14 +177,14 @@ impl Parts<'_> {
     }
 
     /// Checks pieces that were committed before. A part that is gone may have been moved by its reader.
-    fn confirm(&self, pieces: &[&str], checkpoint: u64) -> Result<(), FileError> {
+    fn confirm(&self, pieces: &HashSet<&str>, checkpoint: u64) -> Result<(), FileError> {
         let failure = FileError::writing(self.0);
-        for name in names_in(self.0).map_err(&failure)? {
+        for (folder, name) in self.files().map_err(&failure)? {
             let visible = name.strip_prefix(SET_ASIDE);
             let Some((committed_at, piece)) = parse(visible.unwrap_or(&name)) else {
                 continue;
             };
-            if !pieces.contains(&piece) {
+            if !pieces.contains(piece) {
                 continue;
             }
             if visible.is_some() {
@@ -179,14 +193,19 @@ impl Parts<'_> {
             // It was committed late, and a rewind to this checkpoint must not take it back.
             if committed_at > checkpoint {
                 let earlier = part_name(checkpoint, piece);
-                self.rename(&name, &earlier).map_err(&failure)?;
+                fs::rename(folder.join(&name), folder.join(earlier)).map_err(&failure)?;
             }
         }
         Ok(())
     }
 
-    fn rename(&self, from: &str, to: &str) -> io::Result<()> {
-        fs::rename(self.0.join(from), self.0.join(to))
+    /// The folder and the name of all that may be a part, in any partition.
+    fn files(&self) -> io::Result<impl Iterator<Item = (PathBuf, String)>> {
+        let paths = folders::below_partitions(self.0)?.into_iter();
+        Ok(paths.filter_map(|path| {
+            let name = path.file_name()?.to_str()?.to_owned();
+            Some((self.0.join(path.parent()?), name))
+        }))
     }
 }
 

@@ -1,5 +1,6 @@
 //! The hidden folder where output waits to be committed.
 
+use std::ffi::OsString;
 use std::fs::{self, File, TryLockError};
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
@@ -22,6 +23,17 @@ pub(super) struct Staging {
 }
 
 impl Staging {
+    /// That of a batch job, for the path `real` without links. A rename works only within a file system.
+    pub(super) fn beside(real: &Path, output: &Path) -> Self {
+        let name = real.file_name().unwrap_or_default();
+        let name = OsString::from_iter([".".as_ref(), name, ".staging".as_ref()]);
+        Staging {
+            folder: real.with_file_name(name),
+            output: output.to_owned(),
+            markers: None,
+        }
+    }
+
     /// Creates and locks the folder. The system unlocks it even if the process is killed.
     pub(super) fn lock(&self) -> Result<File, FileError> {
         let parent = self.folder.parent();
@@ -71,7 +83,8 @@ impl Staging {
 
     /// A piece that cannot be removed does no harm, and the next run tries again.
     pub(super) fn remove(&self, name: &str) {
-        _ = fs::remove_file(self.folder.join(name));
+        let path = self.folder.join(name);
+        _ = fs::remove_file(&path).or_else(|_| fs::remove_dir_all(&path));
         if let Some(markers) = &self.markers {
             _ = markers.remove(name);
         }

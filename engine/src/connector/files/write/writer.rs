@@ -1,51 +1,21 @@
 //! Writes the pieces of one attempt.
 
-use std::io::{self, BufWriter, Seek};
+use std::collections::HashMap;
+use std::io;
 use std::time::{SystemTime, UNIX_EPOCH};
 
+use super::format::OutputFormat;
 use super::parts::Parts;
-use super::piece::{Pending, Piece, PieceWriter};
-use super::staged_file::StagedFile;
+use super::piece::{OpenPiece, Pending, Piece, compression};
 use super::staging::Staging;
-use crate::base::{BoxError, Subtask};
-use crate::connector::files::gzip;
+use crate::base::BoxError;
+use crate::connector::files::FileError;
 use crate::stream::sink::SinkWriter;
 
-pub(super) const BUFFER_BYTES: usize = 64 << 10;
+/// What the pieces of a partitioned output may buffer together, in one subtask.
+const MAX_BUFFERED_BYTES: usize = 32 << 20;
 
-/// How records of type `T` are written. Only this crate implements it.
-pub trait Format<T>: Send + Sync {
-    /// Ends the names of parts.
-    const EXTENSION: &str;
-    type Encoder: Encoder;
-
-    /// The text that a file starts with, given its first record.
-    fn header(&self, _first: &T) -> io::Result<Vec<u8>> {
-        Ok(Vec::new())
-    }
-
-    /// All the text of a file without records.
-    fn header_without_records(&self) -> io::Result<Vec<u8>> {
-        Ok(Vec::new())
-    }
-
-    fn encoder(&self, output: PieceWriter) -> Self::Encoder;
-
-    fn encode(encoder: &mut Self::Encoder, record: &T) -> io::Result<()>;
-}
-
-/// Buffers the text of records.
-pub trait Encoder {
-    fn into_output(self) -> io::Result<PieceWriter>;
-}
-
-impl Encoder for BufWriter<PieceWriter> {
-    fn into_output(self) -> io::Result<PieceWriter> {
-        self.into_inner().map_err(io::IntoInnerError::into_error)
-    }
-}
-
-pub(super) struct Writer<'f, F, E> {
+pub(super) struct Writer<'f, T, F: OutputFormat<T>> {
     format: &'f F,
     staging: Staging,
     subtask: usize,
@@ -53,94 +23,136 @@ pub(super) struct Writer<'f, F, E> {
     origin: String,
     /// Makes names unique and ordered: microseconds since 1970, and never the same twice.
     stamp: u128,
-    /// The piece that is being written. It is started by its first record, so that none is empty.
-    piece: Option<Piece>,
-    encoder: Option<E>,
+    /// A piece is started by its first record, so that none is empty.
+    pieces: Vec<OpenPiece<F::Encoder>>,
+    /// The index in `pieces` for each partition.
+    partitions: HashMap<String, usize>,
+    buffered_bytes: usize,
+    /// The files that are not handed over yet.
+    names: Vec<String>,
 }
 
-impl<'f, F, E: Encoder> Writer<'f, F, E> {
-    pub(super) fn new(format: &'f F, staging: Staging, subtask: &Subtask) -> Self {
+impl<'f, T, F: OutputFormat<T>> Writer<'f, T, F> {
+    pub(super) fn new(format: &'f F, staging: Staging, subtask: usize) -> Self {
         let parts = staging.markers.as_ref().map(|_| Parts(&staging.output));
         Writer {
             format,
             origin: parts.map(|parts| parts.origin()).unwrap_or_default(),
             staging,
-            subtask: subtask.index(),
+            subtask,
             stamp: 0,
-            piece: None,
-            encoder: None,
+            pieces: Vec::new(),
+            partitions: HashMap::new(),
+            buffered_bytes: 0,
+            names: Vec::new(),
         }
     }
 
-    #[cold]
-    fn start<T>(&mut self, first: &T) -> io::Result<&mut E>
-    where
-        F: Format<T, Encoder = E>,
-    {
-        let header = self.format.header(first)?;
-        let name = self.next_name(F::EXTENSION);
-        let file = StagedFile::create(self.staging.folder.join(&name))?;
-        let piece = self.piece.insert(Piece {
-            name,
-            header,
-            records: (0, 0),
-        });
-        let (output, start) = PieceWriter::start(file, &self.staging.output, &piece.header)?;
-        piece.records.0 = start;
-        Ok(self.encoder.insert(self.format.encoder(output)))
+    /// The one piece of an output without records.
+    pub(super) fn empty(format: &'f F, staging: Staging) -> Result<Vec<Piece>, FileError> {
+        let mut writer = Writer::new(format, staging, 0);
+        writer.start("", None).map_err(writer.staging.failure())?;
+        writer.finish(true)
     }
 
-    fn next_name(&mut self, extension: &str) -> String {
+    #[inline]
+    pub(super) fn write_to(&mut self, partition: &str, record: &T) -> Result<(), FileError> {
+        let written = self.try_write_to(partition, record);
+        written.map_err(self.staging.failure())
+    }
+
+    #[inline]
+    fn try_write_to(&mut self, partition: &str, record: &T) -> io::Result<()> {
+        let index = match self.partitions.get(partition) {
+            Some(&index) => index,
+            None => self.start(partition, Some(record))?,
+        };
+        let piece = &mut self.pieces[index];
+        let before = piece.buffered_bytes();
+        piece.write(record)?;
+        self.buffered_bytes = (self.buffered_bytes + piece.buffered_bytes()).saturating_sub(before);
+        if self.buffered_bytes > MAX_BUFFERED_BYTES {
+            self.flush_largest()?;
+        }
+        Ok(())
+    }
+
+    /// Frees at least half of the buffers, in as few writes as can be.
+    #[cold]
+    fn flush_largest(&mut self) -> io::Result<()> {
+        let mut pieces = Vec::from_iter(&mut self.pieces);
+        pieces.sort_by_key(|piece| piece.buffered_bytes());
+        self.buffered_bytes = 0;
+        for piece in pieces {
+            if self.buffered_bytes + piece.buffered_bytes() > MAX_BUFFERED_BYTES / 2 {
+                piece.flush()?;
+            }
+            self.buffered_bytes += piece.buffered_bytes();
+        }
+        Ok(())
+    }
+
+    /// Returns the index of the new piece.
+    #[cold]
+    fn start(&mut self, partition: &str, first: Option<&T>) -> io::Result<usize> {
         let now = SystemTime::now().duration_since(UNIX_EPOCH);
         self.stamp = now.unwrap_or_default().as_micros().max(self.stamp + 1);
-        let is_compressed = gzip::is_named(&self.staging.output);
-        let suffix = if is_compressed { ".gz" } else { "" };
-        let (subtask, stamp) = (self.subtask, self.stamp);
-        format!("{subtask:05}-{stamp:016}.{extension}{suffix}")
+        let compression = compression::<T, F>(&self.staging.output);
+        let mut name = format!("{:05}-{:016}.{}", self.subtask, self.stamp, F::EXTENSION);
+        name.extend(compression.iter().flat_map(|it| [".", it.extension()]));
+        self.names.push(name.clone());
+        let piece = Piece::from_pending(partition.to_owned(), (name, Vec::new(), (0, 0)));
+        let piece = OpenPiece::start(self.format, first, piece, &self.staging.folder, compression)?;
+        self.partitions
+            .insert(partition.to_owned(), self.pieces.len());
+        self.pieces.push(piece);
+        Ok(self.pieces.len() - 1)
     }
 
-    /// Returns the length of the file.
-    fn close(&self, encoder: E) -> io::Result<u64> {
-        let mut file = encoder.into_output()?.finish()?;
-        // In a batch job only the joined file must survive a power cut.
-        if let (Some(markers), Some(piece)) = (&self.staging.markers, &self.piece) {
-            markers.add(&piece.name)?;
-            file.sync()?;
-        }
-        file.stream_position()
+    /// Hands over all pieces. Those that will be output as they are must survive a power cut.
+    pub(super) fn finish(&mut self, is_final: bool) -> Result<Vec<Piece>, FileError> {
+        let finished = self.pieces.drain(..).map(|piece| {
+            let (mut piece, mut file) = piece.finish()?;
+            if let Some(markers) = &self.staging.markers {
+                markers.add(&piece.name)?;
+            }
+            if is_final {
+                file.sync()?;
+            }
+            piece.name.insert_str(0, &self.origin);
+            Ok(piece)
+        });
+        let finished: io::Result<_> = finished.collect();
+        let finished = finished.map_err(self.staging.failure())?;
+        self.partitions.clear();
+        self.names.clear();
+        self.buffered_bytes = 0;
+        Ok(finished)
     }
 }
 
-impl<T, F: Format<T, Encoder = E>, E: Encoder> SinkWriter<T> for Writer<'_, F, E> {
+/// Writes an output without partitions.
+impl<T, F: OutputFormat<T>> SinkWriter<T> for Writer<'_, T, F> {
     type Pending = Pending;
 
     #[inline]
     fn write(&mut self, record: T) -> Result<(), BoxError> {
-        let encoder = match &mut self.encoder {
-            Some(encoder) => Ok(encoder),
-            None => self.start(&record),
-        };
-        let written = encoder.and_then(|encoder| F::encode(encoder, &record));
-        Ok(written.map_err(self.staging.failure())?)
+        Ok(match self.pieces.first_mut() {
+            Some(piece) => piece.write(&record).map_err(self.staging.failure()),
+            None => self.write_to("", &record),
+        }?)
     }
 
     fn prepare(&mut self) -> Result<Option<Pending>, BoxError> {
-        if let Some(encoder) = self.encoder.take() {
-            let length = self.close(encoder).map_err(self.staging.failure())?;
-            if let Some(piece) = &mut self.piece {
-                piece.records.1 = length;
-                piece.name.insert_str(0, &self.origin);
-            }
-        }
-        Ok(self.piece.take().map(Piece::into_pending))
+        // A batch job joins its pieces first.
+        let mut pieces = self.finish(self.staging.markers.is_some())?;
+        Ok(pieces.pop().map(|piece| piece.into_pending().1))
     }
 }
 
-impl<F, E> Drop for Writer<'_, F, E> {
+impl<T, F: OutputFormat<T>> Drop for Writer<'_, T, F> {
     fn drop(&mut self) {
-        self.encoder = None;
-        if let Some(piece) = &self.piece {
-            self.staging.remove(&piece.name);
-        }
+        self.pieces.clear();
+        self.names.iter().for_each(|name| self.staging.remove(name));
     }
 }

@@ -58,7 +58,7 @@ impl<T: DeserializeOwned, R> Decode<R> for CsvDecoder<'_, T, R> {
         };
         let (table, outcome) = (Table { options, columns }, self.source.outcome);
         let mut emit = |record| {
-            out.emit(outcome(record).map_err(|bad| bad.into_error(origin))?);
+            out.emit(outcome(record).map_err(|bad| bad.into_error(&origin.file.path))?);
             Ok::<_, FileError>(())
         };
         let (mut rows, mut fields) = (Rows::new(&chunk.bytes, options.dialect), Vec::new());

@@ -5,9 +5,9 @@ use std::collections::HashSet;
 use serde::de::DeserializeOwned;
 
 use super::Options;
-use super::aliases::are_aliases;
 use super::rows::Field;
 use crate::connector::files::read::bad_record::excerpt;
+use crate::connector::files::read::names::{key, spell_as_fields};
 use crate::connector::files::read::shape::Shape;
 
 pub(super) const USUAL_DELIMITERS: [u8; 4] = *b",;\t|";
@@ -21,7 +21,7 @@ pub(super) fn names<'h, T: DeserializeOwned>(
     line: u64,
     options: &Options,
 ) -> Result<Vec<&'h str>, String> {
-    let mut names = Vec::from_iter(header.iter().map(|name| &*name.text));
+    let names = Vec::from_iter(header.iter().map(|name| &*name.text));
     let Shape::Struct(fields @ [_, ..]) = options.shape else {
         let mut seen = HashSet::new();
         let is_keyed = matches!(options.shape, Shape::Map | Shape::Flattened);
@@ -36,30 +36,13 @@ pub(super) fn names<'h, T: DeserializeOwned>(
         }
         return delimiter_advice(header, options).map_or(Ok(names), Err);
     };
-    let keys: Vec<String> = fields.iter().map(|field| key(field)).collect();
-    for name in names.iter_mut().filter(|name| !fields.contains(name)) {
-        let (key, is_free) = (key(name), |field| header.iter().all(|it| it.text != field));
-        let similar = fields
-            .iter()
-            .zip(&keys)
-            .filter(|(field, other)| **other == key && is_free(**field));
-        let mut similar = similar.map(|(field, _)| *field);
-        let Some(field) = similar.next() else {
-            continue;
-        };
-        if let Some(other) = similar.find(|other| !are_aliases::<T>(field, other)) {
-            return Err(format!(
-                "the column `{}` fits both `{field}` and `{other}`; give it the exact name of one",
-                excerpt(name)
-            ));
-        }
-        *name = field;
-    }
+    let names = spell_as_fields::<T>(&names, fields)?;
     let is_named = |field: &&&str| names.contains(*field);
     if fields.iter().all(|field| is_named(&field)) {
         return Ok(names);
     }
     let matches = fields.iter().filter(is_named).count();
+    let keys = Vec::from_iter(fields.iter().map(|field| key(field)));
     match better_header(from_header, &keys, matches, line, options) {
         Some(advice) => Err(advice),
         None if matches > 0 => Ok(names),
@@ -74,13 +57,6 @@ pub(super) fn names<'h, T: DeserializeOwned>(
 
 pub(super) fn show(header: &[Field<'_>]) -> String {
     excerpt(&Vec::from_iter(header.iter().map(|name| &*name.text)).join(", "))
-}
-
-/// What is left of a name without its case, spaces and punctuation, or all of it if nothing would be.
-fn key(name: &str) -> String {
-    let letters = name.chars().filter(|letter| letter.is_alphanumeric());
-    let key: String = letters.flat_map(char::to_lowercase).collect();
-    if key.is_empty() { name.to_owned() } else { key }
 }
 
 /// Advice, if a later line or another delimiter names more fields than the header's `matches`.

@@ -1,6 +1,5 @@
 //! Files as rows of CSV.
 
-mod aliases;
 mod columns;
 mod cuts;
 mod decoder;
@@ -21,6 +20,7 @@ use self::decoder::CsvDecoder;
 pub(super) use self::dialect::Dialect;
 pub(super) use self::quotes::Quotes;
 use self::rows::Field;
+use super::aliases;
 use super::bad_record::{BadRecord, Outcome};
 use super::framing::Framing;
 use super::paths::Paths;

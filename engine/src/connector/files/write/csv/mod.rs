@@ -4,7 +4,7 @@ mod cells;
 mod layout;
 mod row;
 
-use std::io::{self, BufWriter};
+use std::io;
 use std::path::Path;
 
 use serde::Serialize;
@@ -13,8 +13,7 @@ use self::cells::Unfit;
 use self::layout::Layout;
 use self::row::Row;
 use super::FileSink;
-use super::piece::PieceWriter;
-use super::writer::{BUFFER_BYTES, Encoder, Format};
+use super::format::{Encoder, OutputFormat};
 use crate::connector::files::quoting::check_delimiter;
 
 /// One row of CSV for each record.
@@ -45,7 +44,7 @@ impl FileSink<CsvFormat> {
             has_header: true,
             columns: None,
         };
-        FileSink::new(path.as_ref(), format)
+        FileSink::new(path, format)
     }
 
     /// What separates the fields. The default is `b','`.
@@ -99,36 +98,29 @@ impl CsvFormat {
     }
 }
 
-impl<T: Serialize> Format<T> for CsvFormat {
+impl<T: Serialize> OutputFormat<T> for CsvFormat {
     const EXTENSION: &str = "csv";
     type Encoder = CsvEncoder;
 
-    fn header(&self, first: &T) -> io::Result<Vec<u8>> {
-        let mut row = self.row();
-        row.fill(first)?;
-        self.header_for(&row)
-    }
-
-    /// `Serialize` tells the names of a type only with a value.
-    fn header_without_records(&self) -> io::Result<Vec<u8>> {
-        match self.columns {
-            Some(_) => self.header_for(&Row::default()),
-            None => Ok(Vec::new()),
+    fn header(&self, first: Option<&T>) -> io::Result<Vec<u8>> {
+        match (first, &self.columns) {
+            (Some(first), _) => {
+                let mut row = self.row();
+                row.fill(first)?;
+                self.header_for(&row)
+            }
+            (None, Some(_)) => self.header_for(&Row::default()),
+            // `Serialize` tells the names of a type only with a value.
+            (None, None) => Ok(Vec::new()),
         }
     }
 
-    fn encoder(&self, output: PieceWriter) -> CsvEncoder {
-        CsvEncoder {
+    fn encoder(&self) -> io::Result<CsvEncoder> {
+        Ok(CsvEncoder {
             format: self.clone(),
             layout: None,
             row: self.row(),
-            text: BufWriter::with_capacity(BUFFER_BYTES, output),
-        }
-    }
-
-    fn encode(encoder: &mut CsvEncoder, record: &T) -> io::Result<()> {
-        encoder.row.fill(record)?;
-        encoder.write_row()
+        })
     }
 }
 
@@ -137,11 +129,17 @@ pub struct CsvEncoder {
     /// Set by the first record.
     layout: Option<Layout>,
     row: Row,
-    text: BufWriter<PieceWriter>,
+}
+
+impl<T: Serialize> Encoder<T> for CsvEncoder {
+    fn encode(&mut self, record: &T, text: &mut Vec<u8>) -> io::Result<()> {
+        self.row.fill(record)?;
+        self.write_row(text)
+    }
 }
 
 impl CsvEncoder {
-    fn write_row(&mut self) -> io::Result<()> {
+    fn write_row(&mut self, text: &mut Vec<u8>) -> io::Result<()> {
         let (row, delimiter) = (&mut self.row, self.format.delimiter);
         let layout = match &mut self.layout {
             Some(layout) => layout,
@@ -153,32 +151,12 @@ impl CsvEncoder {
         if let Some(header) = &layout.header {
             row.set_apart(header, delimiter)?;
         }
-        row.write(delimiter, &mut self.text)
-    }
-}
-
-impl Encoder for CsvEncoder {
-    fn into_output(self) -> io::Result<PieceWriter> {
-        self.text.into_output()
+        row.write(delimiter, text)
     }
 }
 
 impl From<Unfit> for io::Error {
     fn from(unfit: Unfit) -> Self {
         io::Error::new(io::ErrorKind::InvalidData, unfit)
-    }
-}
-
-#[cfg(all(test, target_os = "linux"))]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_full_disk_keeps_its_kind() {
-        let full = std::path::PathBuf::from("/dev/full");
-        let format = FileSink::csv("").format;
-        let mut writer = Format::<String>::encoder(&format, PieceWriter::Plain(full.into()));
-        let error = CsvFormat::encode(&mut writer, &"x".repeat(2 * BUFFER_BYTES)).unwrap_err();
-        assert_eq!(error.kind(), io::ErrorKind::StorageFull);
     }
 }

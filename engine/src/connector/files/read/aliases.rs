@@ -16,6 +16,7 @@ pub(super) fn are_aliases<T: DeserializeOwned>(first: &str, second: &str) -> boo
 }
 
 /// The names of each field of the struct that `T` starts with, as in a tuple, a list or an `Option`.
+#[cfg(feature = "csv")]
 pub(super) fn leading_fields<T: DeserializeOwned>() -> Vec<Vec<&'static str>> {
     let fields = offer::<T>("").names.chunk_by(|a, b| are_aliases::<T>(a, b));
     fields.map(Vec::from).collect()
