@@ -6,6 +6,7 @@ use arrow_array::{Array, ArrowPrimitiveType, BinaryArray, FixedSizeBinaryArray, 
 use arrow_buffer::{ArrowNativeType, BooleanBuffer, NullBuffer, OffsetBuffer, ScalarBuffer};
 use arrow_schema::{DataType, TimeUnit};
 
+use super::bulk::{short_dates, short_decimals};
 use super::scalar::Scalar;
 
 /// The columns of a batch or of a struct, with their names.
@@ -14,9 +15,13 @@ pub(super) type Fields = Vec<(String, Column)>;
 pub(super) struct Column {
     nulls: Option<NullBuffer>,
     pub(super) values: Values,
+    /// The values as a record most often wants them, converted for the whole batch in a tight loop.
+    /// Each is empty where that is not possible.
+    pub(super) integers: ScalarBuffer<i64>,
+    pub(super) doubles: ScalarBuffer<f64>,
+    pub(super) texts: Option<StringArray>,
 }
 
-#[repr(u8)]
 pub(super) enum Values {
     Bool(BooleanBuffer),
     Signed(ScalarBuffer<i64>),
@@ -114,7 +119,22 @@ impl Column {
             ref other => Values::Unsupported(other.clone()),
         };
         let nulls = array.logical_nulls().filter(|nulls| nulls.null_count() > 0);
-        Column { nulls, values }
+        let (mut integers, mut doubles, mut texts) = (None, None, None);
+        match &values {
+            Values::Signed(numbers) => integers = Some(numbers.clone()),
+            Values::Double(numbers) => doubles = Some(numbers.clone()),
+            Values::Decimal(digits, scale) => doubles = short_decimals(digits, *scale),
+            Values::Text(array) => texts = Some(array.clone()),
+            Values::Date(days) => texts = short_dates(days),
+            _ => {}
+        }
+        Column {
+            nulls,
+            values,
+            integers: integers.unwrap_or_default(),
+            doubles: doubles.unwrap_or_default(),
+            texts,
+        }
     }
 
     #[inline(always)]
@@ -123,7 +143,6 @@ impl Column {
     }
 
     /// `None` for a list, a map, a struct or what is unsupported.
-    #[inline(always)]
     pub(super) fn scalar(&self, row: usize) -> Option<Scalar<'_>> {
         Some(match &self.values {
             _ if self.is_null(row) => Scalar::Null,

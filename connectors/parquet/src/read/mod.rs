@@ -1,5 +1,6 @@
 //! Reading Parquet: row groups are decoded to Arrow's arrays, and each row of those to a record.
 
+mod bulk;
 mod column;
 mod misfit;
 mod row;
@@ -185,12 +186,12 @@ impl<T> Records<T> {
 impl<T: DeserializeOwned> Iterator for Records<T> {
     type Item = Result<T, FormatError>;
 
-    #[inline]
+    #[inline(always)]
     fn next(&mut self) -> Option<Self::Item> {
         if self.rows.is_empty()
             && let Err(error) = self.next_batch()
         {
-            return Some(Err(FormatError::File(error)));
+            return Some(Err(FormatError::file(error)));
         }
         Some(row::read(&self.batch, self.rows.next()?))
     }

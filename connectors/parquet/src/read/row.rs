@@ -18,15 +18,11 @@ fn read_by_name<T: DeserializeOwned>(fields: &Fields, row: usize) -> Result<T, F
     T::deserialize(Row::<false> { fields, row }).map_err(|Misfit(misfit)| {
         let field = misfit.path.strip_prefix('.').map(str::to_owned);
         match (misfit.is_about_columns, field) {
-            (true, None) => FormatError::File(misfit.reason.into()),
-            (true, Some(field)) => {
-                FormatError::File(format!("field `{field}`: {}", misfit.reason).into())
+            (true, None) => FormatError::file(misfit.reason),
+            (true, Some(field)) => FormatError::file(format!("field `{field}`: {}", misfit.reason)),
+            (false, field) => {
+                FormatError::record(field, misfit.reason, Members::new(fields, row).to_string())
             }
-            (false, field) => FormatError::Record {
-                field,
-                reason: misfit.reason,
-                text: Members::new(fields, row).to_string(),
-            },
         }
     })
 }

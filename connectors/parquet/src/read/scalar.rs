@@ -3,14 +3,9 @@
 use std::fmt::{self, Display};
 
 use arrow_schema::TimeUnit;
-use chrono::{DateTime, Datelike, NaiveDate, NaiveDateTime};
+use chrono::{DateTime, NaiveDateTime};
 
 const MILLIS_PER_DAY: i64 = 86_400_000;
-/// All that an `f64` holds exactly.
-const POWERS_OF_TEN: [f64; 23] = [
-    1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16,
-    1e17, 1e18, 1e19, 1e20, 1e21, 1e22,
-];
 
 #[derive(Clone, Copy)]
 pub(super) enum Scalar<'c> {
@@ -61,9 +56,7 @@ impl Scalar<'_> {
             Scalar::Unsigned(number) => Some(number as f64),
             Scalar::Float(number) => Some(number.into()),
             Scalar::Double(number) => Some(number),
-            Scalar::Decimal(digits, scale) => {
-                short_decimal(digits, scale).or_else(|| self.to_string().parse().ok())
-            }
+            Scalar::Decimal(..) => self.to_string().parse().ok(),
             Scalar::Text(text) => text.parse().ok(),
             _ => None,
         }
@@ -91,27 +84,6 @@ impl Scalar<'_> {
         };
         Some(DateTime::from_timestamp(seconds, nanos as u32)?.naive_utc())
     }
-}
-
-/// Both operands are exact, so the quotient is rounded as parsing would round.
-#[inline(always)]
-pub(super) fn short_decimal(digits: i128, scale: u8) -> Option<f64> {
-    let digits = i64::try_from(digits)
-        .ok()
-        .filter(|digits| digits.unsigned_abs() <= 1 << 53)?;
-    Some(digits as f64 / POWERS_OF_TEN.get(usize::from(scale))?)
-}
-
-/// A date of the years 0 to 9999 as `2026-01-31`, several times faster than by `Display`.
-#[inline]
-pub(super) fn short_date(days: i32) -> Option<[u8; 10]> {
-    let date = NaiveDate::from_epoch_days(days)?;
-    let year = u32::try_from(date.year())
-        .ok()
-        .filter(|&year| year <= 9999)?;
-    let [[a, b], [c, d], [e, f], [g, h]] = [year / 100, year % 100, date.month(), date.day()]
-        .map(|pair| [b'0' + (pair / 10) as u8, b'0' + (pair % 10) as u8]);
-    Some([a, b, c, d, b'-', e, f, b'-', g, h])
 }
 
 fn per_second(unit: TimeUnit) -> i64 {

@@ -6,12 +6,14 @@ use std::slice;
 
 use arrow_buffer::OffsetBuffer;
 use serde::de::value::{SeqDeserializer, StrDeserializer};
-use serde::de::{DeserializeSeed, Deserializer, Error as _, MapAccess, SeqAccess, Visitor};
+use serde::de::{
+    Deserialize, DeserializeSeed, Deserializer, Error as _, MapAccess, SeqAccess, Visitor,
+};
 use serde::forward_to_deserialize_any;
 
 use super::column::{Column, Fields, Values};
 use super::misfit::Misfit;
-use super::scalar::{Scalar, short_date, short_decimal};
+use super::scalar::Scalar;
 
 #[derive(Clone, Copy)]
 pub(super) struct Value<'b> {
@@ -20,15 +22,18 @@ pub(super) struct Value<'b> {
 }
 
 impl<'b> Value<'b> {
-    #[inline(never)]
+    #[inline(always)]
+    fn is_null(self) -> bool {
+        self.column.is_null(self.row)
+    }
+
     fn scalar(self) -> Option<Scalar<'b>> {
         self.column.scalar(self.row)
     }
 
     /// The values of the column, unless this one is null.
-    #[inline(always)]
     fn values(self) -> Option<&'b Values> {
-        (!self.column.is_null(self.row)).then_some(&self.column.values)
+        (!self.is_null()).then_some(&self.column.values)
     }
 
     fn elements(self, offsets: &OffsetBuffer<i32>, columns: &'b [Column]) -> Elements<'b> {
@@ -82,8 +87,8 @@ macro_rules! integers {
     ($($method:ident)*) => {$(
         #[inline(always)]
         fn $method<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Misfit> {
-            match self.values() {
-                Some(Values::Signed(numbers)) => visitor.visit_i64(numbers[self.row]),
+            match self.column.integers.get(self.row) {
+                Some(&number) if !self.is_null() => visitor.visit_i64(number),
                 _ => self.visit_integer(visitor),
             }
         }
@@ -131,27 +136,16 @@ impl<'de> Deserializer<'de> for Value<'_> {
 
     #[inline(always)]
     fn deserialize_f64<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Misfit> {
-        let number = match self.values() {
-            Some(Values::Double(numbers)) => Some(numbers[self.row]),
-            Some(Values::Decimal(digits, scale)) => short_decimal(digits[self.row], *scale),
-            _ => None,
-        };
-        match number {
-            Some(number) => visitor.visit_f64(number),
-            None => self.visit_double(visitor),
+        match self.column.doubles.get(self.row) {
+            Some(&number) if !self.is_null() => visitor.visit_f64(number),
+            _ => self.visit_double(visitor),
         }
     }
 
     #[inline(always)]
     fn deserialize_str<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Misfit> {
-        match self.values() {
-            Some(Values::Text(texts)) => visitor.visit_str(texts.value(self.row)),
-            Some(Values::Date(days))
-                if let Some(date) = short_date(days[self.row])
-                    && let Ok(date) = str::from_utf8(&date) =>
-            {
-                visitor.visit_str(date)
-            }
+        match &self.column.texts {
+            Some(texts) if !self.is_null() => visitor.visit_str(texts.value(self.row)),
             _ => self.visit_text(visitor),
         }
     }
@@ -206,7 +200,7 @@ impl<'de> Deserializer<'de> for Value<'_> {
 
     #[inline(always)]
     fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Misfit> {
-        match self.column.is_null(self.row) {
+        match self.is_null() {
             true => visitor.visit_none(),
             false => visitor.visit_some(self),
         }
@@ -257,16 +251,10 @@ impl Display for Value<'_> {
     }
 }
 
-/// Reads a value. Serde would call a null that the type refuses a unit.
-#[inline(always)]
-fn read<'de, S: DeserializeSeed<'de>>(seed: S, value: Value<'_>) -> Result<S::Value, Misfit> {
-    seed.deserialize(value)
-        .map_err(|misfit| explain(misfit, value))
-}
-
+/// Serde would call a null that the type refuses a unit.
 #[cold]
 fn explain(misfit: Misfit, value: Value<'_>) -> Misfit {
-    match value.column.is_null(value.row) {
+    match value.is_null() {
         true => Misfit::custom("the value is null; read it into an `Option`"),
         false => misfit,
     }
@@ -283,6 +271,24 @@ impl<'b> Members<'b> {
     pub(super) fn new(fields: &'b Fields, row: usize) -> Self {
         let left = fields.iter();
         Members { left, row }
+    }
+
+    #[inline(always)]
+    fn read_next<T>(
+        &mut self,
+        read: impl FnOnce(Value<'b>) -> Result<T, Misfit>,
+    ) -> Result<Option<T>, Misfit> {
+        let Some((name, column)) = self.left.next() else {
+            return Ok(None);
+        };
+        let value = Value {
+            column,
+            row: self.row,
+        };
+        match read(value) {
+            Ok(read) => Ok(Some(read)),
+            Err(misfit) => Err(explain(misfit, value).in_field(name)),
+        }
     }
 
     pub(super) fn visit_as_tuple<'de, V: Visitor<'de>>(
@@ -302,24 +308,18 @@ impl<'b> Members<'b> {
 impl<'de> SeqAccess<'de> for Members<'_> {
     type Error = Misfit;
 
-    #[inline(always)]
+    #[inline]
     fn next_element_seed<S: DeserializeSeed<'de>>(
         &mut self,
         seed: S,
     ) -> Result<Option<S::Value>, Misfit> {
-        let Some((name, column)) = self.left.next() else {
-            return Ok(None);
-        };
-        match read(
-            seed,
-            Value {
-                column,
-                row: self.row,
-            },
-        ) {
-            Ok(value) => Ok(Some(value)),
-            Err(misfit) => Err(misfit.in_field(name)),
-        }
+        self.read_next(|value| seed.deserialize(value))
+    }
+
+    /// Serde's own would not be inlined.
+    #[inline(always)]
+    fn next_element<T: Deserialize<'de>>(&mut self) -> Result<Option<T>, Misfit> {
+        self.read_next(T::deserialize)
     }
 }
 
@@ -375,7 +375,9 @@ impl Elements<'_> {
         row: usize,
     ) -> Result<S::Value, Misfit> {
         let column = &self.columns[column];
-        read(seed, Value { column, row }).map_err(|misfit| misfit.in_element(row - self.start))
+        let value = Value { column, row };
+        (seed.deserialize(value))
+            .map_err(|misfit| explain(misfit, value).in_element(row - self.start))
     }
 }
 

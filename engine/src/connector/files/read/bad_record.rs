@@ -98,9 +98,6 @@ impl fmt::Display for BadRecord {
 
 impl std::error::Error for BadRecord {}
 
-/// Decides whether a bad record is emitted, or fails the job.
-pub(super) type Outcome<T, R> = fn(Result<T, BadRecord>) -> Result<R, BadRecord>;
-
 /// What a format knows of a bad record.
 pub(super) struct Fault {
     pub(super) field: Option<String>,

@@ -7,11 +7,12 @@ use std::io;
 use std::path::Path;
 use std::sync::Mutex;
 
-use super::bad_record::{BadRecord, Fault, Outcome};
+use super::bad_record::{BadRecord, Fault};
 use super::chunk_size::ChunkSize;
 use super::file_set::{FileSet, Found};
-use super::format::{FormatError, InputFormat};
+use super::format::{FormatError, InputFormat, Problem};
 use super::input::InputFile;
+use super::outcome::Outcome;
 use super::paths::Paths;
 use super::splits::{Span, Split, SplitBuilder, name_of};
 use super::version::{OpenVersion, Version};
@@ -38,7 +39,7 @@ impl<F: InputFormat> FileSource<F> {
         FileSource {
             files: FileSet::new(&paths),
             format,
-            outcome: |record| record,
+            outcome: Outcome::FAIL,
             metadata: Mutex::new(None),
         }
     }
@@ -47,7 +48,7 @@ impl<F: InputFormat> FileSource<F> {
         FileSource {
             files: self.files,
             format: self.format,
-            outcome: Ok,
+            outcome: Outcome::KEEP,
             metadata: self.metadata,
         }
     }
@@ -145,32 +146,41 @@ where
         let Some(span) = self.spans.front_mut() else {
             return Ok(Progress::Done);
         };
+        let path = &*span.file.path;
         let (version, records) = match &mut self.current {
             Some(current) => current,
             None => {
-                let (path, (version, metadata)) =
-                    (&span.file.path, self.source.open_file(&span.file)?);
+                let (version, metadata) = self.source.open_file(&span.file)?;
                 let file = version.file.try_clone().map_err(FileError::reading(path))?;
                 let records =
                     (self.open)(file, metadata, span).map_err(|error| damaged(path, error))?;
                 self.current.insert((version, records))
             }
         };
-        let (end, outcome) = (span.start + self.chunk_size.records(), self.source.outcome);
+        let end = span.end.min(span.start + self.chunk_size.records());
         let emitted = self.chunk_size.time(|| {
-            while span.start < span.end.min(end) {
-                span.start += 1;
-                let record = match records.next() {
-                    Some(Ok(record)) => Ok(record),
-                    other => Err(bad_record(other.and_then(Result::err), span)?),
-                };
-                out.emit(outcome(record).map_err(|bad| bad.into_error(&span.file.path).in_rows())?);
-            }
-            Ok::<_, FileError>(())
+            self.source.outcome.scope(out, |out| {
+                for row in span.start + 1..end + 1 {
+                    match records.next() {
+                        Some(Ok(record)) => out.good(record),
+                        Some(Err(error)) => out
+                            .bad(bad_record(error, path, row)?, path)
+                            .map_err(FileError::in_rows)?,
+                        None => {
+                            return Err(damaged(
+                                path,
+                                "the file has fewer records than it says".into(),
+                            ));
+                        }
+                    }
+                }
+                Ok(())
+            })
         });
         // A change comes first, since it also makes a file look damaged.
-        version.check(&span.file.path)?;
+        version.check(path)?;
         emitted?;
+        span.start = end;
         if span.start >= span.end {
             self.spans.pop_front();
             self.current = None;
@@ -187,28 +197,22 @@ where
     }
 }
 
-/// What a format has given instead of the record before `rest`.
 #[cold]
-fn bad_record(error: Option<FormatError>, rest: &Span) -> Result<BadRecord, FileError> {
-    let path = &rest.file.path;
-    match error {
-        Some(FormatError::Record {
+fn bad_record(error: FormatError, path: &Path, row: u64) -> Result<BadRecord, FileError> {
+    match *error.0 {
+        Problem::Record {
             field,
             reason,
             text,
-        }) => {
+        } => {
             let column = None;
             Ok(Fault {
                 field,
                 column,
                 reason,
             }
-            .at(path, rest.start, text))
+            .at(path, row, text))
         }
-        Some(FormatError::File(error)) => Err(damaged(path, error)),
-        None => Err(damaged(
-            path,
-            "the file has fewer records than it says".into(),
-        )),
+        Problem::File(error) => Err(damaged(path, error)),
     }
 }

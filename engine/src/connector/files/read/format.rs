@@ -40,7 +40,7 @@ use crate::base::BoxError;
 ///         records: Range<u64>,
 ///     ) -> Result<impl Iterator<Item = Result<u8, FormatError>>, BoxError> {
 ///         file.seek(SeekFrom::Start(records.start))?;
-///         Ok(BufReader::new(file).bytes().map(|byte| byte.map_err(|error| FormatError::File(error.into()))))
+///         Ok(BufReader::new(file).bytes().map(|byte| byte.map_err(FormatError::file)))
 ///     }
 /// }
 ///
@@ -76,19 +76,33 @@ pub trait InputFormat: Send + Sync {
 
 /// Why an [`InputFormat`] has no record to give. The source adds the path and the place.
 #[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
-pub enum FormatError {
-    /// The file cannot be read any further.
+#[error(transparent)]
+pub struct FormatError(pub(super) Box<Problem>);
+
+#[derive(Debug, thiserror::Error)]
+pub(super) enum Problem {
     #[error(transparent)]
     File(BoxError),
-    /// One record does not fit its type. It becomes a [`BadRecord`](super::BadRecord).
     #[error("{reason}")]
     Record {
-        /// The field at fault, if it is one.
         field: Option<String>,
-        /// What is wrong.
         reason: String,
-        /// The record, for a person to read.
         text: String,
     },
+}
+
+impl FormatError {
+    /// The file cannot be read any further.
+    pub fn file(error: impl Into<BoxError>) -> Self {
+        FormatError(Box::new(Problem::File(error.into())))
+    }
+
+    /// One record does not fit its type. It becomes a [`BadRecord`](super::BadRecord) with these values.
+    pub fn record(field: Option<String>, reason: String, text: String) -> Self {
+        FormatError(Box::new(Problem::Record {
+            field,
+            reason,
+            text,
+        }))
+    }
 }

@@ -3,10 +3,11 @@
 use memchr::memchr_iter;
 use serde::de::DeserializeOwned;
 
-use super::bad_record::{BadRecord, Fault, Outcome, excerpt};
-use super::chunks::{Chunk, column_after};
+use super::bad_record::{BadRecord, Fault, excerpt};
+use super::chunks::{Chunk, column_after, valid_start};
 use super::duplicate_keys::{KeyScan, UniqueKeys};
 use super::framing::Framing;
+use super::outcome::Outcome;
 use super::paths::Paths;
 use super::reader::{Decode, Files};
 use super::shape::Shape;
@@ -40,7 +41,7 @@ use crate::stream::{Bounded, Emitter, Stream};
 pub fn read_json_lines<T: DeserializeOwned>(paths: impl Paths) -> Stream<Reading<JsonLines<T>>> {
     read(JsonLines {
         files: Files::new(&paths, Framing::Lines),
-        outcome: |line| line,
+        outcome: Outcome::FAIL,
     })
 }
 
@@ -55,7 +56,7 @@ impl<T> JsonLines<T> {
     pub(crate) fn keep_bad_records(self) -> JsonLines<T, Result<T, BadRecord>> {
         JsonLines {
             files: self.files,
-            outcome: Ok,
+            outcome: Outcome::KEEP,
         }
     }
 }
@@ -82,32 +83,41 @@ impl<T: DeserializeOwned, R> Decode<R> for &JsonLines<T, R> {
     fn decode(&mut self, chunk: Chunk<'_>, out: &mut Emitter<'_, R>) -> Result<(), FileError> {
         let Chunk { bytes, origin } = chunk;
         let mut keys = KeyScan::new(matches!(Shape::of::<T>(), Shape::Struct(_)));
-        let mut start = 0;
-        for end in memchr_iter(b'\n', &bytes).chain([bytes.len()]) {
-            let (before, line) = bytes[..end].split_at(start);
-            let line = line.trim_ascii_end();
-            start = end + 1;
-            if line.is_empty() {
-                continue;
+        let (valid, mut start) = (valid_start(&bytes), 0);
+        self.outcome.scope(out, |records| {
+            for end in memchr_iter(b'\n', &bytes).chain([bytes.len()]) {
+                let (before, line) = bytes[..end].split_at(start);
+                let line = line.trim_ascii_end();
+                let text = valid.get(start..start + line.len());
+                start = end + 1;
+                if line.is_empty() {
+                    continue;
+                }
+                let text = text.map_or_else(|| as_text(line), Ok);
+                match text.and_then(|text| parse(text, &mut keys)) {
+                    Ok(record) => records.good(record),
+                    Err(fault) => {
+                        records.bad(fault.locate(&origin, before, line)?, &origin.file.path)?
+                    }
+                }
             }
-            let record = match parse(line, &mut keys) {
-                Ok(record) => Ok(record),
-                Err(fault) => Err(fault.locate(&origin, before, line)?),
-            };
-            out.emit((self.outcome)(record).map_err(|bad| bad.into_error(&origin.file.path))?);
-        }
-        Ok(())
+            Ok(())
+        })
     }
 }
 
-fn parse<'t, T: DeserializeOwned>(line: &'t [u8], keys: &mut KeyScan<'t>) -> Result<T, Fault> {
-    let text = str::from_utf8(line).map_err(|error| Fault {
+fn as_text(line: &[u8]) -> Result<&str, Fault> {
+    str::from_utf8(line).map_err(|error| Fault {
         field: None,
         column: Some(column_after(&line[..error.valid_up_to()])),
         reason: FileErrorKind::NotUtf8.to_string(),
-    })?;
+    })
+}
+
+#[inline]
+fn parse<'t, T: DeserializeOwned>(text: &'t str, keys: &mut KeyScan<'t>) -> Result<T, Fault> {
     let record = serde_json::from_str(text).map_err(|error| explain::<T>(text, &error))?;
-    if keys.suspects(line)
+    if keys.suspects(text.as_bytes())
         && let Err(error) = serde_json::from_str::<UniqueKeys>(text)
         && error.is_data()
     {

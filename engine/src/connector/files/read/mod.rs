@@ -32,6 +32,8 @@ mod markers;
 mod members;
 #[cfg(feature = "formats")]
 mod names;
+#[cfg(feature = "formats")]
+mod outcome;
 mod paths;
 mod pattern;
 mod reader;

@@ -8,8 +8,8 @@ use super::index::Index;
 use super::projection::Projection;
 use super::rows::{Field, Row, Rows};
 use super::table::{Refusal, Table};
-use crate::connector::files::read::bad_record::BadRecord;
 use crate::connector::files::read::chunks::{Chunk, Origin};
+use crate::connector::files::read::outcome::Records;
 use crate::connector::files::read::reader::Decode;
 use crate::connector::files::read::splits::{Span, WHOLE};
 use crate::connector::files::{FileError, FileErrorKind};
@@ -56,61 +56,71 @@ impl<T: DeserializeOwned, R> Decode<R> for CsvDecoder<'_, T, R> {
         let Some(columns) = &self.columns else {
             return Ok(());
         };
-        let (table, outcome) = (Table { options, columns }, self.source.outcome);
-        let mut emit = |record| {
-            out.emit(outcome(record).map_err(|bad| bad.into_error(&origin.file.path))?);
-            Ok::<_, FileError>(())
-        };
+        let table = Table { options, columns };
         let (mut rows, mut fields) = (Rows::new(&chunk.bytes, options.dialect), Vec::new());
-        loop {
-            for row in self.index.rows(rows.valid, rows.at, options.dialect) {
-                rows.at = row.end();
-                if let Some(Some(projection)) = &self.projection
-                    && let Some(record) = projection.read(&row, options, columns)
-                {
-                    emit(Ok(record))?;
-                } else if !row.text().is_empty()
-                    && let Some(record) =
-                        read(&table, &row.split(&mut fields), &mut fields, origin)?
-                {
-                    if record.is_ok() && self.projection.is_none() && !is_blank(row.text(), options)
+        self.source.outcome.scope(out, |records| {
+            loop {
+                for row in self.index.rows(rows.valid, rows.at, options.dialect) {
+                    rows.at = row.end();
+                    if let Some(Some(projection)) = &self.projection
+                        && let Some(record) = projection.read(&row, options, columns)
+                    {
+                        records.good(record);
+                    } else if !row.text().is_empty()
+                        && read(
+                            &table,
+                            &row.split(&mut fields),
+                            &mut fields,
+                            origin,
+                            records,
+                        )?
+                        && self.projection.is_none()
                     {
                         self.projection = Some(Projection::new(options, columns));
                     }
-                    emit(record)?;
                 }
+                let Some(row) = rows.next(&mut fields) else {
+                    return Ok(());
+                };
+                read(&table, &row, &mut fields, origin, records)?;
             }
-            let Some(row) = rows.next(&mut fields) else {
-                return Ok(());
-            };
-            read(&table, &row, &mut fields, origin)?.map_or(Ok(()), &mut emit)?;
-        }
+        })
     }
 }
 
-/// The record of a row, if it has one.
-fn read<T: DeserializeOwned>(
+/// Reads a row by the full rules. Returns whether it was a good record, and not blank.
+#[inline(never)]
+fn read<T: DeserializeOwned, R>(
     table: &Table<'_>,
     row: &Row<'_>,
     fields: &mut [Field<'_>],
     origin: &Origin<'_>,
-) -> Result<Option<Result<T, BadRecord>>, FileError> {
-    let Table { options, columns } = table;
+    records: &mut Records<'_, '_, T, R>,
+) -> Result<bool, FileError> {
+    let (Table { options, columns }, path) = (table, &origin.file.path);
     if origin.offset + (row.before.len() as u64) < columns.records_start {
-        return Ok(None);
+        return Ok(false);
     }
     if columns.trims {
         trim(fields);
     }
     if is_blank(row.text, options) {
-        return Ok(table.blank_record(fields).map(Ok));
+        if let Some(record) = table.blank_record(fields) {
+            records.good(record);
+        }
+        return Ok(false);
     }
     match table.record(row, fields) {
-        Ok(record) => Ok(Some(Ok(record))),
-        Err(Refusal::Row(fault)) => Ok(Some(Err(fault.locate(origin, row.before, row.text)?))),
+        Ok(record) => {
+            records.good(record);
+            Ok(true)
+        }
+        Err(Refusal::Row(fault)) => {
+            records.bad(fault.locate(origin, row.before, row.text)?, path)?;
+            Ok(false)
+        }
         Err(Refusal::Header(reason)) => {
-            let error = FileError::new(&origin.file.path, FileErrorKind::Header(reason));
-            Err(error.at(columns.line, None))
+            Err(FileError::new(path, FileErrorKind::Header(reason)).at(columns.line, None))
         }
     }
 }

@@ -69,7 +69,7 @@ impl Index {
                 fields as u32 + (ends & through).count_ones()
             });
             let (field_count, mut left) = (ends.count_ones() as usize, ends);
-            write_bits(&mut starts[fields + 1..], field_count, 16, || {
+            write_bits(&mut starts[fields + 1..], field_count, 12, || {
                 let next = offset + left.trailing_zeros();
                 left &= left.wrapping_sub(1);
                 next

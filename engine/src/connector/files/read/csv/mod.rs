@@ -4,6 +4,7 @@ mod columns;
 mod cuts;
 mod decoder;
 mod dialect;
+mod digits;
 mod header;
 mod index;
 mod projection;
@@ -21,8 +22,9 @@ pub(super) use self::dialect::Dialect;
 pub(super) use self::quotes::Quotes;
 use self::rows::Field;
 use super::aliases;
-use super::bad_record::{BadRecord, Outcome};
+use super::bad_record::BadRecord;
 use super::framing::Framing;
+use super::outcome::Outcome;
 use super::paths::Paths;
 use super::reader::Files;
 use super::shape::Shape;
@@ -68,7 +70,7 @@ pub fn read_csv<T: DeserializeOwned>(paths: impl Paths) -> Stream<Reading<Csv<T>
             leading_fields: aliases::leading_fields::<T>(),
             has_header: None,
         },
-        outcome: |row| row,
+        outcome: Outcome::FAIL,
     })
 }
 
@@ -131,7 +133,7 @@ impl<T> Csv<T> {
         Csv {
             files: self.files,
             options: self.options,
-            outcome: Ok,
+            outcome: Outcome::KEEP,
         }
     }
 }

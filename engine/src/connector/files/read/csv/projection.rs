@@ -3,17 +3,20 @@
 //! This is a shortcut for rows about which nothing is special. [`Table`](super::table::Table) reads
 //! the rest, and alone says what is wrong with a row.
 
+use std::borrow::Cow;
+use std::str::FromStr;
 use std::{fmt, slice};
 
 use serde::de::value::StrDeserializer;
-use serde::de::{self, DeserializeOwned, DeserializeSeed, Deserializer};
+use serde::de::{self, Deserialize, DeserializeOwned, DeserializeSeed, Deserializer};
 use serde::de::{MapAccess, SeqAccess, Visitor};
 use serde::forward_to_deserialize_any;
 
 use super::Options;
 use super::columns::{Columns, is_blank};
+use super::digits::{short_decimal, short_integer};
 use super::index::PlainRow;
-use super::value::{boolean, double, float, infer};
+use super::value::{boolean, float, infer};
 use crate::connector::files::read::shape::Shape;
 use crate::connector::files::read::signature::UTF8_MARK;
 
@@ -22,6 +25,8 @@ pub(super) struct Projection {
     wanted: Vec<(usize, &'static str)>,
     /// Whether there is a column for each field, in their order. Then the names can be left out.
     is_complete: bool,
+    /// Whether a row that starts with each byte may be blank, or the start of another file.
+    may_be_special: [bool; 256],
 }
 
 impl Projection {
@@ -37,24 +42,29 @@ impl Projection {
             wanted.extend(named.map(|index| (index, field)));
         }
         let is_complete = wanted.iter().map(|(_, name)| name).eq(fields);
+        let (dialect, header) = (
+            options.dialect,
+            columns.first_row.first()?.text.bytes().next(),
+        );
+        let starts = [Some(dialect.delimiter), dialect.quote, header];
+        let may_be_special = |byte: u8| !byte.is_ascii_graphic() || starts.contains(&Some(byte));
         Some(Projection {
+            may_be_special: std::array::from_fn(|byte| may_be_special(byte as u8)),
             wanted,
             is_complete,
         })
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn read<T: DeserializeOwned>(
         &self,
         row: &PlainRow<'_, '_>,
         options: &Options,
         columns: &Columns,
     ) -> Option<T> {
-        let text = row.text();
         if row.field_count() != columns.first_row.len()
-            || is_blank(text, options)
-            || text.starts_with(UTF8_MARK)
-            || may_repeat_header(row, columns)
+            || (self.may_be_special[usize::from(*row.text().first()?)]
+                && is_special(row, options, columns))
         {
             return None;
         }
@@ -63,12 +73,17 @@ impl Projection {
             columns,
             left: self.wanted.iter(),
             is_complete: self.is_complete,
+            unescaped: None,
         };
         T::deserialize(&mut fields).ok()
     }
 }
 
-#[inline]
+fn is_special(row: &PlainRow<'_, '_>, options: &Options, columns: &Columns) -> bool {
+    let text = row.text();
+    is_blank(text, options) || text.starts_with(UTF8_MARK) || may_repeat_header(row, columns)
+}
+
 fn may_repeat_header(row: &PlainRow<'_, '_>, columns: &Columns) -> bool {
     let mut names = columns.first_row.iter().enumerate();
     names.all(|(index, name)| {
@@ -95,12 +110,44 @@ struct Wanted<'r> {
     columns: &'r Columns,
     left: slice::Iter<'r, (usize, &'static str)>,
     is_complete: bool,
+    unescaped: Option<Cow<'r, str>>,
+}
+
+impl Wanted<'_> {
+    #[inline(always)]
+    fn next_field(&mut self) -> Result<Value<'_>, Special> {
+        let &(index, _) = self.left.next().ok_or(Special)?;
+        let (text, is_quoted) = self.row.raw_field(index);
+        let quotes_mean_text = !self.columns.quotes_freely;
+        let text = match is_quoted {
+            false if self.columns.trims => trim(text),
+            // What `""` means depends on the whole row, unless the header settles it.
+            true if text.is_empty() && quotes_mean_text => return Err(Special),
+            true if self.row.has_doubled_quotes => self.unescape(index),
+            _ => text,
+        };
+        Ok(Value {
+            text,
+            is_quoted,
+            quotes_mean_text,
+        })
+    }
+
+    #[inline(never)]
+    fn unescape(&mut self, index: usize) -> &str {
+        self.unescaped.insert(self.row.field(index).text)
+    }
+}
+
+#[inline(never)]
+fn trim(text: &str) -> &str {
+    text.trim()
 }
 
 impl<'de> Deserializer<'de> for &mut Wanted<'_> {
     type Error = Special;
 
-    #[inline]
+    #[inline(always)]
     fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Special> {
         match self.is_complete {
             true => visitor.visit_seq(self),
@@ -132,6 +179,12 @@ impl<'de> SeqAccess<'de> for Wanted<'_> {
     ) -> Result<Option<S::Value>, Special> {
         self.next_value_seed(seed).map(Some)
     }
+
+    /// Serde's own would not be inlined.
+    #[inline(always)]
+    fn next_element<T: Deserialize<'de>>(&mut self) -> Result<Option<T>, Special> {
+        T::deserialize(self.next_field()?).map(Some)
+    }
 }
 
 impl<'de> MapAccess<'de> for Wanted<'_> {
@@ -149,25 +202,7 @@ impl<'de> MapAccess<'de> for Wanted<'_> {
 
     #[inline(always)]
     fn next_value_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<S::Value, Special> {
-        let &(index, _) = self.left.next().ok_or(Special)?;
-        let (text, is_quoted) = self.row.raw_field(index);
-        let quotes_mean_text = !self.columns.quotes_freely;
-        let unescaped;
-        let text = match is_quoted {
-            false if self.columns.trims => text.trim(),
-            // What `""` means depends on the whole row, unless the header settles it.
-            true if text.is_empty() && quotes_mean_text => return Err(Special),
-            true if self.row.has_doubled_quotes => {
-                unescaped = self.row.field(index).text;
-                &unescaped
-            }
-            _ => text,
-        };
-        seed.deserialize(Value {
-            text,
-            is_quoted,
-            quotes_mean_text,
-        })
+        seed.deserialize(self.next_field()?)
     }
 }
 
@@ -199,9 +234,22 @@ macro_rules! refuse {
     )*};
 }
 
-#[inline(always)]
-fn parse<T: std::str::FromStr>(text: &str) -> Result<T, Special> {
+#[inline(never)]
+fn parse<T: FromStr>(text: &str) -> Result<T, Special> {
     text.parse().map_err(|_| Special)
+}
+
+#[inline(always)]
+fn integer<T: FromStr + TryFrom<u32>>(text: &str) -> Result<T, Special> {
+    match short_integer(text.as_bytes()) {
+        Some(number) => number.try_into().map_err(|_| Special),
+        None => parse(text),
+    }
+}
+
+#[inline(always)]
+fn double(text: &str) -> Result<f64, Special> {
+    short_decimal(text.as_bytes()).map_or_else(|| float(text).map_err(|_| Special), Ok)
 }
 
 impl<'de> Deserializer<'de> for Value<'_> {
@@ -209,19 +257,19 @@ impl<'de> Deserializer<'de> for Value<'_> {
 
     read! {
         deserialize_bool => |text| visit_bool(boolean(text).map_err(|_| Special)?),
-        deserialize_i8 => |text| visit_i8(parse(text)?),
-        deserialize_i16 => |text| visit_i16(parse(text)?),
-        deserialize_i32 => |text| visit_i32(parse(text)?),
-        deserialize_i64 => |text| visit_i64(parse(text)?),
-        deserialize_i128 => |text| visit_i128(parse(text)?),
-        deserialize_u8 => |text| visit_u8(parse(text)?),
-        deserialize_u16 => |text| visit_u16(parse(text)?),
-        deserialize_u32 => |text| visit_u32(parse(text)?),
-        deserialize_u64 => |text| visit_u64(parse(text)?),
-        deserialize_u128 => |text| visit_u128(parse(text)?),
+        deserialize_i8 => |text| visit_i8(integer(text)?),
+        deserialize_i16 => |text| visit_i16(integer(text)?),
+        deserialize_i32 => |text| visit_i32(integer(text)?),
+        deserialize_i64 => |text| visit_i64(integer(text)?),
+        deserialize_i128 => |text| visit_i128(integer(text)?),
+        deserialize_u8 => |text| visit_u8(integer(text)?),
+        deserialize_u16 => |text| visit_u16(integer(text)?),
+        deserialize_u32 => |text| visit_u32(integer(text)?),
+        deserialize_u64 => |text| visit_u64(integer(text)?),
+        deserialize_u128 => |text| visit_u128(integer(text)?),
         deserialize_f32 => |text| visit_f32(float(text).map_err(|_| Special)?),
-        deserialize_f64 => |text| visit_f64(double(text).map_err(|_| Special)?),
-        deserialize_char => |text| visit_char(parse(text)?),
+        deserialize_f64 => |text| visit_f64(double(text)?),
+        deserialize_char => |text| visit_char(text.parse().map_err(|_| Special)?),
         deserialize_str deserialize_string deserialize_identifier => |text| visit_str(text),
         deserialize_bytes deserialize_byte_buf => |text| visit_bytes(text.as_bytes()),
         deserialize_unit deserialize_ignored_any => |_| visit_unit(),

@@ -5,6 +5,8 @@ use std::str::FromStr;
 
 use serde::de::{self, Error as _, Visitor};
 
+use super::digits::short_decimal;
+
 /// Why the fields of a row do not make a record.
 #[derive(Debug)]
 pub(super) struct Misfit {
@@ -64,32 +66,7 @@ pub(super) fn exact<T: FromStr<Err: Display>>(text: &str) -> Result<T, Misfit> {
 
 #[inline]
 pub(super) fn double(text: &str) -> Result<f64, Misfit> {
-    short_decimal(text).map_or_else(|| float(text), Ok)
-}
-
-/// Reads a number such as `-12.50` in half the time of `parse`. Up to 15 digits and their power of
-/// ten are exact in an `f64`, so the quotient is rounded just as `parse` rounds.
-#[inline]
-fn short_decimal(text: &str) -> Option<f64> {
-    const POWERS: [f64; 15] = [
-        1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14,
-    ];
-    let (sign, text) = match text.as_bytes() {
-        [b'-', rest @ ..] => (-1.0, rest),
-        text => (1.0, text),
-    };
-    if text.len() > POWERS.len() || !text.last()?.is_ascii_digit() {
-        return None;
-    }
-    let (mut digits, mut decimals) = (0, 0);
-    for (index, byte) in text.iter().enumerate() {
-        match byte {
-            b'0'..=b'9' => digits = 10 * digits + i64::from(byte - b'0'),
-            b'.' if decimals == 0 => decimals = text.len() - 1 - index,
-            _ => return None,
-        }
-    }
-    Some(sign * (digits as f64 / POWERS[decimals]))
+    short_decimal(text.as_bytes()).map_or_else(|| float(text), Ok)
 }
 
 pub(super) fn float<T: FromStr + Into<f64> + Copy>(text: &str) -> Result<T, Misfit> {
