@@ -55,6 +55,15 @@ pub fn bytes_written() -> u64 {
 
 /// Of all threads, also those that have ended.
 pub fn cpu_seconds() -> f64 {
+    user_and_system_seconds(11)
+}
+
+/// Of the child processes that have been waited for.
+pub fn children_cpu_seconds() -> f64 {
+    user_and_system_seconds(13)
+}
+
+fn user_and_system_seconds(first_field: usize) -> f64 {
     let stat = std::fs::read_to_string("/proc/self/stat").expect("this needs Linux");
     let fields = stat
         .rsplit(')')
@@ -62,7 +71,7 @@ pub fn cpu_seconds() -> f64 {
         .unwrap_or_default()
         .split_whitespace();
     let ticks = fields
-        .skip(11)
+        .skip(first_field)
         .take(2)
         .filter_map(|ticks| ticks.parse::<f64>().ok());
     ticks.sum::<f64>() / 100.0

@@ -8,10 +8,16 @@ mod csv_reference;
 #[cfg(target_os = "linux")]
 mod file_system;
 mod gzip;
+#[expect(dead_code, reason = "the streaming tests use the rest")]
+#[path = "../streaming/support.rs"]
+mod jobs;
 mod json;
 mod lines;
 mod listing;
 mod lost_output;
+mod parquet;
+mod parquet_types;
+mod partitions;
 mod paths;
 #[cfg(unix)]
 mod pipes;
@@ -22,3 +28,4 @@ mod standard_streams;
 mod streaming;
 mod support;
 mod watermarks;
+mod zstd;

@@ -95,7 +95,7 @@ pub(super) fn cut(files: Vec<Found>, hint: &SplitHint, cuts: Cuts) -> Vec<Split>
 
 /// What a report calls the split that starts with this span.
 pub(super) fn name_of(span: &Span) -> String {
-    format!("`{}`", span.file.path.display())
+    span.file.path.display().to_string()
 }
 
 pub(super) struct SplitBuilder {

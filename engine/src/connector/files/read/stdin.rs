@@ -151,6 +151,6 @@ impl SplitReader<Stdin> for StdinReader {
     fn position(&self) {}
 
     fn name(&self) -> Option<String> {
-        Some(format!("`{PATH}`"))
+        Some(PATH.to_owned())
     }
 }

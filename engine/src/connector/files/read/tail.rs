@@ -134,7 +134,7 @@ impl SplitReader<Tail> for TailReader<'_> {
     }
 
     fn name(&self) -> Option<String> {
-        Some(format!("`{}`", self.path.display()))
+        Some(self.path.display().to_string())
     }
 }
 
