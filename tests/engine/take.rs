@@ -56,6 +56,18 @@ fn endless_vertices_upstream_stop() {
 }
 
 #[test]
+fn a_producer_that_stops_may_hold_a_part_filled_batch() {
+    watched(|| {
+        let job = job_graph! {
+            vertex numbers = generate(|_, _| 0_u64..);
+            vertex first [parallelism = 2] = numbers.take(1).collect();
+            numbers -[rebalance]-> first;
+        };
+        assert_eq!(job.run().unwrap().first, [0, 1]);
+    });
+}
+
+#[test]
 fn a_producer_goes_on_for_its_other_consumers() {
     watched(|| {
         let job = job_graph! {

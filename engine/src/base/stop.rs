@@ -44,7 +44,6 @@ impl Stop {
         }
     }
 
-    #[cfg(feature = "remote")]
     pub(crate) fn is_cancellation(&self) -> bool {
         matches!(*self.0, Reason::Cancelled)
     }

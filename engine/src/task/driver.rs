@@ -27,7 +27,7 @@ impl Task {
         self.env.meter.start();
         let mut output = TaskOutput::default();
         let outcome = catch_panic(|| {
-            self.pause(delay)?;
+            self.allow_unneeded(self.pause(delay))?;
             let driver = Driver {
                 task: &self,
                 body: body.open(&self)?,
@@ -46,6 +46,15 @@ impl Task {
                 .abandon(std::mem::take(&mut output.snapshot.pending));
         }
         outcome.map(|()| output)
+    }
+
+    /// Without snapshots, a subtask that is not needed is stopped by cancelling it. That is no failure.
+    fn allow_unneeded<T: Default>(&self, outcome: Result<T, Stop>) -> Result<T, Stop> {
+        let is_unneeded = || !self.env.mode.takes_snapshots && self.mailbox.is_unneeded();
+        match outcome {
+            Err(stop) if stop.is_cancellation() && is_unneeded() => Ok(T::default()),
+            outcome => outcome,
+        }
     }
 
     fn pause(&self, delay: Duration) -> Result<(), Stop> {
@@ -70,11 +79,7 @@ struct Driver<'t> {
 
 impl Driver<'_> {
     fn run(mut self, output: &mut TaskOutput) -> Result<(), Stop> {
-        let outcome = catch_panic(|| self.process());
-        // Without snapshots, a subtask that is not needed is stopped by cancelling it.
-        if self.task.env.mode.takes_snapshots || !self.task.mailbox.is_unneeded() {
-            outcome?;
-        }
+        self.task.allow_unneeded(catch_panic(|| self.process()))?;
         self.finish(output)
     }
 
@@ -216,7 +221,8 @@ impl Driver<'_> {
         if self.task.env.mode.advances_time {
             self.flush(Flush::Timer)?;
         }
-        output.collected = self.body.finish(&mut output.snapshot)?;
+        let collected = self.body.finish(&mut output.snapshot);
+        output.collected = self.task.allow_unneeded(collected)?;
         for (edge, writer) in &self.task.writers {
             let partition = writer.borrow_mut().close(&self.task.env)?;
             output
