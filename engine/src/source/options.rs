@@ -22,6 +22,16 @@ impl Lent<Lines> {
     }
 }
 
+impl Lent<Stdin> {
+    /// Makes [`read_stdin`] replace bytes that are not UTF-8 with `�`, where it would fail.
+    pub fn lossy(self) -> Self {
+        self.map_source(|mut stdin| {
+            stdin.decoder.is_lossy = true;
+            stdin
+        })
+    }
+}
+
 impl Lent<Tail, Unbounded> {
     /// Makes [`tail_lines`] replace bytes that are not UTF-8 with `�`, where it would fail.
     pub fn lossy(self) -> Self {
@@ -29,6 +39,19 @@ impl Lent<Tail, Unbounded> {
             tail.decoder.is_lossy = true;
             tail
         })
+    }
+}
+
+#[cfg(feature = "formats")]
+impl<F: InputFormat> Stream<Reading<FileSource<F>>> {
+    /// Makes a [`FileSource`], such as `read_parquet`, emit an `Err` for a record that does not fit,
+    /// where it would fail; see [`BadRecord`].
+    #[allow(
+        clippy::type_complexity,
+        reason = "an alias would hide the records' type"
+    )]
+    pub fn keep_bad_records(self) -> Stream<Reading<FileSource<F, Result<F::Item, BadRecord>>>> {
+        self.with_source(FileSource::keep_bad_records)
     }
 }
 

@@ -1,10 +1,13 @@
 //! Files as rows of CSV.
 
-mod aliases;
 mod columns;
+mod cuts;
 mod decoder;
 mod dialect;
+mod digits;
 mod header;
+mod index;
+mod projection;
 mod quotes;
 mod record;
 mod rows;
@@ -13,12 +16,15 @@ mod value;
 
 use serde::de::DeserializeOwned;
 
+pub(super) use self::cuts::RowStarts;
 use self::decoder::CsvDecoder;
 pub(super) use self::dialect::Dialect;
 pub(super) use self::quotes::Quotes;
 use self::rows::Field;
-use super::bad_record::{BadRecord, Outcome};
+use super::aliases;
+use super::bad_record::BadRecord;
 use super::framing::Framing;
+use super::outcome::Outcome;
 use super::paths::Paths;
 use super::reader::Files;
 use super::shape::Shape;
@@ -64,7 +70,7 @@ pub fn read_csv<T: DeserializeOwned>(paths: impl Paths) -> Stream<Reading<Csv<T>
             leading_fields: aliases::leading_fields::<T>(),
             has_header: None,
         },
-        outcome: |row| row,
+        outcome: Outcome::FAIL,
     })
 }
 
@@ -127,7 +133,7 @@ impl<T> Csv<T> {
         Csv {
             files: self.files,
             options: self.options,
-            outcome: Ok,
+            outcome: Outcome::KEEP,
         }
     }
 }

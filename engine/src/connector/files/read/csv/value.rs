@@ -5,6 +5,8 @@ use std::str::FromStr;
 
 use serde::de::{self, Error as _, Visitor};
 
+use super::digits::short_decimal;
+
 /// Why the fields of a row do not make a record.
 #[derive(Debug)]
 pub(super) struct Misfit {
@@ -25,6 +27,7 @@ impl Misfit {
 }
 
 impl de::Error for Misfit {
+    #[cold]
     fn custom<T: Display>(reason: T) -> Self {
         Misfit {
             index: None,
@@ -56,8 +59,14 @@ impl Display for Misfit {
 impl std::error::Error for Misfit {}
 
 /// An integer in decimal, or a `char`.
+#[inline]
 pub(super) fn exact<T: FromStr<Err: Display>>(text: &str) -> Result<T, Misfit> {
     text.parse().map_err(Misfit::custom)
+}
+
+#[inline]
+pub(super) fn double(text: &str) -> Result<f64, Misfit> {
+    short_decimal(text.as_bytes()).map_or_else(|| float(text), Ok)
 }
 
 pub(super) fn float<T: FromStr + Into<f64> + Copy>(text: &str) -> Result<T, Misfit> {
@@ -80,7 +89,10 @@ pub(super) fn boolean(text: &str) -> Result<bool, Misfit> {
 }
 
 /// For a type that takes any value, and so does not say what it expects.
-pub(super) fn infer<'de, V: Visitor<'de>>(text: &str, visitor: V) -> Result<V::Value, Misfit> {
+pub(super) fn infer<'de, V: Visitor<'de>, E: de::Error>(
+    text: &str,
+    visitor: V,
+) -> Result<V::Value, E> {
     if let Ok(value) = text.parse() {
         visitor.visit_bool(value)
     } else if let Ok(number) = text.parse() {
