@@ -36,6 +36,10 @@ pub use jobgraph_runtime::{graph, plan, scheduler};
 #[doc(inline)]
 pub use jobgraph_flink as flink;
 
+#[cfg(feature = "kafka")]
+#[doc(inline)]
+pub use jobgraph_kafka as kafka;
+
 #[cfg(feature = "parquet")]
 #[doc(inline)]
 pub use jobgraph_parquet as parquet;

@@ -16,6 +16,7 @@ Examples:
   jobgraph plan etl.jg --format html > etl.html
   jobgraph simulate etl.jg --slots 4 --sizes sizes.json
   jobgraph failover etl.jg --fail 'Map[1]' --lost 'Source[0]'
+  jobgraph inspect state
   curl -s localhost:8081/jobs/$JOB | jobgraph plan -
 
 Exit status: 0 done, 1 invalid input, 2 wrong usage.";
@@ -61,6 +62,18 @@ pub enum Command {
     Simulate(SimulateArgs),
     /// Show what restarts when one subtask fails after all have started
     Failover(FailoverArgs),
+    /// List what a checkpoint or a savepoint holds: vertices, and the names, types and sizes of their state
+    Inspect(InspectArgs),
+}
+
+#[derive(Args)]
+pub struct InspectArgs {
+    /// A savepoint, a checkpoint, or a checkpoint folder for its newest
+    pub path: PathBuf,
+
+    /// The form of the output
+    #[arg(long, default_value = "text", ignore_case = true)]
+    pub format: ReportFormat,
 }
 
 #[derive(Args)]
@@ -210,6 +223,7 @@ impl Command {
     fn conflict(&self) -> Option<&'static str> {
         let (files, view): (Vec<_>, _) = match self {
             Self::Check(args) => (args.files.iter().collect(), None),
+            Self::Inspect(_) => return None,
             Self::Plan(args) => (Vec::new(), Some(&args.view)),
             Self::Simulate(args) => (
                 args.sizes.sizes.iter().chain([&args.input.file]).collect(),

@@ -1,8 +1,9 @@
-//! The four commands: read the input, ask the library, print the answer.
+//! The commands: read the input, ask the library, print the answer.
 
 use std::io::Write;
 use std::num::NonZeroU32;
 
+use jobgraph::checkpoint::Summary;
 use jobgraph::language::Diagnostic;
 use jobgraph::plan::ExecutionGraph;
 use jobgraph::scheduler::{self, SchedulerOptions, Simulation, SimulationError, SlotLimit};
@@ -41,6 +42,15 @@ pub fn run(command: &Command, console: &mut Console) -> Result<(), Failure> {
             )?;
         }
         Command::Failover(args) => failover(args, console)?,
+        Command::Inspect(args) => {
+            let summary = Summary::read(&args.path);
+            let summary =
+                summary.map_err(|error| failure::error("unreadable_checkpoint", error))?;
+            match args.format {
+                ReportFormat::Json => json::checkpoint(&mut console.out, &summary)?,
+                ReportFormat::Text => console.screen(true).checkpoint(&summary)?,
+            }
+        }
     }
     Ok(console.out.flush()?)
 }

@@ -1,5 +1,6 @@
 //! `--format json`. Lists are streamed, since a plan can have millions of regions.
 
+mod checkpoint;
 mod diagnostics;
 mod plan;
 
@@ -9,6 +10,7 @@ use std::io::{self, Write};
 use serde::{Serialize, Serializer};
 use serde_json::ser::Formatter;
 
+pub use checkpoint::checkpoint;
 pub use diagnostics::diagnostics;
 pub use plan::{failover, plan, simulation};
 

@@ -3,6 +3,7 @@
 mod check;
 mod failover;
 mod flink_plans;
+mod inspect;
 mod manual;
 #[cfg(target_os = "linux")]
 mod memory;

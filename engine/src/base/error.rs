@@ -41,6 +41,9 @@ pub enum Error {
     /// [`JobHandle::cancel`](crate::JobHandle::cancel) was called.
     #[error("the job was cancelled")]
     Cancelled,
+    /// [`JobHandle::detach`](crate::JobHandle::detach) was called.
+    #[error("the job goes on without this program; run that again to come back to it")]
+    Detached,
     /// The executor given to [`Job::on`](crate::Job::on) failed. Downcast to its own error type.
     #[error("{0}")]
     Executor(BoxError),

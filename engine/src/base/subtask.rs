@@ -5,6 +5,8 @@ use std::task::Waker;
 
 use jobgraph_runtime::plan::ExecutionAttemptId;
 
+use super::Mode;
+
 /// One attempt of one parallel instance of a vertex.
 #[derive(Clone, Debug)]
 pub struct Subtask {
@@ -13,6 +15,8 @@ pub struct Subtask {
     pub(crate) parallelism: usize,
     pub(crate) attempt: u32,
     pub(crate) waker: Waker,
+    pub(crate) has_checkpoints: bool,
+    pub(crate) is_remote: bool,
 }
 
 impl Subtask {
@@ -21,6 +25,7 @@ impl Subtask {
         id: ExecutionAttemptId,
         parallelism: u32,
         waker: Waker,
+        mode: Mode,
     ) -> Self {
         Subtask {
             vertex: vertex.into(),
@@ -28,6 +33,8 @@ impl Subtask {
             parallelism: parallelism as usize,
             attempt: id.attempt,
             waker,
+            has_checkpoints: mode.commits_in_parts,
+            is_remote: false,
         }
     }
 
@@ -54,5 +61,15 @@ impl Subtask {
     /// Ends the pause that a source asked for with [`Progress::Idle`](crate::source::Progress::Idle).
     pub fn waker(&self) -> &Waker {
         &self.waker
+    }
+
+    /// As [`Begin::has_checkpoints`](crate::sink::Begin::has_checkpoints).
+    pub fn has_checkpoints(&self) -> bool {
+        self.has_checkpoints
+    }
+
+    /// Whether it runs in a process of its own, on a cluster.
+    pub fn is_remote(&self) -> bool {
+        self.is_remote
     }
 }

@@ -32,6 +32,8 @@ pub enum Holder {
     Split(Arc<str>),
     /// Splits that the subtask has not begun to read.
     UnreadSplits,
+    /// Splits that the subtask may yet find, as in a watched folder.
+    FutureSplits,
 }
 
 impl Watermark {

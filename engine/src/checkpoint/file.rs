@@ -63,6 +63,16 @@ impl Checkpoint {
         self.write(path, Contents::Whole)
     }
 
+    /// Fails as [`write_savepoint`](Self::write_savepoint) would, if that can be told beforehand.
+    #[cfg(feature = "remote")]
+    pub(crate) fn check_can_write(path: &Path) -> Result<(), CheckpointError> {
+        let probe = std::path::absolute(path).and_then(|path| {
+            path.parent().map(create_folder).transpose()?;
+            fs::File::create_new(&path).and_then(|_| fs::remove_file(&path))
+        });
+        probe.map_err(CheckpointError::io("write", path))
+    }
+
     /// Returns the size of the file once that is on disk. An existing file is never replaced.
     pub(super) fn write(&self, path: &Path, contents: Contents) -> Result<u64, CheckpointError> {
         self.write_new(path, contents)

@@ -13,13 +13,17 @@ use crate::base::CheckpointError;
 use crate::memory::{Blob, DataFile, FileKind};
 
 const PREFIX: &str = "checkpoint-";
+/// Holds what only a run on a cluster needs.
+pub(super) const CLUSTER_FOLDER: &str = "cluster";
+/// Each subtask on a cluster holds a shared lock on this file.
+pub(super) const WORKERS_LOCK: &str = "workers.lock";
 
 pub(super) struct Folder {
-    path: PathBuf,
-    retain: usize,
+    pub(super) path: PathBuf,
+    pub(super) retain: usize,
     /// By rising id. Files of other names are left alone.
     entries: Vec<Entry>,
-    lock: File,
+    _lock: FolderLock,
 }
 
 struct Entry {
@@ -41,22 +45,18 @@ enum Condition {
 impl Folder {
     pub(super) fn open(options: &Checkpoints) -> Result<Self, CheckpointError> {
         let path = &options.folder;
-        let failure = || CheckpointError::io("use the checkpoint folder", path);
-        let lock = std::path::absolute(path)
-            .and_then(|path| create_folder(&path))
-            .and_then(|()| File::create(path.join("lock")))
-            .map_err(failure())?;
-        lock.try_lock().map_err(|error| match error {
-            TryLockError::WouldBlock => CheckpointError::FolderInUse {
-                folder: path.clone(),
-            },
-            TryLockError::Error(error) => failure()(error),
-        })?;
+        let lock = FolderLock::take(path)?;
+        if has_workers(path) {
+            let folder = path.clone();
+            return Err(CheckpointError::FolderInUse { folder });
+        }
+        // A job that is between two attempts on a cluster then fails, rather than run beside this one.
+        _ = fs::remove_dir_all(path.join(CLUSTER_FOLDER));
         Ok(Folder {
             path: path.clone(),
             retain: options.retain as usize,
-            entries: list(path).map_err(failure())?,
-            lock,
+            entries: list(path).map_err(CheckpointError::io("use the checkpoint folder", path))?,
+            _lock: lock,
         })
     }
 
@@ -148,17 +148,7 @@ impl Folder {
 
     /// Returns how many bytes it had to make durable.
     pub(super) fn store(&mut self, checkpoint: &Checkpoint) -> Result<u64, CheckpointError> {
-        let mut files = Vec::from_iter(checkpoint.blobs().filter_map(Blob::owned_file).cloned());
-        files.sort_by_key(Arc::as_ptr);
-        files.dedup_by_key(|file| Arc::as_ptr(file));
-        let mut bytes = 0;
-        for file in &files {
-            bytes += file.sync()?;
-        }
-        if !files.is_empty() {
-            let synced = sync_folder(&self.data_folder()).and_then(|()| sync_folder(&self.path));
-            synced.map_err(CheckpointError::io("write", &self.path))?;
-        }
+        let (files, mut bytes) = sync_data(&self.path, checkpoint)?;
         let (id, condition) = (checkpoint.id, Condition::Complete);
         let path = self.path.join(name_of(id));
         bytes += checkpoint.write(&path, Contents::Incremental)?;
@@ -191,11 +181,57 @@ impl Folder {
     }
 }
 
-/// Closing is not enough to unlock the file: a child process that is starting may hold a copy of it.
-impl Drop for Folder {
-    fn drop(&mut self) {
-        _ = self.lock.unlock();
+/// Keeps a folder for one process: a local run, or the client of a cluster.
+pub(crate) struct FolderLock(File);
+
+impl FolderLock {
+    pub(crate) fn take(folder: &Path) -> Result<Self, CheckpointError> {
+        let failure = || CheckpointError::io("use the checkpoint folder", folder);
+        let lock = std::path::absolute(folder)
+            .and_then(|path| create_folder(&path))
+            .and_then(|()| File::create(folder.join("lock")))
+            .map_err(failure())?;
+        lock.try_lock().map_err(|error| match error {
+            TryLockError::WouldBlock => CheckpointError::FolderInUse {
+                folder: folder.to_owned(),
+            },
+            TryLockError::Error(error) => failure()(error),
+        })?;
+        Ok(FolderLock(lock))
     }
+}
+
+/// Closing is not enough to unlock the file: a child process that is starting may hold a copy of it.
+impl Drop for FolderLock {
+    fn drop(&mut self) {
+        _ = self.0.unlock();
+    }
+}
+
+/// Whether subtasks on a cluster are using the folder.
+pub(super) fn has_workers(folder: &Path) -> bool {
+    let lock = File::options().write(true).open(folder.join(WORKERS_LOCK));
+    let lock = lock.map(FolderLock);
+    lock.is_ok_and(|lock| matches!(lock.0.try_lock(), Err(TryLockError::WouldBlock)))
+}
+
+/// Makes the data files of a checkpoint durable. Returns them, and how many of their bytes were new.
+pub(super) fn sync_data(
+    folder: &Path,
+    checkpoint: &Checkpoint,
+) -> Result<(Vec<Arc<DataFile>>, u64), CheckpointError> {
+    let mut files = Vec::from_iter(checkpoint.blobs().filter_map(Blob::owned_file).cloned());
+    files.sort_by_key(Arc::as_ptr);
+    files.dedup_by_key(|file| Arc::as_ptr(file));
+    let mut bytes = 0;
+    for file in &files {
+        bytes += file.sync()?;
+    }
+    if !files.is_empty() {
+        let synced = sync_folder(&folder.join(DATA_FOLDER)).and_then(|()| sync_folder(folder));
+        synced.map_err(CheckpointError::io("write", folder))?;
+    }
+    Ok((files, bytes))
 }
 
 /// Reads the state that a checkpoint does not share with the one before it. Damage to the rest would
@@ -234,7 +270,14 @@ fn list(folder: &Path) -> io::Result<Vec<Entry>> {
     Ok(entries)
 }
 
-fn name_of(id: u64) -> String {
+/// Rising.
+pub(super) fn complete_ids(folder: &Path) -> io::Result<Vec<u64>> {
+    let entries = list(folder)?.into_iter();
+    let complete = entries.filter(|entry| entry.condition == Condition::Complete);
+    Ok(complete.map(|entry| entry.id).collect())
+}
+
+pub(super) fn name_of(id: u64) -> String {
     format!("{PREFIX}{id:010}")
 }
 

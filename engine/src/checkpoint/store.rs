@@ -11,7 +11,7 @@ use super::file::DATA_FOLDER;
 use super::folder::{Folder, is_checkpoint};
 use super::{Checkpoint, Fingerprint, Layout, StateOptions, StoredVertex};
 use crate::base::{Block, CheckpointError};
-use crate::memory::{Blob, DataFile, FileKind, StateStorage};
+use crate::memory::{DataFile, FileKind, StateStorage};
 use crate::state::{Restored, Snapshot};
 
 pub(crate) struct CheckpointStore {
@@ -24,6 +24,8 @@ pub(crate) struct CheckpointStore {
     is_from_savepoint: bool,
     /// From the last complete checkpoint, or the one that the run started from.
     latest: AssignedState,
+    /// What the run starts from, until it has a checkpoint of its own or has shared this.
+    start: Option<Checkpoint>,
 }
 
 impl CheckpointStore {
@@ -42,6 +44,7 @@ impl CheckpointStore {
             restored_id: None,
             is_from_savepoint: false,
             latest: AssignedState::default(),
+            start: None,
         };
         if let Some((start, path)) = store.find_start(options.restore.as_deref(), notes)? {
             tracing::info!(checkpoint = start.id, path = %path.display(), "restoring");
@@ -57,6 +60,7 @@ impl CheckpointStore {
             };
             store.latest = assigner.assign(notes)?;
             (store.origin, store.restored_id) = (start.origin, Some(start.id));
+            store.start = Some(start);
         }
         Ok(store)
     }
@@ -113,13 +117,9 @@ impl CheckpointStore {
         self.latest.states.get(&vertex)
     }
 
-    /// The last section of each subtask of a vertex, which is where a `collect` keeps its records.
-    pub(crate) fn last_sections(&self, vertex: JobVertexId) -> impl Iterator<Item = &Blob> {
-        let snapshots = self.state_of(vertex).map(|state| &*state.snapshots);
-        let snapshots = snapshots.unwrap_or_default().iter();
-        snapshots
-            .flat_map(|each| each.sections.last())
-            .flat_map(|last| &last.entries)
+    /// Of the latest checkpoint.
+    pub(crate) fn snapshots_of(&self, vertex: JobVertexId) -> &[Snapshot] {
+        self.state_of(vertex).map_or(&[], |state| &state.snapshots)
     }
 
     /// The restored output that a sink must commit again.
@@ -145,6 +145,7 @@ impl CheckpointStore {
 
     /// Makes a checkpoint the one to restart from. Returns what it adds to the folder, if there is one.
     pub(crate) fn keep(&mut self, checkpoint: &Checkpoint) -> Result<Option<u64>, CheckpointError> {
+        self.start = None;
         for (vertex, stored) in self.graph.vertices().zip(&checkpoint.vertices) {
             let restored = Restored::in_place(stored.snapshots.clone());
             self.latest.states.insert(vertex.id(), restored);
@@ -157,4 +158,53 @@ impl CheckpointStore {
         let folder = self.folder.as_ref().map(Folder::data_folder);
         folder.map_or(StateStorage::SpillFiles, StateStorage::Folder)
     }
+}
+
+#[cfg(feature = "remote")]
+impl CheckpointStore {
+    /// Makes the folder ready for the subtasks of a run on a cluster. `create` makes a folder for them.
+    pub(crate) fn share(
+        &mut self,
+        run: u64,
+        parallelisms: Vec<u32>,
+        create: impl Fn(&Path) -> std::io::Result<()>,
+    ) -> Result<Option<super::SharedFolder>, CheckpointError> {
+        let Some(folder) = &self.folder else {
+            return Ok(None);
+        };
+        let shared = super::SharedFolder {
+            path: folder.path.clone(),
+            run,
+            last_id_before: self.last_id(),
+            origin: self.origin,
+            has_start: self.start.is_some(),
+            retain: folder.retain,
+            parallelisms,
+        };
+        shared.create(create)?;
+        let start = self.start.take();
+        start.map(|start| shared.store_start(&start)).transpose()?;
+        Ok(Some(shared))
+    }
+}
+
+/// What one vertex gets of the checkpoint that a run starts from, which [`CheckpointStore::open`] has accepted.
+#[cfg(feature = "remote")]
+pub(crate) fn assign_start(
+    graph: &JobGraph,
+    layouts: &[Layout],
+    options: &StateOptions,
+    checkpoint: &Checkpoint,
+    path: &Path,
+    vertex: JobVertexId,
+) -> Result<Option<Restored>, CheckpointError> {
+    let assigner = StateAssigner {
+        graph,
+        layouts,
+        may_lose_state: &options.may_lose_state,
+        checkpoint,
+        path,
+        is_resuming: false,
+    };
+    Ok(assigner.assign(&mut Vec::new())?.states.remove(&vertex))
 }

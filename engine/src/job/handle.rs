@@ -45,6 +45,7 @@ struct View {
 /// What the thread in `run` is told, by a handle or by an attempt.
 pub(crate) enum Message {
     Cancel,
+    Detach,
     Savepoint(SavepointRequest),
     /// A subtask has become able to take part in checkpoints.
     CaughtUp,
@@ -98,7 +99,7 @@ impl JobHandle {
         path: impl Into<PathBuf>,
         timeout: Duration,
     ) -> Result<CompletedCheckpoint, CheckpointError> {
-        self.request(path.into(), false, timeout)
+        self.request(Some(path.into()), false, timeout)
     }
 
     /// Takes a [`savepoint`](Self::savepoint), processes no record after it, and waits until the job
@@ -112,12 +113,27 @@ impl JobHandle {
         path: impl Into<PathBuf>,
         timeout: Duration,
     ) -> Result<CompletedCheckpoint, CheckpointError> {
-        self.request(path.into(), true, timeout)
+        self.request(Some(path.into()), true, timeout)
+    }
+
+    /// Like [`stop_with_savepoint`](Self::stop_with_savepoint), with a last checkpoint in the job's
+    /// folder instead. The next run resumes from it. A job without a folder only commits its output.
+    pub fn stop(&self, timeout: Duration) -> Result<CompletedCheckpoint, CheckpointError> {
+        self.request(None, true, timeout)
+    }
+
+    /// Leaves a job running on its cluster, and makes `run` return [`Error::Detached`]. Before `run`,
+    /// it takes effect once the job has been submitted. To come back, run the job again.
+    ///
+    /// It needs checkpoints, whose folder names the job. Otherwise, and in a local run, the job only
+    /// gets a note.
+    pub fn detach(&self) {
+        self.send(Message::Detach);
     }
 
     fn request(
         &self,
-        path: PathBuf,
+        path: Option<PathBuf>,
         stops_job: bool,
         timeout: Duration,
     ) -> Result<CompletedCheckpoint, CheckpointError> {
@@ -144,8 +160,15 @@ impl JobHandle {
         lock(&self.view).final_status = Some(match error {
             None => JobStatus::Finished,
             Some(Error::Cancelled) => JobStatus::Cancelled,
+            Some(Error::Detached) => JobStatus::Running,
             Some(_) => JobStatus::Failed,
         });
+    }
+
+    /// Whether `run` has.
+    #[cfg(all(feature = "signals", unix))]
+    pub(super) fn has_returned(&self) -> bool {
+        lock(&self.view).final_status.is_some()
     }
 
     fn monitor(&self) -> Option<Arc<dyn Monitor>> {

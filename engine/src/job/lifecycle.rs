@@ -2,21 +2,22 @@
 //! the steps of a sink. Every executor calls this, in the process that runs the job.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
-use std::sync::Arc;
+use std::hash::{BuildHasher, RandomState};
 
 use jobgraph_runtime::graph::JobVertexId;
 use jobgraph_runtime::plan::ExecutionVertexId;
 
 use super::program::HookTime;
-use super::{CheckedJob, vertex_error};
-use crate::base::{Block, Error, Stop, catch_panic};
-use crate::checkpoint::CheckpointStore;
-use crate::state::Restored;
+use super::{CheckedJob, Collected, vertex_error};
+use crate::base::{Block, Error, Stop, catch_panic, lock};
+use crate::checkpoint::{Checkpoint, CheckpointStore};
+use crate::state::{Restored, Snapshot};
 use crate::stream::SourceDescription;
 use crate::stream::sink::{Begin, Commit, Committer};
-use crate::stream::source::SplitHint;
-use crate::task::Splits;
+use crate::task::{Claimed, Splits};
+
+/// The splits that a source has listed at the start, and what it has claimed for them.
+pub(crate) type Listing = (Vec<Block>, Vec<Claimed>);
 
 /// An executor calls [`initialize`](Self::initialize) for each vertex, passes on what the subtasks'
 /// sinks prepare, commits that, and calls [`finalize`](Self::finalize) for each vertex. Dropping the
@@ -27,20 +28,16 @@ pub(crate) struct Lifecycle<'p> {
     is_remote: bool,
     /// The sinks that have begun, with the output of each subtask.
     sinks: BTreeMap<JobVertexId, (&'p dyn Committer, BTreeMap<u32, Uncommitted>)>,
-    output_paths: Arc<[PathBuf]>,
+    pub(crate) run: u64,
 }
 
 impl<'p> Lifecycle<'p> {
     pub(crate) fn new(job: &'p CheckedJob<'p>, is_remote: bool) -> Self {
-        let vertices = job.graph.vertices().map(|vertex| job.vertex(vertex.id()));
-        let outputs = vertices.filter_map(|vertex| vertex.description.committer?.output_path());
-        let checkpoints = job.options.state.checkpoints.iter();
-        let outputs = outputs.chain(checkpoints.map(|checkpoints| &*checkpoints.folder));
         Lifecycle {
             job,
             is_remote,
             sinks: BTreeMap::new(),
-            output_paths: outputs.map(PathBuf::from).collect(),
+            run: RandomState::new().hash_one(()),
         }
     }
 
@@ -50,7 +47,7 @@ impl<'p> Lifecycle<'p> {
         vertex: JobVertexId,
         slots: usize,
         store: Option<&CheckpointStore>,
-    ) -> Result<Vec<Vec<Block>>, Error> {
+    ) -> Result<Vec<Listing>, Error> {
         self.run_hooks(vertex, HookTime::BeforeJob)?;
         let restored = store.and_then(|store| store.state_of(vertex));
         let splits = self.list_splits(vertex, slots, restored)?;
@@ -59,9 +56,19 @@ impl<'p> Lifecycle<'p> {
                 has_checkpoints: self.job.mode.commits_in_parts,
                 is_remote: self.is_remote,
                 restored_checkpoint: store.and_then(CheckpointStore::restored_id),
+                needs_savepoints: self.job.is_unbounded
+                    && self.job.options.state.checkpoints.is_none(),
+                run: self.run,
             };
+            if let Some(path) = sink.output_path().filter(|_| begin.needs_savepoints) {
+                self.job.warn(format!(
+                    "`{}` gets no output until a savepoint or the end of the input, since the job \
+                     is unbounded and has no checkpoints; add `RunOptions::checkpoints`",
+                    path.display()
+                ));
+            }
             if let Some(pending) = store.and_then(|store| store.restored_output(vertex)) {
-                let mut commit = Commit::new(begin.restored_checkpoint);
+                let mut commit = Commit::new(begin.restored_checkpoint, None);
                 commit.is_from_savepoint = store.is_some_and(CheckpointStore::is_from_savepoint);
                 self.commit(vertex, pending, &commit)?;
             }
@@ -94,12 +101,27 @@ impl<'p> Lifecycle<'p> {
         }
     }
 
-    pub(crate) fn commit(
+    /// Commits the output that a checkpoint holds, and then tells the sources. `on_sink` hears which
+    /// vertex is next.
+    pub(crate) fn commit_checkpoint(
         &self,
-        vertex: JobVertexId,
-        pending: &[Block],
-        commit: &Commit,
+        checkpoint: &Checkpoint,
+        on_sink: impl Fn(JobVertexId),
     ) -> Result<(), Error> {
+        let commit = Commit::new(Some(checkpoint.id), Some(self.run));
+        let vertices = || self.job.graph.vertices().zip(&checkpoint.vertices);
+        for (vertex, stored) in vertices().filter(|(_, stored)| stored.layout.pending.is_some()) {
+            on_sink(vertex.id());
+            self.commit(vertex.id(), &stored.pending(), &commit)?;
+        }
+        vertices().try_for_each(|(vertex, stored)| {
+            let sources = &self.job.vertex(vertex.id()).description.sources;
+            let tell = || commit_sources(sources, &stored.snapshots, &commit);
+            self.run_user_code(vertex.id(), tell)
+        })
+    }
+
+    fn commit(&self, vertex: JobVertexId, pending: &[Block], commit: &Commit) -> Result<(), Error> {
         let sink = self.job.vertex(vertex).description.committer;
         let commit = |sink: &dyn Committer| sink.commit(pending, commit);
         self.run_user_code(vertex, || sink.map_or(Ok(()), commit))
@@ -115,14 +137,27 @@ impl<'p> Lifecycle<'p> {
             self.set_pending(vertex, merged);
         }
         for vertex in vertices {
-            self.commit(vertex, &self.pending(vertex), &Commit::new(checkpoint))?;
+            self.commit(
+                vertex,
+                &self.pending(vertex),
+                &Commit::new(checkpoint, Some(self.run)),
+            )?;
             self.set_pending(vertex, Vec::new());
         }
         Ok(())
     }
 
     pub(crate) fn finalize(&self, vertex: JobVertexId) -> Result<(), Error> {
+        let sources = &self.job.vertex(vertex).description.sources;
+        let commit = Commit::new(None, Some(self.run));
+        self.run_user_code(vertex, || commit_sources(sources, &[], &commit))?;
         self.run_hooks(vertex, HookTime::AfterJob)
+    }
+
+    /// Leaves the sinks to a job that goes on without this process.
+    #[cfg(feature = "remote")]
+    pub(crate) fn detach(&mut self) {
+        self.sinks.clear();
     }
 
     /// Discards uncommitted output, and ends the sinks.
@@ -155,21 +190,20 @@ impl Lifecycle<'_> {
         vertex: JobVertexId,
         slots: usize,
         restored: Option<&Restored>,
-    ) -> Result<Vec<Vec<Block>>, Error> {
+    ) -> Result<Vec<Listing>, Error> {
         let bounds = self.job.graph.vertex(vertex).parallelism_range();
-        let hint = |source: &SourceDescription<'_>| SplitHint {
-            parallelism: slots.clamp(*bounds.start() as usize, *bounds.end() as usize),
-            bytes_per_task: self.job.graph.bytes_per_task(),
-            has_checkpoints: self.job.mode.takes_snapshots,
-            has_watermarks: self.job.mode.advances_time && source.has_watermarks,
-            output_paths: self.output_paths.clone(),
-            notes: self.job.notes.clone(),
+        let parallelism = slots.clamp(*bounds.start() as usize, *bounds.end() as usize);
+        let list = |source: &SourceDescription<'_>| {
+            let hint = self.job.split_hint(source, parallelism);
+            let splits = source.enumerator.splits(&hint)?;
+            let claims = hint.claims.map(|claims| lock(&claims).in_order.clone());
+            Ok((splits, claims.unwrap_or_default()))
         };
         let sources = self.job.vertex(vertex).description.sources.iter();
         let stored = |section: Option<usize>| restored?.positions[section?];
-        let splits = sources.map(|source| match stored(source.section).is_some() {
-            true => Ok(Vec::new()),
-            false => source.enumerator.splits(&hint(source)),
+        let splits = sources.map(|source| match stored(source.section) {
+            Some(_) => Ok(Listing::default()),
+            None => list(source),
         });
         self.run_user_code(vertex, || splits.collect())
     }
@@ -211,6 +245,20 @@ impl Lifecycle<'_> {
     }
 }
 
+/// Tells each source of a vertex its positions in `snapshots`.
+pub(crate) fn commit_sources(
+    sources: &[SourceDescription<'_>],
+    snapshots: &[Snapshot],
+    commit: &Commit,
+) -> Result<(), Stop> {
+    sources.iter().try_for_each(|source| {
+        let sections = snapshots
+            .iter()
+            .filter_map(|each| each.sections.get(source.section?));
+        source.enumerator.commit(&Vec::from_iter(sections), commit)
+    })
+}
+
 /// The splits of subtask `index`, where split `i` belongs to subtask `i` modulo the parallelism.
 pub(crate) fn splits_of(splits: &[Block], index: usize, parallelism: usize) -> Splits {
     let own = splits.iter().skip(index).step_by(parallelism);
@@ -238,4 +286,25 @@ impl Uncommitted {
         let covered = self.0.extract_if(.., |(first, _)| *first <= checkpoint);
         covered.map(|(_, block)| block).collect()
     }
+}
+
+/// What each `collect` had gathered at a checkpoint. It keeps its records in the last section.
+pub(crate) fn collected_in<'s>(
+    job: &CheckedJob<'_>,
+    snapshots_of: impl Fn(JobVertexId) -> &'s [Snapshot],
+) -> Result<Collected, Error> {
+    let mut collected = Collected::new();
+    let vertices = job.graph.vertices().map(|vertex| vertex.id());
+    for vertex in vertices.filter(|&vertex| job.vertex(vertex).description.collects) {
+        let sections = snapshots_of(vertex)
+            .iter()
+            .flat_map(|each| each.sections.last());
+        for (index, blob) in (0..).zip(sections.flat_map(|last| &last.entries)) {
+            let block = blob
+                .read_block()
+                .map_err(|cause| vertex_error(&job.graph, vertex, cause.into()))?;
+            collected.insert(ExecutionVertexId::new(vertex, index), block.into());
+        }
+    }
+    Ok(collected)
 }

@@ -1,15 +1,18 @@
 //! A shape with its bodies and hooks, and the check that they fit together.
 
+use std::io::Write;
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
 use jobgraph_runtime::graph::{JobEdge, JobGraph, JobVertex, JobVertexId};
 use jobgraph_runtime::plan::ExecutionGraph;
 
 use super::RunOptions;
-use crate::base::{BoxError, Error, Mode, Stop, catch_panic};
+use crate::base::{BoxError, Error, Mode, Stop, catch_panic, lock};
 use crate::checkpoint::Layout;
 use crate::memory::{Memory, StateStorage};
-use crate::stream::{Connection, DescribedBody, Description};
+use crate::stream::{Connection, DescribedBody, Description, SourceDescription};
+use crate::task::SplitHint;
 
 pub(crate) struct Program<'a> {
     pub(super) graph: JobGraph,
@@ -76,7 +79,15 @@ impl<'a> Program<'a> {
         let is_unbounded = vertices
             .iter()
             .any(|vertex| vertex.description.has_unbounded_source);
+        let sinks = vertices
+            .iter()
+            .filter_map(|each| each.description.committer);
+        let checkpoints = options.state.checkpoints.iter();
+        let outputs = (sinks.filter_map(|sink| sink.output_path()))
+            .chain(checkpoints.map(|checkpoints| &*checkpoints.folder));
         Ok(CheckedJob {
+            output_paths: outputs.map(PathBuf::from).collect(),
+            is_unbounded,
             notes: Arc::default(),
             graph: self.graph.clone(),
             plan,
@@ -145,6 +156,8 @@ pub(crate) struct CheckedJob<'p> {
     pub(crate) mode: Mode,
     /// What the sources have noted for the report.
     pub(crate) notes: Arc<Mutex<Vec<String>>>,
+    pub(super) is_unbounded: bool,
+    output_paths: Arc<[PathBuf]>,
     vertices: Vec<CheckedVertex<'p>>,
 }
 
@@ -166,6 +179,31 @@ impl<'p> CheckedJob<'p> {
             layout.map_err(|stop| vertex_error(&self.graph, vertex.id(), stop))
         };
         self.graph.vertices().map(layout).collect()
+    }
+
+    pub(crate) fn split_hint(
+        &self,
+        source: &SourceDescription<'_>,
+        parallelism: usize,
+    ) -> SplitHint {
+        SplitHint {
+            parallelism,
+            bytes_per_task: self.graph.bytes_per_task(),
+            has_checkpoints: self.mode.takes_snapshots,
+            has_watermarks: self.mode.advances_time && source.has_watermarks,
+            output_paths: self.output_paths.clone(),
+            notes: self.notes.clone(),
+            claims: source.discovers_splits.then(Arc::default),
+        }
+    }
+
+    /// Adds a note that the user must not miss. Without a log, it goes to standard error.
+    pub(crate) fn warn(&self, note: String) {
+        tracing::warn!("{note}");
+        if !tracing::dispatcher::has_been_set() {
+            _ = writeln!(std::io::stderr(), "jobgraph: {note}");
+        }
+        lock(&self.notes).push(note);
     }
 
     /// The budget of this process.

@@ -14,7 +14,8 @@ type Answer = Result<CompletedCheckpoint, CheckpointError>;
 
 /// The executor's end. Dropping it answers that the job has ended.
 pub(crate) struct SavepointRequest {
-    pub(crate) path: PathBuf,
+    /// `None` for a checkpoint that only the folder keeps.
+    pub(crate) path: Option<PathBuf>,
     pub(crate) stops_job: bool,
     /// `None` if the timeout is too long to ever pass.
     pub(crate) deadline: Option<Instant>,
@@ -31,7 +32,11 @@ pub(crate) struct SavepointReply {
 }
 
 impl SavepointRequest {
-    pub(crate) fn new(path: PathBuf, stops_job: bool, timeout: Duration) -> (Self, SavepointReply) {
+    pub(crate) fn new(
+        path: Option<PathBuf>,
+        stops_job: bool,
+        timeout: Duration,
+    ) -> (Self, SavepointReply) {
         let (answer, receiver) = channel();
         let request = SavepointRequest {
             path,

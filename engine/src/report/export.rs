@@ -165,6 +165,7 @@ fn holder_labels(vertex: VertexReport<'_>) -> Option<Vec<Label>> {
         Holder::Input(edge) => ("input", plan.job_graph().edge(*edge).to_string()),
         Holder::Split(name) => ("split", name.to_string()),
         Holder::UnreadSplits => ("unread_splits", String::new()),
+        Holder::FutureSplits => ("future_splits", String::new()),
     };
     Some(vec![
         Label::new(

@@ -86,5 +86,6 @@ fn describe(plan: &ExecutionGraph, subtask: ExecutionVertexId, holder: &Holder) 
         Holder::Input(edge) => format!("the input `{}` of {subtask}", plan.job_graph().edge(*edge)),
         Holder::Split(name) => format!("split `{name}` of {subtask}"),
         Holder::UnreadSplits => format!("splits that {subtask} has not begun"),
+        Holder::FutureSplits => format!("splits that {subtask} may yet find"),
     }
 }

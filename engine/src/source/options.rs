@@ -1,5 +1,7 @@
 //! The options of the built-in sources, as methods of their streams.
 
+use std::time::Duration;
+
 use super::*;
 use crate::stream::source::Reading;
 use crate::stream::{Lent, Stream, Unbounded, Unkeyed};
@@ -20,6 +22,28 @@ impl Lent<Lines> {
             lines
         })
     }
+
+    /// Makes the stream unbounded: the paths are listed again at this interval, and each new file is
+    /// read once, also across restores. It comes after the source's other options.
+    ///
+    /// A file must be complete when it gets its name, so write it under one that starts with `.`, and
+    /// rename it. If a file changes its length after it was found, the job fails.
+    ///
+    /// ```
+    /// use std::time::Duration;
+    ///
+    /// use jobgraph::prelude::*;
+    ///
+    /// # let folder = tempfile::tempdir()?;
+    /// # let inbox = folder.path();
+    /// std::fs::write(inbox.join("monday.txt"), "rain\n")?;
+    /// let job = job_graph! { vertex first = read_lines(inbox).watch(Duration::from_secs(1)).take(1).collect(); };
+    /// assert_eq!(job.run()?.first, ["rain"]);
+    /// # Ok::<(), jobgraph::BoxError>(())
+    /// ```
+    pub fn watch(self, interval: Duration) -> Lent<Watched<Lines>, Unbounded> {
+        self.map_source(|lines| Watched::new(lines, interval))
+    }
 }
 
 impl Lent<Stdin> {
@@ -37,6 +61,15 @@ impl Lent<Tail, Unbounded> {
     pub fn lossy(self) -> Self {
         self.map_source(|mut tail| {
             tail.decoder.is_lossy = true;
+            tail
+        })
+    }
+
+    /// Makes [`tail_lines`] go on from the start of the present file when the one that it was reading
+    /// is gone, where it would fail. It logs a warning then. All other state is kept.
+    pub fn skip_lost_lines(self) -> Self {
+        self.map_source(|mut tail| {
+            tail.skips_lost_lines = true;
             tail
         })
     }
@@ -120,5 +153,33 @@ impl<T> Stream<Reading<Csv<T>>> {
     /// [`BadRecord`]. A header that does not fit still fails the job.
     pub fn keep_bad_records(self) -> Stream<Reading<Csv<T, Result<T, BadRecord>>>> {
         self.with_source(Csv::keep_bad_records)
+    }
+}
+
+/// The stream of a source of files after `watch`.
+#[cfg(feature = "formats")]
+type Watching<S> = Stream<Reading<Watched<S>>, Unkeyed, Unbounded>;
+
+#[cfg(feature = "csv")]
+impl<T, R> Stream<Reading<Csv<T, R>>> {
+    /// Goes on to read the files that appear later; see [`Lent::watch`].
+    pub fn watch(self, interval: Duration) -> Watching<Csv<T, R>> {
+        self.with_source(|files| Watched::new(files, interval))
+    }
+}
+
+#[cfg(feature = "json")]
+impl<T, R> Stream<Reading<JsonLines<T, R>>> {
+    /// Goes on to read the files that appear later; see [`Lent::watch`].
+    pub fn watch(self, interval: Duration) -> Watching<JsonLines<T, R>> {
+        self.with_source(|files| Watched::new(files, interval))
+    }
+}
+
+#[cfg(feature = "formats")]
+impl<F: InputFormat, R> Stream<Reading<FileSource<F, R>>> {
+    /// Goes on to read the files that appear later; see [`Lent::watch`].
+    pub fn watch(self, interval: Duration) -> Watching<FileSource<F, R>> {
+        self.with_source(|files| Watched::new(files, interval))
     }
 }

@@ -82,6 +82,11 @@ impl Section<'_> {
         }
     }
 
+    /// The sections in which this subtask's keys may be, among others.
+    pub(crate) fn with_own_keys(&self) -> Vec<&StoredSection> {
+        self.keyed(Redistribution::ByKey).0
+    }
+
     /// Which of everyone's entries are this subtask's: its own or, after rescaling, an even slice.
     fn slice(&self) -> Range<u64> {
         let index = self.subtask.index;

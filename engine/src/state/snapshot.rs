@@ -116,7 +116,7 @@ impl StoredSection {
         self.blobs().next().is_none()
     }
 
-    fn blobs(&self) -> impl Iterator<Item = &Blob> {
+    pub(crate) fn blobs(&self) -> impl Iterator<Item = &Blob> {
         let segments = self
             .segments
             .iter()

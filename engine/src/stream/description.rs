@@ -51,6 +51,7 @@ pub(crate) enum Timeless {
 pub(crate) struct SourceDescription<'c> {
     pub(crate) enumerator: &'c dyn SplitEnumerator,
     pub(crate) pins_splits: bool,
+    pub(crate) discovers_splits: bool,
     /// It keeps a watermark for each split.
     pub(crate) has_watermarks: bool,
     /// The section that holds its positions, if it is replayable.

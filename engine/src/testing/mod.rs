@@ -142,7 +142,7 @@ fn task(clock: &ManualClock) -> Task {
         StateStorage::SpillFiles,
     );
     Task {
-        subtask: Subtask::new("test", attempt, 1, Waker::noop().clone()),
+        subtask: Subtask::new("test", attempt, 1, Waker::noop().clone(), mode),
         env: Environment::new(mode, memory, mailbox.cancellation.clone()),
         mailbox,
         responder: Box::new(NoCheckpoints),

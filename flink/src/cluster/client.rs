@@ -1,23 +1,25 @@
 //! The client side of `run`, in the program that the user started.
 
 use std::path::Path;
-use std::sync::Arc;
 use std::time::Duration;
 use std::{env, fs};
 
 use jobgraph_engine::Error;
-use jobgraph_engine::remote::{Client, Observation, Outcome, SentResult, Submission, refusal};
+use jobgraph_engine::remote::{
+    Client, Observation, Outcome, Request, SentResult, Submission, decode, encode, refusal,
+};
 
 use super::blueprint::blueprint;
 use super::fit::{AdaptedGraph, fit};
+use super::follow::follow;
 use super::history::HistoryIndex;
 use super::launcher::launcher;
 use super::rest::Rest;
 use super::scheduler::Scheduler;
 use super::toolchain::Toolchain;
 use super::upload::upload;
-use super::watch::FlinkJob;
-use super::{Flink, FlinkError};
+use super::watch::{FlinkJob, Submitted};
+use super::{Flink, FlinkError, replies};
 
 pub(super) fn run(flink: &Flink, job: &Submission<'_>) -> Result<Outcome, Error> {
     let entry = HistoryIndex::open(job.outline())?;
@@ -35,27 +37,34 @@ fn submit_and_wait(
     let settings = job.settings()?;
     // What needs no cluster to be refused is refused without one.
     fit(job.graph(), &settings, Scheduler::Unset, |_| 1)?;
-    let checkpoint_folder = settings
-        .checkpoints
-        .as_ref()
-        .map(|checkpoints| &*checkpoints.folder);
-    checkpoint_folder.map(check_unused).transpose()?;
+    let checkpoints = settings.checkpoints.as_ref();
+    checkpoints
+        .map(|each| check_resumable(&each.folder))
+        .transpose()?;
     let folder = env::current_dir().map_err(FlinkError::io("."))?;
     let launcher = launcher(&folder, env::args_os().skip(1), &flink.variables)?;
 
     let rest = Rest::new(&flink.address)?;
     let version = rest.version()?;
     let scheduler = Scheduler::of(&rest.settings());
+    let mut client = Client::new(job);
+    if let Some(running) = find_running(&rest, &client)? {
+        client.attach(&format!("the Flink job {}", running.id))?;
+        let adapted = fit(job.graph(), &settings, scheduler, |source| {
+            running.parallelisms[source.index()]
+        })?;
+        return follow(client, FlinkJob::new(rest, running, adapted, &settings));
+    }
     let narrowest = fit(job.graph(), &settings, scheduler, |_| 1)?;
     let available = flink.slots.map_or_else(|| rest.slots(), Ok)?;
     check_slots(&narrowest, available)?;
     let work_folder = tempfile::tempdir().map_err(FlinkError::io(env::temp_dir()))?;
     let toolchain = Toolchain::prepare(flink.home.as_deref(), &version, work_folder.path())?;
 
-    let mut client = Client::new(job);
+    client.open_folder()?;
     let limits = [settings.slots, job.graph().slots()];
     let room = limits.into_iter().flatten().fold(available, u32::min);
-    let splits = client.begin(room)?;
+    let mut splits = client.begin(room)?;
     // An `auto` source gets a subtask for each split, as far as the slots go.
     let counts = job
         .graph()
@@ -69,13 +78,15 @@ fn submit_and_wait(
             .filter(|adapted| adapted.slots <= available)
     });
     let adapted = widened.unwrap_or(narrowest);
-    if client.is_cancelled_within(Duration::ZERO) {
+    let parallelisms = Vec::from_iter(adapted.graph.vertices().map(|each| each.parallelism()));
+    let decided = Vec::from_iter(parallelisms.iter().map(|each| each.unwrap_or(1)));
+    client.share_folder(decided.clone(), &mut splits)?;
+    if client.request_within(Duration::ZERO) == Some(Request::Cancel) {
         return Err(Error::Cancelled);
     }
 
     let blueprint = blueprint(&adapted.graph, &settings, flink.start_timeout);
-    let parallelisms = adapted.graph.vertices().map(|vertex| vertex.parallelism());
-    let manifest = entry.manifest(parallelisms.collect(), splits);
+    let manifest = entry.manifest(parallelisms, splits);
     let id = upload(
         &rest,
         &toolchain,
@@ -86,20 +97,28 @@ fn submit_and_wait(
     )?;
     drop(work_folder);
     tracing::info!(id, "job submitted to Flink");
-    if let Some(Err(error)) = checkpoint_folder.map(|folder| mark_used(folder, &id)) {
-        tracing::warn!(%error, "the checkpoint folder does not show that the job has run");
+    let submitted = Submitted {
+        id,
+        parallelisms: decided,
+        is_detached: false,
+    };
+    if let Err(error) = client.record(encode(&submitted)) {
+        tracing::warn!(%error, "no other client can come back to this job");
     }
+    follow(client, FlinkJob::new(rest, submitted, adapted, &settings))
+}
 
-    let running = Arc::new(FlinkJob::new(rest, id, adapted, &settings));
-    client.watch(running.clone());
-    let (observation, outcome) = running.await_end(|limit| client.is_cancelled_within(limit))?;
-    // A checkpoint may hold the pending output of a job that has failed, and so have committed it.
-    if outcome.is_ok() || settings.checkpoints.is_none() {
-        client.receive(&observation);
+/// The job that the checkpoint folder names, if it has not ended.
+fn find_running(rest: &Rest, client: &Client<'_>) -> Result<Option<Submitted>, FlinkError> {
+    let Some(recorded) = client.recorded().and_then(|job| decode::<Submitted>(&job)) else {
+        return Ok(None);
+    };
+    match rest.get::<replies::Job>(&format!("/jobs/{}", recorded.id)) {
+        Ok(job) => Ok((!job.status().is_terminal()).then_some(recorded)),
+        // If it runs on another cluster, its subtasks hold the folder.
+        Err(FlinkError::Rejected { .. }) => Ok(None),
+        Err(error) => Err(error),
     }
-    outcome?;
-    client.commit(&observation)?;
-    Ok(observation)
 }
 
 fn check_slots(adapted: &AdaptedGraph, available: u32) -> Result<(), FlinkError> {
@@ -109,22 +128,18 @@ fn check_slots(adapted: &AdaptedGraph, available: u32) -> Result<(), FlinkError>
     }
 }
 
-/// A local run would resume from the folder. Starting over unasked would repeat committed output.
-fn check_unused(folder: &Path) -> Result<(), Error> {
-    let is_used = fs::read_dir(folder).is_ok_and(|mut entries| entries.next().is_some());
-    if !is_used {
+/// Every run that keeps its state in a folder leaves a lock there. Earlier releases kept it on the cluster
+/// and left only a note, and starting over unasked would repeat their output.
+fn check_resumable(folder: &Path) -> Result<(), Error> {
+    let is_ours = |name: &str| name == "lock" || name.starts_with("checkpoint-");
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    let names = Vec::from_iter(entries.map(|entry| entry.file_name()));
+    if names.is_empty() || names.iter().any(|name| is_ours(&name.to_string_lossy())) {
         return Ok(());
     }
     Err(refusal(format!(
-        "the checkpoint folder `{}` is not empty, and a job on Flink cannot resume an earlier run; \
-         to start over, empty it or name another",
+        "the job cannot resume from `{}`, which holds files but no checkpoint; to start over, empty it \
+         or name another",
         folder.display()
     )))
-}
-
-fn mark_used(folder: &Path, job: &str) -> std::io::Result<()> {
-    fs::create_dir_all(folder)?;
-    let text =
-        format!("The Flink job {job} ran with this folder. Its checkpoints were on the cluster.\n");
-    fs::write(folder.join("flink-job.txt"), text)
 }

@@ -27,9 +27,10 @@ pub(super) fn fit(
     wanted: impl Fn(JobVertexId) -> u32,
 ) -> Result<AdaptedGraph, Error> {
     written.vertices().try_for_each(check_parallelism)?;
-    if settings.restore.is_some() {
+    if settings.restore.is_some() && settings.checkpoints.is_none() {
         return Err(refusal(
-            "a job on Flink cannot start from a savepoint; leave out `restore`, or run it locally",
+            "on Flink, a savepoint reaches the subtasks through the checkpoint folder; give the job \
+             `checkpoints`, or leave out `restore`",
         ));
     }
     let mut notes = cluster_settings(settings);
@@ -147,10 +148,6 @@ fn cluster_settings(settings: &Settings) -> Vec<String> {
         (
             settings.slots.is_some(),
             "Flink runs as many regions at once as it has slots for, whatever the `slots` option says",
-        ),
-        (
-            settings.checkpoints.is_some(),
-            "the cluster keeps the checkpoints, and only while the job runs",
         ),
     ];
     let notes = notes.into_iter().filter(|(applies, _)| *applies);

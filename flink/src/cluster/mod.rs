@@ -1,13 +1,14 @@
 //! Runs a job on a Flink cluster.
 //!
 //! The client fits the graph to Flink (`fit`), describes it (`blueprint`), uploads it with the running
-//! executable (`upload`) and follows it (`watch`). For each subtask, the Java bridge in `bridge/`
+//! executable (`upload`) and follows it (`follow`, `watch`). For each subtask, the Java bridge in `bridge/`
 //! starts that executable again. It comes to the same `run`, and works there instead (`subtask`).
 
 mod blueprint;
 mod client;
 mod error;
 mod fit;
+mod follow;
 mod history;
 mod launcher;
 mod pieces;

@@ -1,4 +1,4 @@
-//! Follows a job on the cluster to its end.
+//! What the cluster says about a job, and what can be asked of it.
 
 use std::collections::HashMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -13,7 +13,8 @@ use jobgraph_engine::remote::{
 use jobgraph_runtime::graph::JobGraph;
 use jobgraph_runtime::scheduler::JobStatus;
 use serde::de::DeserializeOwned;
-use serde_json::json;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 
 use super::blueprint::vertex_id;
 use super::fit::AdaptedGraph;
@@ -23,15 +24,30 @@ use super::{FlinkError, trace};
 
 /// How long the client and the cluster each go on without the other.
 pub(super) const CLIENT_TIMEOUT: Duration = Duration::from_secs(120);
-const HEARTBEAT_INTERVAL: Duration = Duration::from_secs(10);
-const MIN_POLL_INTERVAL: Duration = Duration::from_millis(100);
-const MAX_POLL_INTERVAL: Duration = Duration::from_secs(1);
+pub(super) const MAX_POLL_INTERVAL: Duration = Duration::from_secs(1);
+
+/// A job on the cluster, as its checkpoint folder names it for later clients.
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Submitted {
+    pub(super) id: String,
+    /// By vertex id.
+    pub(super) parallelisms: Vec<u32>,
+    /// It outlives every client.
+    pub(super) is_detached: bool,
+}
+
+/// What has become of a checkpoint that the client asked for.
+pub(super) enum Triggered {
+    InProgress,
+    Completed(u64),
+    Failed,
+}
 
 pub(super) struct FlinkJob {
     rest: Rest,
-    id: String,
+    pub(super) submitted: Submitted,
     graph: JobGraph,
-    has_checkpoints: bool,
+    pub(super) has_checkpoints: bool,
     /// What was last seen.
     view: Mutex<(JobStatus, Observation)>,
     /// When a handle last made the client ask the cluster.
@@ -39,10 +55,15 @@ pub(super) struct FlinkJob {
 }
 
 /// How a job has ended, and whether it succeeded.
-type End = (Observation, Result<(), Error>);
+pub(super) type End = (Observation, Result<(), Error>);
 
 impl FlinkJob {
-    pub(super) fn new(rest: Rest, id: String, adapted: AdaptedGraph, settings: &Settings) -> Self {
+    pub(super) fn new(
+        rest: Rest,
+        submitted: Submitted,
+        adapted: AdaptedGraph,
+        settings: &Settings,
+    ) -> Self {
         let AdaptedGraph { graph, notes, .. } = adapted;
         let nothing_yet = Observation {
             parallelisms: graph
@@ -55,7 +76,7 @@ impl FlinkJob {
         };
         FlinkJob {
             rest,
-            id,
+            submitted,
             graph,
             has_checkpoints: settings.checkpoints.is_some(),
             view: Mutex::new((JobStatus::Running, nothing_yet)),
@@ -63,54 +84,48 @@ impl FlinkJob {
         }
     }
 
-    /// `pause` waits, and says whether the job is to be cancelled.
-    pub(super) fn await_end(&self, pause: impl Fn(Duration) -> bool) -> Result<End, FlinkError> {
-        let start = Instant::now();
-        let (mut last_answer, mut last_heartbeat, mut is_cancelled) = (start, None, false);
-        loop {
-            is_cancelled |=
-                pause((start.elapsed() / 50).clamp(MIN_POLL_INTERVAL, MAX_POLL_INTERVAL));
-            match self.poll(is_cancelled, &mut last_heartbeat) {
-                Ok(Some(end)) => return Ok(end),
-                Ok(None) => last_answer = Instant::now(),
-                Err(error) if last_answer.elapsed() > CLIENT_TIMEOUT => return Err(error),
-                Err(error) => tracing::warn!(%error, "no news of the job"),
-            }
-        }
-    }
-
-    fn poll(
-        &self,
-        is_cancelled: bool,
-        last_heartbeat: &mut Option<Instant>,
-    ) -> Result<Option<End>, FlinkError> {
+    pub(super) fn details(&self) -> Result<replies::Job, FlinkError> {
         let details: replies::Job = self.get("")?;
-        let status = details.status();
-        if status.is_terminal() {
-            return self.conclude(&details).map(Some);
+        if !details.status().is_terminal() {
+            self.view().0 = details.status();
         }
-        self.view().0 = status;
-        // Flink refuses these for a job that has just ended or not yet begun, and the next poll shows which.
-        if is_cancelled && status == JobStatus::Running {
-            _ = self.rest.patch(&self.path("?mode=cancel"), &json!({}));
-        } else if last_heartbeat.is_none_or(|sent| sent.elapsed() > HEARTBEAT_INTERVAL) {
-            let expiry =
-                json!({ "expiredTimestamp": details.now + CLIENT_TIMEOUT.as_millis() as i64 });
-            if self
-                .rest
-                .patch(&self.path("/clientHeartbeat"), &expiry)
-                .is_ok()
-            {
-                *last_heartbeat = Some(Instant::now());
-            }
-        }
-        Ok(None)
+        Ok(details)
     }
 
-    fn conclude(&self, details: &replies::Job) -> Result<End, FlinkError> {
+    pub(super) fn cancel(&self) -> Result<(), FlinkError> {
+        self.rest.patch(&self.path("?mode=cancel"), &json!({}))
+    }
+
+    /// Flink cancels the job if this is not called again within `time`.
+    pub(super) fn keep_alive(
+        &self,
+        details: &replies::Job,
+        time: Duration,
+    ) -> Result<(), FlinkError> {
+        let expiry = json!({ "expiredTimestamp": details.now + time.as_millis() as i64 });
+        self.rest.patch(&self.path("/clientHeartbeat"), &expiry)
+    }
+
+    /// Returns what to pass to [`triggered`](Self::triggered).
+    pub(super) fn trigger_checkpoint(&self) -> Result<String, FlinkError> {
+        let path = self.path("/checkpoints");
+        let reply: Value = (self.rest).post(&path, "application/json", 2, &mut &b"{}"[..])?;
+        Ok(reply["request-id"].as_str().unwrap_or_default().to_owned())
+    }
+
+    pub(super) fn triggered(&self, trigger: &str) -> Result<Triggered, FlinkError> {
+        let reply: Value = self.get(&format!("/checkpoints/{trigger}"))?;
+        Ok(match reply["operation"]["checkpointId"].as_u64() {
+            Some(id) => Triggered::Completed(id),
+            None if reply["status"]["id"] == "IN_PROGRESS" => Triggered::InProgress,
+            None => Triggered::Failed,
+        })
+    }
+
+    pub(super) fn conclude(&self, details: &replies::Job) -> Result<End, FlinkError> {
         let (observation, last_incident) = self.look(details)?;
         let failed = |reason| {
-            let job = self.id.clone();
+            let job = self.submitted.id.clone();
             Err(FlinkError::JobFailed { job, reason }.into())
         };
         let outcome = match (details.status(), last_incident) {
@@ -242,6 +257,7 @@ impl FlinkJob {
         Ok(ObservedCheckpoints {
             completed: reply.counts.completed,
             failed: reply.failed(),
+            restored: None,
             in_flight: reply.counts.in_progress,
             latest: reply.latest.completed.map(|last| {
                 (
@@ -258,7 +274,7 @@ impl FlinkJob {
     }
 
     fn path(&self, part: &str) -> String {
-        format!("/jobs/{}{part}", self.id)
+        format!("/jobs/{}{part}", self.submitted.id)
     }
 
     fn view(&self) -> MutexGuard<'_, (JobStatus, Observation)> {

@@ -11,6 +11,8 @@ use std::path::Path;
 
 pub use error::{FileError, FileErrorKind};
 pub use read::*;
+#[cfg(all(unix, feature = "remote"))]
+pub(crate) use write::sharing::admit_writers;
 pub use write::{Encoder, FileSink, FolderSink, Join, OutputFormat};
 
 /// Whether the path names something that the process has open. That may look like a file, but it

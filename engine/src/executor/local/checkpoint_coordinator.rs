@@ -14,7 +14,6 @@ use crate::checkpoint::{Checkpoint, CheckpointStore, Checkpoints};
 use crate::exchange::Mailbox;
 use crate::job::{Lifecycle, SavepointRequest};
 use crate::report::CompletedCheckpoint;
-use crate::stream::sink::Commit;
 
 /// The mailboxes of the subtasks that are running.
 pub(super) type Mailboxes = HashMap<ExecutionVertexId, Arc<Mailbox>>;
@@ -200,9 +199,8 @@ impl CheckpointCoordinator<'_> {
         while let Some((pending, snapshots)) = self.pending.take_complete(&self.plan, lifecycle) {
             let (id, started, request) = (pending.id, pending.started, pending.request);
             let checkpoint = self.store.assemble(id, snapshots);
-            let saved = request
-                .as_ref()
-                .map(|request| checkpoint.write_savepoint(&request.path));
+            let path = request.as_ref().and_then(|request| request.path.clone());
+            let saved = path.as_ref().map(|path| checkpoint.write_savepoint(path));
             let saved = match saved.transpose() {
                 Ok(bytes) => bytes,
                 Err(error) => {
@@ -217,12 +215,11 @@ impl CheckpointCoordinator<'_> {
             let kept = self.store.keep(&checkpoint).inspect_err(|_| {
                 self.count(None);
                 // The output that it holds is about to be discarded.
-                _ = request
-                    .as_ref()
-                    .map(|request| std::fs::remove_file(&request.path));
+                _ = path.as_ref().map(std::fs::remove_file);
             })?;
             lifecycle.mark_checkpointed(id);
-            let completed = saved.or(kept).map(|bytes| CompletedCheckpoint {
+            let bytes = saved.or(kept).or(request.as_ref().map(|_| 0));
+            let completed = bytes.map(|bytes| CompletedCheckpoint {
                 id,
                 bytes,
                 duration: started.elapsed(),
@@ -244,15 +241,11 @@ impl CheckpointCoordinator<'_> {
     }
 
     fn commit(&self, checkpoint: &Checkpoint, lifecycle: &mut Lifecycle<'_>) -> Result<(), Error> {
-        let vertices = self.plan.vertices().zip(&checkpoint.vertices);
-        for (vertex, stored) in vertices.filter(|(_, stored)| stored.layout.pending.is_some()) {
-            lock(&self.state).checkpoints.obstacle =
-                Some(format!("`{vertex}` is committing its output"));
-            let commit = Commit::new(Some(checkpoint.id));
-            let outcome = lifecycle.commit(vertex.id(), &stored.pending(), &commit);
-            lock(&self.state).checkpoints.obstacle = None;
-            outcome?;
-        }
-        Ok(())
+        let outcome = lifecycle.commit_checkpoint(checkpoint, |vertex| {
+            let obstacle = format!("`{}` is committing its output", self.plan.vertex(vertex));
+            lock(&self.state).checkpoints.obstacle = Some(obstacle);
+        });
+        lock(&self.state).checkpoints.obstacle = None;
+        outcome
     }
 }

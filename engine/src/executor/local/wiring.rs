@@ -112,7 +112,7 @@ impl<'n> Wiring<'n> {
         let writer = |gate: OutputGate| (gate.edge, RefCell::new(self.writer(gate)));
         Task {
             writers: subtask.output_gates().map(writer).collect(),
-            subtask: Subtask::new(name, attempt, subtask.parallelism(), waker),
+            subtask: Subtask::new(name, attempt, subtask.parallelism(), waker, job.mode),
             env: Environment::new(job.mode, memory.clone(), mailbox.cancellation.clone()),
             mailbox,
             responder: Box::new(Responder(attempt, handle.clone())),

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::checkpoints::LimitExceeded;
+use super::worker_store::LimitExceeded;
 use super::{Observation, executor_error};
 use crate::base::{Cause, Error, SubtaskFailure};
 use crate::job::{Outcome, Submission};
@@ -129,6 +129,7 @@ enum SentError {
     Subtask(Failure),
     Vertex(String, SentCause),
     Cancelled,
+    Detached,
     Other(String),
 }
 
@@ -140,6 +141,7 @@ impl SentResult {
             Error::Subtask(failure) => SentError::Subtask(Failure::new(failure)),
             Error::Vertex { vertex, cause } => SentError::Vertex(vertex.clone(), cause.into()),
             Error::Cancelled => SentError::Cancelled,
+            Error::Detached => SentError::Detached,
             other => SentError::Other(other.to_string()),
         }))
     }
@@ -154,6 +156,7 @@ impl SentResult {
                 cause: cause.into(),
             },
             SentError::Cancelled => Error::Cancelled,
+            SentError::Detached => Error::Detached,
             SentError::Other(message) => executor_error(message),
         })?;
         Ok(observation.into_outcome(job))

@@ -9,13 +9,16 @@ mod client;
 mod failure;
 mod link;
 mod observation;
+mod requests;
 mod settings;
 mod worker;
+mod worker_store;
 
 pub use client::{Client, JobSplits, Watch};
 pub use failure::{Failure, SentResult};
 pub use link::{Inbound, Link, Outbound};
-pub use observation::{Observation, ObservedAttempt, ObservedCheckpoints, Status};
+pub use observation::{Observation, ObservedAttempt, ObservedCheckpoints, Status, StoppedWith};
+pub use requests::Request;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 pub use settings::{CheckpointSettings, Settings};

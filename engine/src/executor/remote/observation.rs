@@ -1,12 +1,17 @@
 //! What an executor has seen of a job, and the report that is made of it.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use jobgraph_runtime::graph::{Exchange, JobEdgeId, JobGraph, JobVertexId};
 use jobgraph_runtime::plan::{ExecutionGraph, ExecutionState, ExecutionVertexId};
 use serde::{Deserialize, Serialize};
 
+use super::executor_error;
+use crate::base::Error;
 use crate::base::{Block, Counters, Holder, InputStatus, Meter, Wait, Watermark};
+use crate::checkpoint::SharedFolder;
+use crate::job::Collected;
 use crate::job::{Outcome, Submission};
 use crate::report::{Attempt, Availability, CheckpointStats, CompletedCheckpoint, Report};
 
@@ -25,6 +30,8 @@ pub struct Observation {
     pub attempts: Vec<ObservedAttempt>,
     /// The figures of its checkpoints.
     pub checkpoints: ObservedCheckpoints,
+    /// What each subtask had collected when the job was stopped.
+    pub stopped_with: StoppedWith,
     /// What the executor does differently from what the graph and the options say.
     pub notes: Vec<String>,
 }
@@ -51,7 +58,12 @@ pub struct ObservedCheckpoints {
     pub in_flight: u32,
     /// Its id, bytes and duration.
     pub latest: Option<(u64, u64, Duration)>,
+    pub restored: Option<u64>,
 }
+
+/// Blocks by vertex and subtask. Only the client fills it.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct StoppedWith(Vec<(usize, u32, Block)>);
 
 /// What a worker says about itself.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -92,6 +104,7 @@ enum SentHolder {
     Input(usize),
     Split(String),
     UnreadSplits,
+    FutureSplits,
 }
 
 impl From<Watermark> for SentWatermark {
@@ -100,6 +113,7 @@ impl From<Watermark> for SentWatermark {
             Holder::Input(edge) => SentHolder::Input(edge.index()),
             Holder::Split(name) => SentHolder::Split(name.to_string()),
             Holder::UnreadSplits => SentHolder::UnreadSplits,
+            Holder::FutureSplits => SentHolder::FutureSplits,
         });
         match watermark.status {
             InputStatus::Active => SentWatermark::Active(watermark.time, holder),
@@ -120,6 +134,7 @@ impl From<SentWatermark> for Watermark {
             SentHolder::Input(edge) => Holder::Input(JobEdgeId::from_index(edge)),
             SentHolder::Split(name) => Holder::Split(name.into()),
             SentHolder::UnreadSplits => Holder::UnreadSplits,
+            SentHolder::FutureSplits => Holder::FutureSplits,
         });
         Watermark {
             time,
@@ -196,10 +211,40 @@ impl Observation {
         let collected = self
             .results()
             .filter_map(|(subtask, result)| Some((subtask, result.collected.clone()?.into())));
+        let stopped = self.stopped_with.0.iter().map(|(vertex, index, block)| {
+            let vertex = JobVertexId::from_index(*vertex);
+            (ExecutionVertexId::new(vertex, *index), block.clone().into())
+        });
         Outcome {
-            collected: collected.collect(),
+            collected: collected.chain(stopped).collect(),
             report,
         }
+    }
+
+    /// Corrects the figures of checkpoints, of which the executor has seen only tokens.
+    pub(super) fn add_stored(&mut self, folder: Option<&SharedFolder>, restored: Option<u64>) {
+        self.checkpoints.restored = restored;
+        if let Some((folder, (id, bytes, _))) = folder.zip(self.checkpoints.latest.as_mut()) {
+            *id += folder.last_id_before;
+            *bytes = folder.size_of(*id).unwrap_or(*bytes);
+        }
+    }
+
+    /// Gives the subtasks of a job that was stopped what they had collected by its last checkpoint.
+    pub(super) fn set_stopped(&mut self, collected: Collected) -> Result<(), Error> {
+        for attempt in &mut self.attempts {
+            attempt.status.result = None;
+        }
+        for (subtask, batch) in collected {
+            let block = batch
+                .into_block()
+                .map_err(|stop| executor_error(stop.into_cause()))?;
+            let (vertex, index) = (subtask.vertex.index(), subtask.index);
+            self.stopped_with
+                .0
+                .push((vertex, index, Arc::unwrap_or_clone(block)));
+        }
+        Ok(())
     }
 
     pub(super) fn results(&self) -> impl Iterator<Item = (ExecutionVertexId, &SubtaskResult)> {
@@ -231,6 +276,7 @@ impl Observation {
                 completed: checkpoints.completed,
                 failed: checkpoints.failed,
                 in_flight: checkpoints.in_flight,
+                restored: checkpoints.restored,
                 latest: checkpoints.latest.map(completed),
                 ..CheckpointStats::default()
             },

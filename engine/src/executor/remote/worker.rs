@@ -8,20 +8,22 @@ use std::time::Duration;
 use jobgraph_runtime::graph::{JobEdgeId, JobVertex, JobVertexId};
 use jobgraph_runtime::plan::ExecutionVertexId;
 
-use super::checkpoints::{LimitExceeded, Phase, WorkerCheckpoints, WorkerState, damaged_state};
+use super::checkpoints::WorkerCheckpoints;
 use super::link::{LinkWriter, decode_watermark};
-use super::{Failure, Inbound, JobSplits, Link, Outbound, Status, decode, encode};
+use super::worker_store::{Ended, LimitExceeded, Start, WorkerStore};
+use super::{Failure, Inbound, JobSplits, Link, Outbound, Status, encode};
 use crate::base::{
     Barrier, Block, Cause, Clock, Stop, Subtask, SubtaskFailure, Watermark, catch_panic, lock,
 };
-use crate::checkpoint::from_wire;
+use crate::checkpoint::SharedFolder;
 use crate::exchange::{
     Batch, ChannelWatermark, Element, Gate, Mailbox, PipelinedGate, ResultWriter,
 };
-use crate::job::{CheckedVertex, Submission, splits_of};
-use crate::memory::{Blob, Environment, StateStorage};
-use crate::state::{Restored, Snapshot, StoredSection};
-use crate::task::{CheckpointResponder, InitialState, Task, TaskTime, stack_bytes};
+use crate::job::{CheckedJob, CheckedVertex, Submission, commit_sources, splits_of};
+use crate::memory::Environment;
+use crate::state::{Restored, Snapshot};
+use crate::stream::sink::Commit;
+use crate::task::{CheckpointResponder, InitialState, SourceStart, Task, TaskTime, stack_bytes};
 
 const STATUS_INTERVAL: Duration = Duration::from_millis(200);
 /// A `collect` that holds this much memory will not fit its limit once it is encoded.
@@ -65,28 +67,47 @@ pub fn work(
 ) {
     let vertex = job.graph().vertex(assignment.vertex);
 
-    let memory = job.job.memory(StateStorage::Messages);
+    let checked = job.job.vertex(vertex.id());
+    let store = Arc::new(WorkerStore::new(
+        &job.job,
+        assignment,
+        splits.folder(&job.job),
+    ));
+    let memory = job.job.memory(store.storage());
     let buffer_bytes = memory.buffer_bytes(vertex.inputs().len() + vertex.outputs().len());
     let mailbox = Mailbox::new(vertex.inputs().map(|_| 1), buffer_bytes);
-    let checkpoints = WorkerCheckpoints::new(link.clone(), assignment.limits.state_bytes);
+    let sources = checked.description.sources.iter();
+    let sections = sources.filter_map(|source| source.section).collect();
+    let checkpoints = WorkerCheckpoints::new(link.clone(), store.clone(), sections);
     let worker = &Worker {
+        job: &job.job,
         assignment,
+        splits,
         vertex,
-        checked: job.job.vertex(vertex.id()),
+        checked,
+        store,
         checkpoints: Arc::new(Mutex::new(checkpoints)),
         link,
         env: Environment::new(job.job.mode, memory, mailbox.cancellation.clone()),
         mailbox,
     };
     // Before the first barrier can be answered, and so before the other threads start.
-    let restored = catch_panic(|| worker.restore());
+    let mut membership = None;
+    let restored = catch_panic(|| {
+        let folder = worker.store.folder();
+        membership = folder
+            .map(SharedFolder::join)
+            .transpose()
+            .map_err(Stop::user)?;
+        worker.restore()
+    });
     std::thread::scope(|scope| {
         let (running, stopped) = channel::<()>();
         scope.spawn(move || worker.report_failure_of(|| worker.listen(inbound)));
         scope.spawn(move || worker.report_failure_of(|| worker.report(&stopped)));
         let run = move || {
             let _running = running;
-            worker.report_failure_of(|| worker.run(splits, restored?));
+            worker.report_failure_of(|| worker.run(restored?));
         };
         let thread = std::thread::Builder::new().stack_size(stack_bytes());
         if let Err(error) = thread.spawn_scoped(scope, run) {
@@ -96,7 +117,10 @@ pub fn work(
 }
 
 struct Worker<'p> {
+    job: &'p CheckedJob<'p>,
     assignment: &'p Assignment,
+    splits: &'p JobSplits,
+    store: Arc<WorkerStore>,
     vertex: JobVertex<'p>,
     checked: &'p CheckedVertex<'p>,
     link: Arc<dyn Link>,
@@ -124,33 +148,36 @@ impl Worker<'_> {
         self.mailbox.cancel();
     }
 
-    fn restore(&self) -> Result<Option<Phase>, Stop> {
-        let Some((checkpoint, state)) = &self.assignment.restored else {
-            return Ok(None);
-        };
-        let WorkerState { phase, uncommitted } = decode(state).ok_or_else(damaged_state)?;
-        lock(&self.checkpoints).restore(*checkpoint, uncommitted);
-        self.commit(*checkpoint)?;
-        Ok(Some(phase))
+    fn restore(&self) -> Result<Start, Stop> {
+        let (start, uncommitted) = self.store.start(self.job, self.assignment)?;
+        if let Some((checkpoint, _)) = self.assignment.restored {
+            lock(&self.checkpoints).restore(checkpoint, uncommitted);
+            self.commit(checkpoint)?;
+        }
+        Ok(start)
     }
 
     fn commit(&self, checkpoint: u64) -> Result<(), Stop> {
-        let commit = |sink| lock(&self.checkpoints).commit(checkpoint, sink);
-        self.checked.description.committer.map_or(Ok(()), commit)
+        let description = &self.checked.description;
+        self.store
+            .complete(checkpoint, description.committer.is_some())?;
+        let covered = [lock(&self.checkpoints).take_covered(checkpoint)];
+        let commit = Commit::new(Some(self.store.id_of(checkpoint)), Some(self.splits.run));
+        if let Some(sink) = description.committer {
+            sink.commit(&covered[0].pending, &commit)?;
+        }
+        lock(&self.checkpoints).set_committed(checkpoint);
+        commit_sources(&description.sources, &covered, &commit)
     }
 
-    fn run(&self, splits: &JobSplits, restored: Option<Phase>) -> Result<(), Stop> {
-        let snapshot = match restored {
-            Some(Phase::Ended { collected }) => {
+    fn run(&self, start: Start) -> Result<(), Stop> {
+        let task = match start {
+            Start::Ended { collected } => {
                 self.repeat_last_watermark()?;
-                return self.end(Vec::new(), collected);
+                return self.end(Snapshot::default(), collected);
             }
-            Some(Phase::Running(wire)) => {
-                from_wire(wire, |bytes| Some(Blob::InMemory(bytes.into())))
-            }
-            None => None,
+            Start::Running(restored) => self.task(restored),
         };
-        let task = self.task(splits, snapshot);
         let finished = task
             .run(self.checked.body, Duration::ZERO)
             .inspect_err(|_| {
@@ -165,10 +192,7 @@ impl Worker<'_> {
                 }
             })?;
         let collected = finished.collected.map(Batch::into_block).transpose()?;
-        self.end(
-            finished.snapshot.pending,
-            collected.map(Arc::unwrap_or_clone),
-        )
+        self.end(finished.snapshot, collected.map(Arc::unwrap_or_clone))
     }
 
     /// Restored consumers do not know that this subtask had finished.
@@ -190,16 +214,24 @@ impl Worker<'_> {
         })
     }
 
-    fn end(&self, pending: Vec<Block>, collected: Option<Block>) -> Result<(), Stop> {
+    fn end(&self, last: Snapshot, collected: Option<Block>) -> Result<(), Stop> {
         self.mailbox.cancel();
-        let blocks = pending.iter().chain(&collected);
+        let Snapshot { sections, pending } = last;
+        let sent = pending.iter().filter(|_| self.store.folder().is_none());
+        let blocks = sent.chain(&collected);
         let bytes: usize = blocks
             .map(|block| block.payload_bytes().max(block.len()))
             .sum();
         if bytes > self.assignment.limits.result_bytes {
             return Err(self.too_large_a_result());
         }
-        lock(&self.checkpoints).end(pending, collected)
+        lock(&self.checkpoints).end(
+            pending,
+            Ended {
+                sections,
+                collected,
+            },
+        )
     }
 
     fn too_large_a_result(&self) -> Stop {
@@ -216,30 +248,37 @@ impl Worker<'_> {
         )))
     }
 
-    fn task(&self, splits: &JobSplits, snapshot: Option<Snapshot>) -> Task {
+    fn task(&self, restored: Option<Restored>) -> Task {
         let assignment = self.assignment;
         let (index, parallelism) = (assignment.index as usize, assignment.parallelism as usize);
         let attempt =
             ExecutionVertexId::new(assignment.vertex, assignment.index).attempt(assignment.attempt);
-        let sources = splits.0[assignment.vertex.index()].iter();
-        let splits = sources.map(|all| splits_of(all, index, parallelism));
-        let restored = snapshot.map(|own| restored_in_place(own, index, parallelism));
+        let listings = self.splits.listings[assignment.vertex.index()].iter();
+        let sources = listings.zip(&self.checked.description.sources);
+        let sources = sources.map(|((splits, claims), source)| SourceStart {
+            splits: splits_of(splits, index, parallelism),
+            hint: self.job.split_hint(source, 1),
+            claims: claims[..].into(),
+        });
         let gates = self.vertex.inputs().enumerate().map(|(queue, edge)| {
             let gate: Box<dyn Gate> =
                 Box::new(PipelinedGate::new(self.mailbox.clone(), queue, None));
             (edge.id(), RefCell::new(gate))
         });
         let writers = (self.writers()).map(|(edge, writer)| (edge, RefCell::new(writer)));
-        let waker = self.mailbox.clone().into();
+        let (name, waker) = (self.vertex.name(), self.mailbox.clone().into());
         Task {
-            subtask: Subtask::new(self.vertex.name(), attempt, assignment.parallelism, waker),
+            subtask: Subtask {
+                is_remote: true,
+                ..Subtask::new(name, attempt, assignment.parallelism, waker, self.env.mode)
+            },
             env: self.env.clone(),
             mailbox: self.mailbox.clone(),
             responder: Box::new(self.checkpoints.clone()),
             time: TaskTime::new(Clock::System),
             gates: gates.collect(),
             writers: writers.collect(),
-            start: InitialState::new(splits.collect(), restored),
+            start: InitialState::new(sources.collect(), restored),
         }
     }
 
@@ -270,7 +309,7 @@ impl Worker<'_> {
                 Inbound::Commit(checkpoint) => self.commit(checkpoint)?,
                 Inbound::Close => {
                     let status =
-                        Status::read(&self.env.meter, Some(lock(&self.checkpoints).result()));
+                        Status::read(&self.env.meter, Some(lock(&self.checkpoints).result()?));
                     let closed = self.link.send(Outbound::Closed(&encode(&status)));
                     return closed.map_err(Stop::user);
                 }
@@ -317,17 +356,6 @@ fn element_of(bytes: Vec<u8>, channels: Option<usize>) -> Option<Element> {
         }),
         None => Block::from_bytes(bytes)?.into(),
     })
-}
-
-/// A worker has only its own snapshot, and at an unchanged parallelism it reads no other.
-fn restored_in_place(own: Snapshot, index: usize, parallelism: usize) -> Restored {
-    let empty = Snapshot {
-        sections: vec![StoredSection::default(); own.sections.len()],
-        pending: Vec::new(),
-    };
-    let mut snapshots = vec![empty; parallelism];
-    snapshots[index] = own;
-    Restored::in_place(snapshots.into())
 }
 
 impl CheckpointResponder for Arc<Mutex<WorkerCheckpoints>> {

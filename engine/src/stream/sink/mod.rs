@@ -96,6 +96,8 @@ pub struct Begin {
     pub(crate) has_checkpoints: bool,
     pub(crate) is_remote: bool,
     pub(crate) restored_checkpoint: Option<u64>,
+    pub(crate) needs_savepoints: bool,
+    pub(crate) run: u64,
 }
 
 impl Begin {
@@ -115,6 +117,17 @@ impl Begin {
     pub fn restored_checkpoint(&self) -> Option<u64> {
         self.restored_checkpoint
     }
+
+    /// Whether the job is unbounded and has no checkpoint interval, so that nothing may be committed
+    /// until someone asks for a savepoint.
+    pub fn needs_savepoints(&self) -> bool {
+        self.needs_savepoints
+    }
+
+    /// A random number for this run of the job, by which a sink can shut out earlier runs.
+    pub fn run(&self) -> u64 {
+        self.run
+    }
 }
 
 /// The occasion of a commit.
@@ -122,13 +135,15 @@ impl Begin {
 pub struct Commit {
     checkpoint: Option<u64>,
     pub(crate) is_from_savepoint: bool,
+    run: Option<u64>,
 }
 
 impl Commit {
-    pub(crate) fn new(checkpoint: Option<u64>) -> Self {
+    pub(crate) fn new(checkpoint: Option<u64>, run: Option<u64>) -> Self {
         Commit {
             checkpoint,
             is_from_savepoint: false,
+            run,
         }
     }
 
@@ -142,5 +157,11 @@ impl Commit {
     /// have moved since, and left its earlier output behind.
     pub fn is_from_savepoint(&self) -> bool {
         self.is_from_savepoint
+    }
+
+    /// The [run](Begin::run) that commits, in whichever process. `None` before its `begin`, while it
+    /// commits what it has restored.
+    pub fn run(&self) -> Option<u64> {
+        self.run
     }
 }

@@ -1,5 +1,6 @@
 //! The traits of a source, and the chain that reads one.
 
+mod discovery;
 mod lending;
 mod reading;
 mod watermarks;
@@ -10,12 +11,13 @@ pub use reading::{Reading, read};
 pub(crate) use watermarks::SplitWatermark;
 
 pub use crate::base::Progress;
+pub use crate::task::{Claim, SplitHint};
 
-use std::path::PathBuf;
-use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
+use super::sink::Commit;
 use super::{Emitter, Extent};
-use crate::base::{BoxError, Record, Subtask, lock};
+use crate::base::{BoxError, Record, Subtask};
 
 /// An input that can be read in parts.
 pub trait Source: Send + Sync {
@@ -23,9 +25,13 @@ pub trait Source: Send + Sync {
     type Item;
     /// Names a part of the input. It is also the position that a checkpoint stores.
     type Split: Record;
-    /// [`Bounded`](crate::stream::Bounded), or [`Unbounded`](crate::stream::Unbounded) if a split may
-    /// never end. A subtask reads bounded splits one after another, and unbounded ones in turns.
+    /// [`Bounded`](crate::stream::Bounded), or [`Unbounded`](crate::stream::Unbounded) if the input may
+    /// never end.
     type Extent: Extent;
+
+    /// Whether every split comes to an end. A subtask reads such splits one after another, and others
+    /// in turns.
+    const SPLITS_END: bool = Self::Extent::IS_BOUNDED;
 
     /// Whether split `i` must go to subtask `i` modulo the parallelism. Otherwise the subtasks of a
     /// batch job each ask for a split when they are free, and hand theirs back if they restart.
@@ -47,6 +53,21 @@ pub trait Source: Send + Sync {
         None
     }
 
+    /// For an unbounded source whose input gains splits: how often each subtask calls
+    /// [`splits`](Self::splits) again. That must then list only what it can [claim](SplitHint::claim).
+    ///
+    /// ```
+    /// use jobgraph::source::{Claim, SplitHint};
+    ///
+    /// fn new_shards(mut shards: Vec<String>, hint: &SplitHint) -> Vec<String> {
+    ///     shards.retain(|shard| hint.claim(shard, 0) == Claim::New);
+    ///     shards
+    /// }
+    /// ```
+    fn discovery_interval(&self) -> Option<Duration> {
+        None
+    }
+
     /// Lists the splits. Called once, before the job starts, unless they are restored.
     /// An `auto` vertex without inputs gets a subtask per split, within its bounds.
     fn splits(&self, hint: &SplitHint) -> Result<Vec<Self::Split>, BoxError>;
@@ -58,6 +79,16 @@ pub trait Source: Send + Sync {
         split: Self::Split,
         subtask: &Subtask,
     ) -> Result<impl SplitReader<Self>, BoxError>;
+
+    /// Hears that a checkpoint is complete, with the positions of the unfinished splits in it, after
+    /// the sinks have committed. On a cluster, each subtask's process hears of its own positions.
+    ///
+    /// When the job has succeeded, it is called once more, without positions and without a
+    /// [`checkpoint`](Commit::checkpoint). An error fails the job.
+    fn commit(&self, positions: Vec<Self::Split>, commit: &Commit) -> Result<(), BoxError> {
+        _ = (positions, commit);
+        Ok(())
+    }
 }
 
 /// Reads one split of a source.
@@ -80,65 +111,5 @@ pub trait SplitReader<S: Source + ?Sized> {
     /// must hold no secret.
     fn name(&self) -> Option<String> {
         None
-    }
-}
-
-/// What a [`Source`] may want to know when it cuts its input.
-///
-/// ```
-/// use std::path::PathBuf;
-///
-/// use jobgraph::source::SplitHint;
-///
-/// fn without_own_output(mut files: Vec<PathBuf>, hint: &SplitHint) -> Vec<PathBuf> {
-///     for own in files.extract_if(.., |file| hint.output_paths().contains(file)) {
-///         hint.note(format!("passed over `{}`", own.display()));
-///     }
-///     files
-/// }
-/// ```
-#[derive(Clone, Debug)]
-pub struct SplitHint {
-    pub(crate) parallelism: usize,
-    pub(crate) bytes_per_task: u64,
-    pub(crate) has_checkpoints: bool,
-    pub(crate) has_watermarks: bool,
-    pub(crate) output_paths: Arc<[PathBuf]>,
-    pub(crate) notes: Arc<Mutex<Vec<String>>>,
-}
-
-impl SplitHint {
-    /// How many subtasks will read. For an `auto` vertex, the number of cores within its bounds.
-    pub fn parallelism(&self) -> usize {
-        self.parallelism
-    }
-
-    /// The job's `bytes_per_task`: a good size for a split.
-    pub fn bytes_per_task(&self) -> u64 {
-        self.bytes_per_task
-    }
-
-    /// Whether checkpoints or savepoints may store the splits, for a later run on any machine.
-    pub fn has_checkpoints(&self) -> bool {
-        self.has_checkpoints
-    }
-
-    /// Whether each split gets a watermark. Parts of the input whose times may overlap, such as two
-    /// files, must then be different splits.
-    pub fn has_watermarks(&self) -> bool {
-        self.has_watermarks
-    }
-
-    /// The files and folders that the job writes: its checkpoint folder, and each sink's
-    /// [`output_path`](crate::stream::sink::Sink::output_path).
-    pub fn output_paths(&self) -> &[PathBuf] {
-        &self.output_paths
-    }
-
-    /// Tells the user something, such as what was passed over, in the log and the report's notes.
-    pub fn note(&self, note: impl Into<String>) {
-        let note = note.into();
-        tracing::warn!("{note}");
-        lock(&self.notes).push(note);
     }
 }

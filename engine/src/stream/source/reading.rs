@@ -2,14 +2,19 @@
 
 use std::collections::VecDeque;
 use std::iter::zip;
+use std::time::Duration;
 
+use super::discovery::Discovery;
 use super::{Source, SplitHint, SplitReader, SplitWatermark};
-use crate::base::{Block, BoxError, Emit, Flush, Holder, Progress, Stop, Watermark};
-use crate::state::{Snapshot, StateKind};
+use crate::base::{
+    Block, BoxError, Cause, Emit, Flush, Holder, InputStatus, Progress, Stop, Watermark,
+};
+use crate::state::{Snapshot, StateKind, StoredSection};
+use crate::stream::sink::Commit;
 use crate::stream::{
     Chain, Description, Emitter, Extent, OpenChain, SourceDescription, Stream, Timeless, Unkeyed,
 };
-use crate::task::{Polled, Splits, Task, WatermarkStrategy};
+use crate::task::{Claimed, Polled, SourceStart, Splits, Task, WatermarkStrategy};
 
 /// The records of a source.
 pub fn read<S: Source>(source: S) -> Stream<Reading<S>, Unkeyed, S::Extent> {
@@ -46,6 +51,9 @@ pub(crate) trait SplitEnumerator: Sync {
     fn splits(&self, hint: &SplitHint) -> Result<Vec<Block>, Stop>;
 
     fn identity(&self) -> Option<String>;
+
+    /// `sections` hold the positions.
+    fn commit(&self, sections: &[&StoredSection], commit: &Commit) -> Result<(), Stop>;
 }
 
 impl<S: Source> SplitEnumerator for Reading<S> {
@@ -57,16 +65,47 @@ impl<S: Source> SplitEnumerator for Reading<S> {
     fn identity(&self) -> Option<String> {
         self.0.identity()
     }
+
+    fn commit(&self, sections: &[&StoredSection], commit: &Commit) -> Result<(), Stop> {
+        let mut positions = Vec::new();
+        for section in sections {
+            section.for_each_entry(|position| {
+                positions.push(position);
+                Ok(())
+            })?;
+        }
+        self.0.commit(positions, commit).map_err(Stop::user)
+    }
+}
+
+impl<S: Source> Reading<S> {
+    fn discovery_interval(&self) -> Option<Duration> {
+        let can_discover = S::IS_REPLAYABLE && !S::Extent::IS_BOUNDED;
+        self.0.discovery_interval().filter(|_| can_discover)
+    }
 }
 
 impl<S: Source> Chain for Reading<S> {
     type Item = S::Item;
 
     fn open<'t>(&'t self, task: &'t Task) -> Result<impl OpenChain<Item = S::Item> + 't, Stop> {
-        let (mut splits, mut assigned, mut times) = (task.take_splits(), Vec::new(), Vec::new());
-        if S::IS_REPLAYABLE
-            && let Some(section) = task.take_section()
-        {
+        let SourceStart {
+            mut splits,
+            hint,
+            claims,
+        } = task.take_source();
+        let interval = self.discovery_interval();
+        let stored_claims = interval.and_then(|_| task.take_section());
+        let positions = S::IS_REPLAYABLE.then(|| task.take_section()).flatten();
+        if interval.is_some() && positions.is_some() && stored_claims.is_none() {
+            let reason = "it does not say which splits the source has read";
+            return Err(Cause::State(reason.to_owned()).into());
+        }
+        let stored_claims = stored_claims.filter(|_| positions.is_some());
+        let discovery =
+            interval.map(|interval| Discovery::new(task, interval, hint, &claims, stored_claims));
+        let (mut assigned, mut times) = (Vec::new(), Vec::new());
+        if let Some(section) = positions {
             // The stored positions replace the listed splits.
             splits = Box::new(std::iter::empty());
             (assigned, times) = (section.list()?, section.times_of_list()?);
@@ -74,20 +113,35 @@ impl<S: Source> Chain for Reading<S> {
             splits.try_for_each(|block| block.decode_into(&mut assigned))?;
         }
         times.resize(assigned.len(), i64::MIN);
-        Ok(OpenSource::<S, _, _> {
+        let strategy = task.start.borrow().watermark_strategy;
+        let awaits_splits = interval.is_some() && S::SPLITS_END;
+        Ok(OpenSource {
             task,
+            source: &self.0,
+            discovery: discovery.transpose()?,
             open: move |split| self.0.open(split, &task.subtask),
             unassigned: splits,
             assigned: zip(assigned, times).collect(),
             readers: Vec::new(),
-            strategy: task.start.borrow().watermark_strategy,
+            strategy,
+            of_future_splits: (strategy.filter(|_| awaits_splits))
+                .map(|strategy| SplitWatermark::new(strategy, &task.time, i64::MIN)),
             opened: 0,
-            of_ended_splits: Watermark::FINISHED,
+            of_ended_splits: match interval {
+                Some(_) => Watermark::new(i64::MIN, InputStatus::Idle),
+                None => Watermark::FINISHED,
+            },
         })
     }
 
     fn describe<'c>(&'c self, description: &mut Description<'c>) {
+        let discovers_splits = self.discovery_interval().is_some();
+        if discovers_splits {
+            let kind = || StateKind::of::<Claimed>("discovery");
+            description.sections.push(kind);
+        }
         description.sources.push(SourceDescription {
+            discovers_splits,
             enumerator: self,
             pins_splits: S::PINS_SPLITS,
             has_watermarks: false,
@@ -105,6 +159,8 @@ impl<S: Source> Chain for Reading<S> {
 
 struct OpenSource<'t, S: Source, R, F> {
     task: &'t Task,
+    source: &'t S,
+    discovery: Option<Discovery<'t>>,
     open: F,
     /// Splits not yet fetched from the executor.
     unassigned: Splits,
@@ -115,6 +171,8 @@ struct OpenSource<'t, S: Source, R, F> {
     strategy: Option<WatermarkStrategy>,
     opened: usize,
     of_ended_splits: Watermark,
+    /// Where splits end and more will come, time stays at the last record until the idle timeout.
+    of_future_splits: Option<SplitWatermark<'t>>,
 }
 
 impl<S: Source, R: SplitReader<S>, F: Fn(S::Split) -> Result<R, BoxError>> OpenSource<'_, S, R, F> {
@@ -126,7 +184,11 @@ impl<S: Source, R: SplitReader<S>, F: Fn(S::Split) -> Result<R, BoxError>> OpenS
     }
 
     fn open_splits(&mut self) -> Result<(), Stop> {
-        while (self.readers.is_empty() || !S::Extent::IS_BOUNDED)
+        if let Some(discovery) = &mut self.discovery {
+            let found = discovery.poll(self.source)?.into_iter();
+            self.assigned.extend(found.map(|split| (split, i64::MIN)));
+        }
+        while (self.readers.is_empty() || !S::SPLITS_END)
             && let Some((split, latest)) = self.next_split()?
         {
             let reader = (self.open)(split).map_err(Stop::user)?;
@@ -150,7 +212,12 @@ impl<S: Source, R: SplitReader<S>, F: Fn(S::Split) -> Result<R, BoxError>> OpenS
         }
         let open = self.readers.iter().filter_map(|(_, split)| split.as_ref());
         let each = open.map(|(split, holder)| split.watermark().held_by(holder.clone()));
-        each.fold(self.of_ended_splits.clone(), Watermark::and)
+        let future = self
+            .of_future_splits
+            .iter()
+            .filter(|_| self.readers.is_empty());
+        let future = future.map(|future| future.watermark().held_by(Holder::FutureSplits));
+        (each.chain(future)).fold(self.of_ended_splits.clone(), Watermark::and)
     }
 }
 
@@ -162,7 +229,10 @@ impl<S: Source, R: SplitReader<S>, F: Fn(S::Split) -> Result<R, BoxError>> OpenC
     fn poll(&mut self, out: &mut impl Emit<S::Item>) -> Result<Polled, Stop> {
         self.open_splits()?;
         let cancellation = &*self.task.env.cancellation;
-        let mut progress = Progress::Done;
+        let mut progress = match &self.discovery {
+            Some(discovery) => Progress::Idle(discovery.until_due()),
+            None => Progress::Done,
+        };
         for index in (0..self.readers.len()).rev() {
             let (reader, watermark) = &mut self.readers[index];
             // Other parts of the chain may have passed records to an `event_time` since the last read.
@@ -176,7 +246,10 @@ impl<S: Source, R: SplitReader<S>, F: Fn(S::Split) -> Result<R, BoxError>> OpenC
                 && let (_, Some((mut ended, _))) = self.readers.remove(index)
             {
                 ended.finish();
-                self.of_ended_splits = ended.watermark().at_least(self.of_ended_splits.time);
+                self.of_ended_splits = ended.watermark().and(self.of_ended_splits.clone());
+                if let Some(future) = &mut self.of_future_splits {
+                    future.add(Some(ended.latest));
+                }
             }
             // The driver flushes only after progress, and a reader may emit and then say that it is idle.
             if has_emitted || split == Progress::Done {
@@ -198,12 +271,18 @@ impl<S: Source, R: SplitReader<S>, F: Fn(S::Split) -> Result<R, BoxError>> OpenC
                 }
             }
         }
+        if let Some(future) = &mut self.of_future_splits {
+            future.after_read(None);
+        }
         Ok(self.watermark())
     }
 
     fn snapshot(&mut self, snapshot: &mut Snapshot) -> Result<(), Stop> {
         if !S::IS_REPLAYABLE {
             return Ok(());
+        }
+        if let Some(discovery) = &mut self.discovery {
+            discovery.snapshot(snapshot)?;
         }
         let positions = Vec::from_iter(self.readers.iter().map(|(reader, _)| reader.position()));
         let waiting = self.assigned.iter().map(|(split, _)| split);

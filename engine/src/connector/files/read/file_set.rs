@@ -1,6 +1,6 @@
 //! The files of one source, whatever their format.
 
-use std::path::{Component, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use super::checksum::checksums;
 use super::input::{Access, InputFile};
@@ -9,8 +9,8 @@ use super::paths::Paths;
 use super::splits::{Span, Split};
 use super::stamp::{Stamp, settle};
 use super::version::{Confirmed, Version};
-use crate::connector::files::FileError;
-use crate::stream::source::SplitHint;
+use crate::connector::files::{FileError, FileErrorKind};
+use crate::stream::source::{Claim, SplitHint};
 
 #[derive(Debug)]
 pub(super) struct FileSet {
@@ -35,16 +35,16 @@ impl FileSet {
 
     pub(super) fn identity(&self) -> Option<String> {
         // Not absolute, so that a job can move to another folder with its input.
-        let names = self.paths.iter().map(|path| {
-            let steps = path.components().filter(|step| *step != Component::CurDir);
-            format!("`{}`", PathBuf::from_iter(steps).display())
-        });
+        let names = self
+            .paths
+            .iter()
+            .map(|path| format!("`{}`", plain(path).display()));
         Some(Vec::from_iter(names).join(", "))
     }
 
     /// Lists the files, and takes their versions.
     pub(super) fn find(&self, hint: &SplitHint) -> Result<Vec<Found>, FileError> {
-        let files = list(&self.paths, hint)?;
+        let files = claim(list(&self.paths, hint)?, hint)?;
         settle(files.iter().map(|file| Stamp::of(&file.metadata)));
         let needs_sum = |file: &&Listed| {
             hint.has_checkpoints() && Access::of(&file.path, &file.metadata) != Access::Pipe
@@ -75,4 +75,30 @@ impl FileSet {
             span
         })
     }
+}
+
+/// One spelling for `data`, `./data` and `data/`.
+fn plain(path: &Path) -> PathBuf {
+    PathBuf::from_iter(path.components().filter(|step| *step != Component::CurDir))
+}
+
+/// The files that no listing has taken before. An empty one may not have been written yet, so a
+/// watching source leaves it for later.
+fn claim(files: Vec<Listed>, hint: &SplitHint) -> Result<Vec<Listed>, FileError> {
+    let mut new = Vec::new();
+    for file in files {
+        let (id, length) = (plain(&file.path), file.metadata.len());
+        if length == 0 && hint.will_repeat() {
+            continue;
+        }
+        let claim = hint.claim(id.as_os_str().as_encoded_bytes(), length);
+        if claim == Claim::Changed {
+            return Err(FileError::new(&file.path, FileErrorKind::Changed).advise(
+                "a watched file must be complete when it gets its name; remove it, or rename \
+                     it to have it read again from its start",
+            ));
+        }
+        new.extend((claim == Claim::New).then_some(file));
+    }
+    Ok(new)
 }

@@ -27,6 +27,7 @@ pub(super) fn list(paths: &[PathBuf], hint: &SplitHint) -> Result<Vec<Listed>, F
     let outputs = hint.output_paths().iter();
     let mut listing = Listing {
         outputs: outputs.flat_map(fs::canonicalize).collect(),
+        is_watching: hint.will_repeat(),
         ..Listing::default()
     };
     paths.iter().try_for_each(|path| listing.add_path(path))?;
@@ -102,6 +103,8 @@ fn or_current(path: &Path) -> &Path {
 #[derive(Default)]
 struct Listing {
     files: Vec<Listed>,
+    /// Files come and go then, so finding none is no error.
+    is_watching: bool,
     outputs: HashSet<PathBuf>,
     seen_files: HashSet<PathBuf>,
     /// Each folder of the present path with the number of steps that were left there. Links may
@@ -131,7 +134,7 @@ impl Listing {
                 }
             }
         }
-        match self.has_found {
+        match self.has_found || self.is_watching {
             true => Ok(()),
             false => Err(FileError::new(path, FileErrorKind::NoFiles)),
         }
@@ -201,6 +204,9 @@ impl Listing {
     fn add_child(&mut self, folder: &Entry, name: &OsStr, steps: &[Step]) -> Result<(), FileError> {
         let entry = match folder.child(name) {
             Ok(entry) if steps.is_empty() || entry.metadata.is_dir() => entry,
+            Err(error) if self.is_watching && error.kind() == io::ErrorKind::NotFound => {
+                return Ok(());
+            }
             Err(error) if steps.is_empty() || error.kind() == io::ErrorKind::PermissionDenied => {
                 return Err(FileError::reading(&folder.path.join(name))(error));
             }

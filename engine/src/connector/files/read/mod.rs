@@ -37,6 +37,7 @@ mod outcome;
 mod paths;
 mod pattern;
 mod reader;
+mod rotation;
 #[cfg(feature = "formats")]
 mod shape;
 mod signature;
@@ -45,6 +46,7 @@ mod stamp;
 mod stdin;
 mod tail;
 mod version;
+mod watch;
 
 #[cfg(feature = "formats")]
 pub use bad_record::BadRecord;
@@ -62,6 +64,7 @@ pub use names::match_columns;
 pub use paths::Paths;
 pub use stdin::{Stdin, read_stdin};
 pub use tail::{Tail, tail_lines};
+pub use watch::Watched;
 
 /// The longest line or CSV row.
 pub(super) const MAX_RECORD_BYTES: usize = 64 << 20;

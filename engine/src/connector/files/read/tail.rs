@@ -15,6 +15,7 @@ use super::input::{Access, InputFile};
 use super::line_index::LineIndex;
 use super::lines::{TextDecoder, lines_of};
 use super::reader::Decode;
+use super::rotation::{CHECKED_BYTES, Log, LogFile, Next, Position, StoredPosition};
 use super::signature::text_start;
 use crate::base::{BoxError, Progress, Subtask};
 use crate::connector::files::{FileError, FileErrorKind};
@@ -24,15 +25,15 @@ use crate::stream::{Emitter, Lent, Unbounded};
 /// The pause between polls grows while the file is quiet, which keeps an idle job cheap.
 const MIN_PAUSE: Duration = Duration::from_millis(2);
 const MAX_PAUSE: Duration = Duration::from_millis(25);
-/// How much of the text that was read last must still be there, for the file to count as the same.
-const CHECKED_BYTES: u64 = 1 << 10;
+const WAY_ON: &str = "put it back uncompressed under its rotated name, or go on without its \
+    unread lines by `tail_lines(..).skip_lost_lines()`";
 
 /// The lines of a file from its start, and then each line that is appended, without end.
 ///
 /// One subtask reads the file. A line counts once its `\n` is written. A checkpoint stores the
-/// offset, so a restored job goes on from there. If the file is truncated, removed or replaced by
-/// other text, the job fails with [`FileErrorKind::Changed`]. Lines are otherwise as in
-/// [`read_lines`](super::read_lines).
+/// offset, so a restored job goes on from there. A log that is rotated is followed, also if that
+/// happened while the job was down. If lines may have been lost, the job fails with
+/// [`FileErrorKind::Changed`]. Lines are otherwise as in [`read_lines`](super::read_lines).
 ///
 /// ```
 /// use jobgraph::prelude::*;
@@ -53,6 +54,7 @@ pub fn tail_lines(path: impl AsRef<Path>) -> Lent<Tail, Unbounded> {
     lend(Tail {
         path: path.as_ref().to_owned(),
         decoder: TextDecoder::default(),
+        skips_lost_lines: false,
     })
 }
 
@@ -61,6 +63,7 @@ pub fn tail_lines(path: impl AsRef<Path>) -> Lent<Tail, Unbounded> {
 pub struct Tail {
     path: PathBuf,
     pub(crate) decoder: TextDecoder,
+    pub(crate) skips_lost_lines: bool,
 }
 
 impl LendingSource for Tail {
@@ -72,12 +75,9 @@ impl LendingSource for Tail {
     }
 }
 
-/// The offset of the next line, and the checksum of the bytes just before it.
-type Position = (u64, u32);
-
 impl Source for Tail {
     type Item = String;
-    type Split = Position;
+    type Split = StoredPosition;
     type Extent = Unbounded;
 
     /// Only the name, so that the file can move. The position's checksum tells namesakes apart.
@@ -85,19 +85,19 @@ impl Source for Tail {
         Some(format!("`{}`", self.path.file_name()?.display()))
     }
 
-    fn splits(&self, _: &SplitHint) -> Result<Vec<Position>, BoxError> {
+    fn splits(&self, _: &SplitHint) -> Result<Vec<StoredPosition>, BoxError> {
         let metadata = fs::metadata(&self.path).map_err(FileError::reading(&self.path))?;
         if Access::of(&self.path, &metadata) != Access::Seek {
             return Err(FileError::new(&self.path, FileErrorKind::CannotTail).into());
         }
-        Ok(vec![(0, crc32fast::hash(&[]))])
+        Ok(vec![Position::START.into()])
     }
 
-    fn open(&self, position: Position, _: &Subtask) -> Result<impl SplitReader<Self>, BoxError> {
+    fn open(&self, start: StoredPosition, _: &Subtask) -> Result<impl SplitReader<Self>, BoxError> {
         Ok(TailReader {
-            path: &self.path,
-            decoder: self.decoder,
-            position,
+            tail: self,
+            current: None,
+            position: start.into(),
             unchanged: None,
             pause: MIN_PAUSE,
             chunk_size: ChunkSize::default(),
@@ -105,10 +105,10 @@ impl Source for Tail {
     }
 }
 
-/// Opens the file by name for every read, and so notices when another takes its place.
 struct TailReader<'t> {
-    path: &'t Path,
-    decoder: TextDecoder,
+    tail: &'t Tail,
+    /// Kept open, so that it can be read to its end whatever becomes of its name.
+    current: Option<LogFile>,
     position: Position,
     /// The file's length and time when it last had no new line.
     unchanged: Option<(u64, Option<SystemTime>)>,
@@ -116,87 +116,158 @@ struct TailReader<'t> {
     chunk_size: ChunkSize,
 }
 
+/// What an attempt to read from a file has found.
+#[derive(PartialEq, Eq)]
+enum Found {
+    Lines,
+    Nothing,
+    /// The text that was read before is gone.
+    OtherText,
+}
+
 impl SplitReader<Tail> for TailReader<'_> {
     fn read(&mut self, out: &mut Emitter<'_, String>) -> Result<Progress, BoxError> {
-        let metadata = fs::metadata(self.path).map_err(|error| self.failure(error))?;
-        let state = Some((metadata.len(), metadata.modified().ok()));
-        if state != self.unchanged && self.emit_lines(out)? {
-            self.pause = MIN_PAUSE;
+        let has_advanced = match self.current.take() {
+            Some(file) => self.follow(file, out)?,
+            None => self.find_file()?,
+        };
+        if has_advanced {
+            (self.pause, self.unchanged) = (MIN_PAUSE, None);
             return Ok(Progress::More);
         }
-        self.unchanged = state;
         self.pause = MAX_PAUSE.min(self.pause + self.pause / 64);
         Ok(Progress::Idle(self.pause))
     }
 
-    fn position(&self) -> Position {
-        self.position
+    fn position(&self) -> StoredPosition {
+        self.position.into()
     }
 
     fn name(&self) -> Option<String> {
-        Some(self.path.display().to_string())
+        Some(self.tail.path.display().to_string())
     }
 }
 
 impl TailReader<'_> {
-    /// Returns whether there was a new line.
-    fn emit_lines(&mut self, out: &mut Emitter<'_, String>) -> Result<bool, FileError> {
-        let (offset, checksum) = self.position;
+    fn find_file(&mut self) -> Result<bool, FileError> {
+        let path = &self.tail.path;
+        match Log(path).find(self.position) {
+            Ok(Some(file)) => self.switch_to(file, self.position),
+            Ok(None) => self.skip_lost_lines()?,
+            Err(error) => return Err(FileError::reading(path)(error)),
+        }
+        Ok(self.current.is_some())
+    }
+
+    fn switch_to(&mut self, file: LogFile, position: Position) {
+        let tag = file.tag();
+        (self.position, self.current) = (Position { tag, ..position }, Some(file));
+    }
+
+    /// Emits lines, or goes on to another file. Returns whether it did either.
+    fn follow(&mut self, file: LogFile, out: &mut Emitter<'_, String>) -> Result<bool, FileError> {
+        let path = &*self.tail.path;
+        let metadata = file.file.metadata().map_err(FileError::reading(path))?;
+        let state = Some((metadata.len(), metadata.modified().ok()));
+        let mut found = Found::Nothing;
+        if std::mem::replace(&mut self.unchanged, state) != state {
+            found = self.emit_lines(&file, false, out)?;
+        }
+        if found == Found::Nothing && !fs::metadata(path).is_ok_and(|log| file.is(&log)) {
+            match Log(path).next(&file).map_err(FileError::reading(path))? {
+                Next::Wait => {}
+                // The file is complete now, even if its last line has no end.
+                Next::File(next) => {
+                    found = self.emit_lines(&file, true, out)?;
+                    if found == Found::Nothing {
+                        self.switch_to(next, Position::START);
+                        return Ok(true);
+                    }
+                }
+                Next::Lost => found = Found::OtherText,
+            }
+        }
+        // Without a file, the next read looks for a copy that has the text.
+        self.current = Some(file).filter(|_| found != Found::OtherText);
+        Ok(found != Found::Nothing)
+    }
+
+    fn skip_lost_lines(&mut self) -> Result<(), FileError> {
+        let (log, path) = (Log(&self.tail.path), &self.tail.path);
+        let loss = FileError::new(path, FileErrorKind::Changed);
+        if !self.tail.skips_lost_lines {
+            tracing::warn!("{loss}; {WAY_ON}");
+            return Err(match log.has_rotated() {
+                true => loss.advise(WAY_ON),
+                false => loss,
+            });
+        }
+        if let Some(file) = log.open().map_err(FileError::reading(path))? {
+            tracing::warn!("{loss}; going on from the start of the present file");
+            self.switch_to(file, Position::START);
+        }
+        Ok(())
+    }
+
+    fn emit_lines(
+        &mut self,
+        file: &LogFile,
+        is_complete: bool,
+        out: &mut Emitter<'_, String>,
+    ) -> Result<Found, FileError> {
+        let (path, offset) = (&file.path, self.position.offset);
         let checked = offset.min(CHECKED_BYTES) as usize;
-        let (mut bytes, end) = self
-            .read_lines_after(checked)
-            .map_err(|error| self.failure(error))?;
-        if bytes.get(..checked).map(crc32fast::hash) != Some(checksum) {
-            return Err(FileError::new(self.path, FileErrorKind::Changed));
+        let read = read_lines_after(&file.file, offset, checked);
+        let (mut bytes, end) = read.map_err(FileError::reading(path))?;
+        if bytes.get(..checked).map(crc32fast::hash) != Some(self.position.checksum) {
+            return Ok(Found::OtherText);
         }
         let index = LineIndex::default();
-        let (path, version) = (self.path.to_owned(), None);
-        let file = InputFile { path, version };
-        let origin = Origin::new(&file, offset, Framing::Lines, &index, None);
-        let Some(end) = end else {
-            if bytes.len() - checked > MAX_RECORD_BYTES {
+        let input = InputFile {
+            path: path.clone(),
+            version: None,
+        };
+        let origin = Origin::new(&input, offset, Framing::Lines, &index, None);
+        let end = match end {
+            Some(end) => end,
+            None if bytes.len() - checked > MAX_RECORD_BYTES => {
                 return Err(origin.error_in_line(&[], FileErrorKind::TooLong));
             }
-            return Ok(false);
+            None if is_complete && bytes.len() > checked => bytes.len(),
+            None => return Ok(Found::Nothing),
         };
         let enough = checked.saturating_add(self.chunk_size.bytes()).min(end - 1);
         let end = memchr(b'\n', &bytes[enough..]).map_or(end, |at| enough + at + 1);
         bytes.truncate(end);
         let next_checked = &bytes[end.saturating_sub(CHECKED_BYTES as usize)..];
-        self.position = (
-            offset + (end - checked) as u64,
-            crc32fast::hash(next_checked),
-        );
+        self.position.offset = offset + (end - checked) as u64;
+        self.position.checksum = crc32fast::hash(next_checked);
         let start = match offset {
-            0 => text_start(self.path, &bytes)? as usize,
+            0 => text_start(path, &bytes)? as usize,
             _ => checked,
         };
         bytes.drain(..start);
-        let chunk = Chunk { bytes, origin };
-        self.chunk_size.time(|| self.decoder.decode(chunk, out))?;
-        Ok(true)
+        let (chunk, mut decoder) = (Chunk { bytes, origin }, self.tail.decoder);
+        self.chunk_size.time(|| decoder.decode(chunk, out))?;
+        Ok(Found::Lines)
     }
+}
 
-    /// Reads `checked` old bytes and then new ones. Also returns where the last new line ends.
-    fn read_lines_after(&self, checked: usize) -> io::Result<(Vec<u8>, Option<usize>)> {
-        let mut file = File::open(self.path)?;
-        file.seek(SeekFrom::Start(self.position.0 - checked as u64))?;
-        let mut bytes = Vec::with_capacity(CHUNK_BYTES as usize);
-        loop {
-            let from = bytes.len().max(checked);
-            let read = (&mut file).take(CHUNK_BYTES).read_to_end(&mut bytes)?;
-            let new = bytes.get(from..).unwrap_or_default();
-            let end = memrchr(b'\n', new).map(|index| from + index + 1);
-            if end.is_some() || read == 0 || bytes.len() > checked + MAX_RECORD_BYTES {
-                return Ok((bytes, end));
-            }
-        }
-    }
-
-    fn failure(&self, error: io::Error) -> FileError {
-        match error.kind() {
-            io::ErrorKind::NotFound => FileError::new(self.path, FileErrorKind::Changed),
-            _ => FileError::reading(self.path)(error),
+/// Reads the `checked` bytes before `offset` and then new ones. Also returns where the last new line ends.
+fn read_lines_after(
+    mut file: &File,
+    offset: u64,
+    checked: usize,
+) -> io::Result<(Vec<u8>, Option<usize>)> {
+    file.seek(SeekFrom::Start(offset - checked as u64))?;
+    let mut bytes = Vec::with_capacity(CHUNK_BYTES as usize);
+    loop {
+        let from = bytes.len().max(checked);
+        let read = file.take(CHUNK_BYTES).read_to_end(&mut bytes)?;
+        let new = bytes.get(from..).unwrap_or_default();
+        let end = memrchr(b'\n', new).map(|index| from + index + 1);
+        if end.is_some() || read == 0 || bytes.len() > checked + MAX_RECORD_BYTES {
+            return Ok((bytes, end));
         }
     }
 }

@@ -21,7 +21,7 @@ mod partition;
 mod parts;
 mod piece;
 #[cfg(unix)]
-mod sharing;
+pub(super) mod sharing;
 mod single;
 mod staged_file;
 mod staging;

@@ -12,7 +12,7 @@ const WRITE: u32 = 0o222;
 const STICKY: u32 = 0o1000;
 
 /// Lets those write in `staging` who may write in the folder around it, and nobody else.
-pub(super) fn admit_writers(staging: &Path) -> io::Result<()> {
+pub(crate) fn admit_writers(staging: &Path) -> io::Result<()> {
     let folder = File::open(staging)?;
     let (own, around) = (folder.metadata()?, fs::metadata(staging.join(".."))?);
     // What a link leads to is not ours to open up.

@@ -10,7 +10,7 @@ use jobgraph_runtime::scheduler::Command;
 use tracing::subscriber::NoSubscriber;
 
 use super::Coordinator;
-use crate::base::{Cause, Error, lock};
+use crate::base::{Cause, Error};
 use crate::executor::local::admission::{check_all_at_once, check_threads};
 use crate::executor::local::cores;
 use crate::executor::local::splits::SourceSplits;
@@ -44,11 +44,18 @@ impl Coordinator<'_, '_> {
     fn initialize(&mut self, vertex: JobVertexId) -> Result<(), Error> {
         let store = self.checkpoints.as_ref().map(|owner| &owner.store);
         let splits = self.lifecycle.initialize(vertex, cores(), store)?;
-        self.state().notes.append(&mut lock(&self.job.notes));
+        self.take_notes();
         let sources = &self.job.vertex(vertex).description.sources;
         let is_in_advance = self.job.mode.assigns_splits_in_advance;
-        let splits = zip(splits, sources)
-            .map(|(splits, source)| SourceSplits::new(splits, is_in_advance || source.pins_splits));
+        let splits = zip(splits, sources).map(|((splits, claims), source)| {
+            let is_in_advance = is_in_advance || source.pins_splits;
+            SourceSplits::new(
+                splits,
+                claims,
+                self.job.split_hint(source, 1),
+                is_in_advance,
+            )
+        });
         self.splits.insert(vertex, splits.collect());
         Ok(())
     }

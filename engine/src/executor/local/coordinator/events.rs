@@ -23,6 +23,11 @@ impl Coordinator<'_, '_> {
                 self.state().scheduler.cancel_job();
                 self.root_cause.get_or_insert(Error::Cancelled);
             }
+            Message::Detach => {
+                let note = "a local job cannot be detached, so it goes on in this process";
+                self.job.warn(note.to_owned());
+                self.take_notes();
+            }
             Message::Savepoint(request) => self.request(request),
             // The loop looks at the checkpoints after every message.
             Message::CaughtUp => {}

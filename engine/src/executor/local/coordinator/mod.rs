@@ -10,7 +10,7 @@ use std::thread::Scope;
 use std::time::{Duration, Instant};
 
 use jobgraph_runtime::graph::JobVertexId;
-use jobgraph_runtime::plan::{ExecutionVertexId, PartitionId, RegionId};
+use jobgraph_runtime::plan::{PartitionId, RegionId};
 use jobgraph_runtime::scheduler::{Command, EventError, JobStatus, Scheduler};
 
 use super::admission::too_few_slots;
@@ -21,7 +21,7 @@ use super::wiring::Network;
 use crate::base::{Error, lock};
 use crate::checkpoint::CheckpointStore;
 use crate::job::{
-    CheckedJob, Collected, JobHandle, Lifecycle, Message, Monitor, Outcome, Restarts, vertex_error,
+    CheckedJob, Collected, JobHandle, Lifecycle, Message, Monitor, Outcome, Restarts, collected_in,
 };
 use crate::memory::StateStorage;
 
@@ -136,7 +136,7 @@ impl<'s, 'p> Coordinator<'s, 'p> {
         self.state().end_job();
         if let Some(checkpoints) = self.checkpoints.take() {
             if self.state().is_stopped {
-                match collected_in(&checkpoints.store, self.job) {
+                match collected_in(self.job, |vertex| checkpoints.store.snapshots_of(vertex)) {
                     Ok(stored) => collected = stored,
                     Err(error) => self.root_cause = Some(error),
                 }
@@ -158,6 +158,10 @@ impl<'s, 'p> Coordinator<'s, 'p> {
         lock(&self.state)
     }
 
+    fn take_notes(&self) {
+        self.state().notes.append(&mut lock(&self.job.notes));
+    }
+
     fn store(&self) -> Option<&CheckpointStore> {
         Some(&self.checkpoints.as_ref()?.store)
     }
@@ -174,21 +178,6 @@ impl<'s, 'p> Coordinator<'s, 'p> {
         self.state().scheduler.fail_job();
         self.root_cause.get_or_insert(error);
     }
-}
-
-/// What each `collect` had gathered at the last checkpoint.
-fn collected_in(store: &CheckpointStore, job: &CheckedJob<'_>) -> Result<Collected, Error> {
-    let mut collected = Collected::new();
-    let vertices = job.graph.vertices().map(|vertex| vertex.id());
-    for vertex in vertices.filter(|&vertex| job.vertex(vertex).description.collects) {
-        for (index, blob) in (0..).zip(store.last_sections(vertex)) {
-            let block = blob
-                .read_block()
-                .map_err(|cause| vertex_error(&job.graph, vertex, cause.into()))?;
-            collected.insert(ExecutionVertexId::new(vertex, index), block.into());
-        }
-    }
-    Ok(collected)
 }
 
 /// If the coordinator itself panics, the scope must still be able to join its threads.
