@@ -21,11 +21,14 @@ mod partitions;
 mod paths;
 #[cfg(unix)]
 mod pipes;
+#[cfg(unix)]
+mod rotation;
 mod round_trip;
 mod sinks;
 #[cfg(unix)]
 mod standard_streams;
 mod streaming;
 mod support;
+mod watch;
 mod watermarks;
 mod zstd;

@@ -11,7 +11,10 @@ mod large_state;
 mod metrics;
 mod named_state;
 mod savepoint;
+#[cfg(unix)]
+mod signals;
 mod slow_consumers;
+mod source_commit;
 mod state;
 mod support;
 mod take;

@@ -137,3 +137,18 @@ fn a_watermark_its_holder_and_late_records_are_exported() {
     assert_eq!((late, registry.gauge(HOLDER)), (Some(1), 0.0));
     registry.assert_documented();
 }
+
+#[test]
+fn the_prometheus_exporter_renders_them() {
+    let recorder = metrics_exporter_prometheus::PrometheusBuilder::new().build_recorder();
+    let job = job_graph! { job tiny; vertex numbers = from_iter(1..=3).for_each(drop); };
+    metrics::with_local_recorder(&recorder, || job.run()).unwrap();
+    let page = recorder.handle().render();
+    for line in [
+        "# TYPE jobgraph_records_out_total counter",
+        r#"jobgraph_records_out_total{job_name="tiny",vertex="numbers",subtask="0"} 3"#,
+        "# TYPE jobgraph_uptime_seconds gauge",
+    ] {
+        assert!(page.lines().any(|found| found == line), "{page}");
+    }
+}

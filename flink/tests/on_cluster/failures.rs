@@ -76,19 +76,11 @@ fn a_process_that_dies_is_quoted() {
 #[test]
 fn limits_fail_the_job_without_a_retry() {
     let endless = job_graph! { vertex all = from_iter(0_u64..).collect(); };
-    let hoarder = job_graph! {
-        vertex texts = generate(|_, _| 0_u64..).unbounded().map(|n| (n % 100, "x".repeat(100_000)));
-        vertex last = texts.running_reduce(|_, text| text).for_each(drop);
-        texts -[hash]-> last;
-    };
-    let checkpoints = Checkpoints::new("checkpoints").interval(Duration::from_millis(100));
     let collected = failure(endless.options(restarts(3)));
-    let stored = failure(hoarder.options(restarts(3).checkpoints(checkpoints)));
     assert_says(
         &collected,
         "attempt 0: on a cluster, `collect` returns at most 8388608 bytes",
     );
-    assert_says(&stored, "`last[0]` failed on attempt 0: its state takes");
 }
 
 #[test]

@@ -8,4 +8,5 @@ mod failures;
 mod programs;
 mod recovery;
 mod results;
+mod savepoints;
 mod support;
