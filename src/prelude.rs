@@ -4,7 +4,7 @@
 pub use crate::checkpoint::Checkpoints;
 #[cfg(feature = "parquet")]
 #[doc(no_inline)]
-pub use crate::parquet::{ParquetSink, WriteParquet, read_parquet};
+pub use crate::parquet::{NewParquetSink, ParquetOptions, WriteParquet, read_parquet};
 #[cfg(feature = "csv")]
 #[doc(no_inline)]
 pub use crate::source::read_csv;

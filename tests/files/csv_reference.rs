@@ -195,6 +195,51 @@ fn a_cut_needs_no_pass_over_a_file_without_quotes() {
     assert_eq!(job.run().unwrap().rows, [(1,); 70]);
 }
 
+#[cfg(target_os = "linux")]
+#[test]
+fn searches_for_cuts_together_read_a_file_once_at_most() {
+    let bytes_read = |()| {
+        let figures = std::fs::read_to_string("/proc/thread-self/io").unwrap_or_default();
+        let count = figures.split_whitespace().nth(1);
+        count.map_or(0, |count| count.parse::<usize>().unwrap())
+    };
+    let (folder, row) = (Folder::new(), format!("1,{}\n", "x".repeat(997)));
+    let path = folder.write("f", row.repeat(16_000));
+    for (quote, most) in [(Some(b'"'), 44_000_000), (None, 24_000_000)] {
+        let job = job_graph! {
+            job read [parallelism = 2, bytes_per_task = { 1 << 20 }];
+            vertex bytes = read_csv::<(u8,)>(&path)
+                .quote(quote)
+                .map_source(LastFirst)
+                .aggregate((), |(), _| ())
+                .map(bytes_read)
+                .collect();
+        };
+        let bytes: usize = job.run().unwrap().bytes.iter().sum();
+        assert!(bytes < most, "{bytes} bytes with {quote:?}");
+    }
+}
+
+#[test]
+fn a_type_that_swallows_errors_reads_every_row_alike() {
+    fn lenient<'de, T: Deserialize<'de>, D: serde::Deserializer<'de>>(
+        field: D,
+    ) -> Result<Option<T>, D::Error> {
+        Ok(T::deserialize(field).ok())
+    }
+    #[derive(Deserialize)]
+    struct Lenient {
+        #[serde(deserialize_with = "lenient")]
+        a: Option<u8>,
+        #[serde(deserialize_with = "lenient")]
+        b: Option<(u8,)>,
+    }
+    let folder = Folder::new();
+    let path = folder.write("f", format!("a, b\n{}", "\" 12\",3\n".repeat(3)));
+    let rows = collect(read_csv::<Lenient>(path).map(|row| (row.a, row.b)));
+    assert_eq!(rows.unwrap(), [(Some(12), Some((3,))); 3]);
+}
+
 /// A struct with a field of each kind. A tuple of it reads the same columns without the shortcut.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 struct Mixed {

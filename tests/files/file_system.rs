@@ -10,6 +10,7 @@ use std::{env, thread};
 
 use jobgraph::Error;
 use jobgraph::prelude::*;
+use jobgraph::sink::FileSink;
 
 use crate::support::{Folder, lines, names_in};
 
@@ -157,5 +158,45 @@ fn many_subtasks_need_few_descriptors() {
             written.sort();
             assert!(written.into_iter().eq((0..128 * LINES).map(line)));
         }
+    });
+}
+
+#[test]
+fn a_mount_point_is_refused_before_the_job_starts() {
+    let unshare = || {
+        let mut command = Command::new("unshare");
+        command.args(["--map-root-user", "--mount"]);
+        command
+    };
+    // Some systems give a process no mounts of its own.
+    if !unshare()
+        .arg("true")
+        .output()
+        .is_ok_and(|run| run.status.success())
+    {
+        return;
+    }
+    let (folder, mut command) = (Folder::new(), unshare());
+    command.args([
+        "sh",
+        "-c",
+        r#"mount --bind "$OUT" "$OUT" && exec "$@""#,
+        "sh",
+    ]);
+    command
+        .arg(env::current_exe().unwrap())
+        .env("OUT", folder.root());
+    in_child(command, || {
+        let write = |path: &Path| {
+            let sink = FileSink::lines(path).in_parts();
+            job_graph! { vertex line = from_iter(["new"]).write(sink); }.run()
+        };
+        let out = std::path::PathBuf::from(env::var_os("OUT").unwrap());
+        assert!(
+            folder
+                .message(write(&out))
+                .ends_with("write to a folder inside it")
+        );
+        write(&out.join("inside")).unwrap();
     });
 }

@@ -7,6 +7,7 @@ mod csv_quotes;
 mod csv_reference;
 #[cfg(target_os = "linux")]
 mod file_system;
+mod formats;
 mod gzip;
 #[expect(dead_code, reason = "the streaming tests use the rest")]
 #[path = "../streaming/support.rs"]

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use jobgraph::parquet::Compression;
 use jobgraph::prelude::*;
-use jobgraph::sink::FileSink;
+use jobgraph::sink::{Encoder, FileSink, OutputFormat};
 use jobgraph::stream::Record;
 use serde::{Deserialize, Serialize};
 
@@ -262,4 +262,33 @@ fn a_file_that_changes_fails_the_job() {
         message.contains("was truncated, replaced or removed"),
         "{message}"
     );
+}
+
+#[test]
+fn the_summaries_in_a_folder_are_passed_over() {
+    let folder = Folder::new();
+    write(&folder, "d/part-0.parquet", &[1_u8]);
+    write(&folder, "d/_common_metadata", &[2_u8]);
+    let summary = write(&folder, "d/_metadata", &[3_u8]);
+    assert_eq!(collect(read_parquet::<u8>(folder.path("d"))).unwrap(), [1]);
+    assert_eq!(collect(read_parquet::<u8>(summary)).unwrap(), [3]);
+    folder.write("text/_metadata", "mine");
+    assert_eq!(lines(folder.path("text")).unwrap(), ["mine"]);
+}
+
+#[test]
+fn each_row_group_counts_towards_the_footer() {
+    fn footers(mut encoder: impl Encoder<Sale>) -> [usize; 2] {
+        [(); 2].map(|()| {
+            encoder
+                .encode(&sale(1, "tea", None), &mut Vec::new())
+                .unwrap();
+            encoder.flush(&mut Vec::new()).unwrap();
+            encoder.footer_bytes()
+        })
+    }
+    FileSink::parquet("unused").map_format(|format| {
+        let [one, two] = footers(OutputFormat::<Sale>::encoder(&format).unwrap());
+        assert!(one > 1_000 && two == 2 * one);
+    });
 }

@@ -192,3 +192,13 @@ fn a_field_is_never_dropped() {
         "{message}"
     );
 }
+
+#[test]
+fn bytes_name_a_variant() {
+    let folder = Folder::new();
+    let path = write(&folder, "a.parquet", &[c"Green".to_owned()]);
+    assert_eq!(
+        collect(read_parquet::<Colour>(path)).unwrap(),
+        [Colour::Green]
+    );
+}

@@ -46,8 +46,8 @@ fn write(out: &Path, words: &[&str]) -> Result<(), Error> {
 fn each_subtask_writes_a_part_in_each_of_its_partitions() {
     let folder = Folder::new();
     let sink = FileSink::csv(folder.path("out"))
-        .delimiter(b';')
         .partition_by("item", |sale: &Sale| sale.item.clone())
+        .delimiter(b';')
         .partition_by("odd", |sale| sale.id % 2);
     let sales = |index: usize, _| [sale(index as u32, "tea", None), sale(4, "pot", None)];
     job_graph! { vertex sales [parallelism = 2] = generate(sales).write(sink); }
@@ -56,10 +56,10 @@ fn each_subtask_writes_a_part_in_each_of_its_partitions() {
     assert_eq!(
         files(&folder.path("out")),
         [
-            "item=pot/odd=0/part-00000.csv: id;item;unit_price 4;pot;",
-            "item=pot/odd=0/part-00001.csv: id;item;unit_price 4;pot;",
-            "item=tea/odd=0/part-00000.csv: id;item;unit_price 0;tea;",
-            "item=tea/odd=1/part-00001.csv: id;item;unit_price 1;tea;",
+            "item=pot/odd=0/part-00000-00000.csv: id;item;unit_price 4;pot;",
+            "item=pot/odd=0/part-00001-00000.csv: id;item;unit_price 4;pot;",
+            "item=tea/odd=0/part-00000-00000.csv: id;item;unit_price 0;tea;",
+            "item=tea/odd=1/part-00001-00000.csv: id;item;unit_price 1;tea;",
         ]
     );
     assert_eq!(names_in(folder.root()), ["out"]);
@@ -106,15 +106,26 @@ fn a_run_replaces_all_earlier_output_or_none() {
     let folder = Folder::new();
     let out = folder.path("out");
     write(&out, &["a", "b"]).unwrap();
-    folder.write(".out.staging/whole/w=killed/part-00000.txt", "killed");
+    folder.write(".out.staging/whole/w=killed/part-00000-00000.txt", "killed");
     write(&out, &["b", "c"]).unwrap();
     write(&out, &["d", "fail"]).unwrap_err();
     assert_eq!(
         files(&out),
-        ["w=b/part-00000.txt: b", "w=c/part-00000.txt: c"]
+        ["w=b/part-00000-00000.txt: b", "w=c/part-00000-00000.txt: c"]
     );
     write(&out, &[]).unwrap();
-    assert_eq!(files(&out), ["part-00000.txt: "]);
+    assert_eq!(files(&out), ["part-00000-00000.txt: "]);
+    assert_eq!(names_in(folder.root()), ["out"]);
+}
+
+#[test]
+fn output_that_a_killed_run_had_moved_aside_comes_back() {
+    let folder = Folder::new();
+    let out = folder.path("out");
+    folder.write(".out.staging/whole/w=new/part-00000-00000.txt", "new");
+    folder.write(".out.staging/whole.old/w=a/part-00000-00000.txt", "a");
+    write(&out, &["fail"]).unwrap_err();
+    assert_eq!(files(&out), ["w=a/part-00000-00000.txt: a"]);
     assert_eq!(names_in(folder.root()), ["out"]);
 }
 
@@ -144,7 +155,7 @@ fn a_link_to_the_folder_stays_a_link() {
     std::os::unix::fs::symlink("real", folder.path("link")).unwrap();
     write(&folder.path("link"), &["b"]).unwrap();
     assert!(folder.path("link").is_symlink());
-    assert_eq!(files(&folder.path("real")), ["w=b/part-00000.txt: b"]);
+    assert_eq!(files(&folder.path("real")), ["w=b/part-00000-00000.txt: b"]);
 }
 
 #[test]
@@ -155,7 +166,10 @@ fn parts_are_compressed_as_the_folder_is_named() {
     job_graph! { vertex ids [parallelism = 2] = generate(|index, _| [index]).write(sink); }
         .run()
         .unwrap();
-    assert_eq!(names_in(&out), ["part-00000.txt.zst", "part-00001.txt.zst"]);
+    assert_eq!(
+        names_in(&out),
+        ["part-00000-00000.txt.zst", "part-00001-00000.txt.zst"]
+    );
     assert_eq!(lines(&out).unwrap(), ["0", "1"]);
 }
 
@@ -179,7 +193,7 @@ fn many_partitions_get_one_part_each() {
         .run()
         .unwrap();
     assert_eq!(names_in(&out).len(), 100);
-    assert_eq!(names_in(&out.join("n=7")), ["part-00000.parquet"]);
+    assert_eq!(names_in(&out.join("n=7")), ["part-00000-00000.parquet"]);
     let read = collect(read_parquet::<(u32, String)>(&out).map(|row| row.0)).unwrap();
     assert_eq!(sorted(read), Vec::from_iter(0..2_000));
 }
@@ -248,4 +262,13 @@ fn a_streaming_job_does_not_add_to_the_output_of_a_batch_job() {
     write(&folder.path("out"), &["a"]).unwrap();
     let message = folder.message(by_remainder(feed.close(), &fuse, &folder.path("out")).run());
     assert!(message.contains("the parts of another run"), "{message}");
+}
+
+#[test]
+fn a_sink_without_partitions_leaves_the_folders_of_its_readers_alone() {
+    let folder = Folder::new();
+    let taken = folder.write("out/day=1/part-0000000007-00000-1.txt", "taken");
+    let job = job_graph! { vertex line = generate(|_, _| ["new"]).unbounded().write_lines(folder.path("out")); };
+    job.run().unwrap();
+    assert!(taken.exists());
 }

@@ -125,6 +125,20 @@ fn a_closed_output_ends_a_streaming_job() {
 }
 
 #[test]
+fn a_closed_output_ends_the_printers_that_get_no_records() {
+    let job = job_graph! {
+        vertex numbers = generate(|_, _| 0_u64..);
+        vertex printed [parallelism = 2] = numbers.print();
+        vertex silent = numbers.print();
+        numbers -[custom(|_, _| 0)]-> printed;
+        numbers -[select(|_| None::<u64>)]-> silent;
+    };
+    let mut filter = filter("a_closed_output_ends_the_printers_that_get_no_records", job);
+    assert_eq!(filter.line(), "0");
+    assert_eq!(filter.error(), "");
+}
+
+#[test]
 fn an_error_names_its_line() {
     let job = job_graph! { vertex lines = read_stdin().print(); };
     let mut filter = filter("an_error_names_its_line", job);

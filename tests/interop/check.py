@@ -16,7 +16,7 @@ from typing import Any
 import duckdb
 
 # pyarrow ships no type annotations.
-pa, pq, pcsv = (importlib.import_module(name) for name in ["pyarrow", "pyarrow.parquet", "pyarrow.csv"])
+pa, pq, pcsv, pds = (importlib.import_module(f"pyarrow{part}") for part in ["", ".parquet", ".csv", ".dataset"])
 
 ROOT = Path(__file__).resolve().parents[2]
 ROWS = 5_000
@@ -73,6 +73,13 @@ def write_theirs() -> None:
             '2026-01-31 12:00:00.123456789'::timestamp_ns, 18446744073709551615::ubigint, 'bytes'::blob, null)
         to 'other-types.parquet'"""
     )
+    first, last = datetime.datetime(1, 1, 1), datetime.datetime(9999, 12, 31, 23, 59, 59, 999_999)
+    spark = pa.table({"id": [1], "nested": [{"id": 2, "times": [first]}], "last": [last]})
+    pq.write_table(spark, "int96.parquet", use_deprecated_int96_timestamps=True)
+    footers: list[Any] = []
+    pq.write_to_dataset(table, "summarized", metadata_collector=footers)
+    pq.write_metadata(SCHEMA, "summarized/_common_metadata")
+    pq.write_metadata(SCHEMA, "summarized/_metadata", metadata_collector=footers)
     for name in ["duckdb.csv.zst", "duckdb.csv.gz"]:
         duckdb.sql(f"copy (select id from source) to '{name}'")
     with pa.CompressedOutputStream("pyarrow.csv.zst", "zstd") as output:
@@ -98,6 +105,11 @@ def check_ours() -> None:
         rows = table.sort_by("id").to_pylist()
         assert all(each.pop("word") == each["name"] and str(each.pop("date")) == str(each["day"]) for each in rows)
         assert rows == expected
+    # pyarrow guesses another type for a folder's value than the field of its name has, unless it is told.
+    by_name = pds.partitioning(pa.schema({"name": pa.string()}), flavor="hive")
+    tables = [pq.read_table("ours/by-name", partitioning=told) for told in [None, by_name]]
+    for table in [*tables, pa.table(duckdb.sql("from 'ours/by-name/**/*.parquet'"))]:
+        assert table.sort_by("id").to_pylist() == expected
     for path in ["ours/ids.csv.zst", "ours/ids.csv.gz"]:
         for table in [pcsv.read_csv(path), pa.table(duckdb.sql(f"from '{path}'"))]:
             assert table.to_pydict() == {"id": list(range(ROWS))}, path

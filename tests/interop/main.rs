@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use jobgraph::parquet::{ColumnType, Compression, ParquetFormat};
+use jobgraph::parquet::{ColumnType, Compression, ParquetOutput};
 use jobgraph::prelude::*;
 use jobgraph::sink::{FileSink, Sink};
 use jobgraph::stream::{Chain, Record, Stream};
@@ -120,6 +120,23 @@ fn their_other_types_are_read_as_text_and_as_numbers() {
 }
 
 #[test]
+fn the_timestamps_of_spark_do_not_wrap() {
+    type Times = (u8, (u8, Vec<String>), String);
+    let (_, (_, first), last) = collect(read_parquet::<Times>(path("int96.parquet"))).remove(0);
+    assert_eq!(first, ["0001-01-01T00:00:00"]);
+    assert_eq!(last, "9999-12-31T23:59:59.999999");
+}
+
+#[test]
+fn a_summary_is_no_data() {
+    assert_eq!(collect(read_parquet::<Row>(path("summarized"))).len(), ROWS);
+    let job =
+        job_graph! { vertex rows = read_parquet::<Row>(path("summarized/_metadata")).collect(); };
+    let message = job.run().err().unwrap().to_string();
+    assert!(message.contains("this is a summary"), "{message}");
+}
+
+#[test]
 fn their_compressed_text_is_read() {
     for name in ["duckdb.csv.zst", "pyarrow.csv.zst", "duckdb.csv.gz"] {
         let ids = collect(read_csv::<u64>(path(name)).header(true));
@@ -136,7 +153,7 @@ fn write<T>(count: usize, record: fn(usize) -> T, sink: impl Sink<T>) {
         .unwrap();
 }
 
-fn parquet(name: &str) -> FileSink<ParquetFormat> {
+fn parquet(name: &str) -> FileSink<ParquetOutput> {
     FileSink::parquet(path(name))
         .column_type("day", ColumnType::Date)
         .column_type("moment", ColumnType::Timestamp)
@@ -159,6 +176,8 @@ fn our_files_are_written() {
         .partition_by("word", |row: &Row| row.name.clone())
         .partition_by("date", |row| row.day.clone());
     write(ROWS, row, partitioned);
+    let by_name = parquet("ours/by-name").partition_by("name", |row: &Row| row.name.clone());
+    write(ROWS, row, by_name.compression(Zstd));
     for name in ["ours/ids.csv.zst", "ours/ids.csv.gz"] {
         write(ROWS, |id| id, FileSink::csv(path(name)).columns(["id"]));
     }

@@ -1,5 +1,8 @@
 //! `take` in jobs with checkpoints.
 
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::SeqCst;
+
 use jobgraph::prelude::*;
 use jobgraph::stream::Unbounded;
 
@@ -68,5 +71,50 @@ fn checkpoints_and_restarts_go_on_after_it_has_ended() {
     assert_eq!(
         sorted(output.both),
         Vec::from_iter((0..200).chain(1_000..1_003))
+    );
+}
+
+#[test]
+fn a_restored_job_may_take_another_count() {
+    // The first count, the second, and how many records come in all.
+    for (first, second, expected) in [(50, 10, 30), (50, 70, 70), (20, 70, 20)] {
+        let (folder, feed) = (tempfile::tempdir().unwrap(), Feed::of(30));
+        let (savepoint, seen) = (folder.path().join("savepoint"), AtomicUsize::new(0));
+        let pace = Feed::of(1);
+        let job = |count| {
+            let job = job_graph! {
+                vertex first = feed.numbers::<Unbounded>().take(count).for_each(|_| _ = seen.fetch_add(1, SeqCst));
+                vertex other = pace.numbers::<Unbounded>().for_each(drop);
+            };
+            job.map(drop)
+        };
+        drive(job(first), |job| {
+            until(|| seen.load(SeqCst) == first.min(30));
+            job.stop_with_savepoint(&savepoint, PATIENCE).unwrap();
+        })
+        .unwrap();
+        feed.release(100);
+        feed.close();
+        pace.close();
+        drive(
+            job(second).options(RunOptions::new().restore(&savepoint)),
+            |_| {},
+        )
+        .unwrap();
+        assert_eq!(seen.load(SeqCst), expected, "{first}, then {second}");
+    }
+}
+
+#[test]
+fn its_own_vertex_stops_at_the_last_record() {
+    let folder = tempfile::tempdir().unwrap();
+    let job = job_graph! {
+        vertex parsed = from_iter(["1", "2", "3", "4", "x"]).try_map(str::parse::<u8>).take(4).collect();
+        vertex endless = from_iter([1_u64]).flat_map(|n| n..).take(2).collect();
+    };
+    let (output, _) = drive(job.options(checkpointing(folder.path())), |_| {}).unwrap();
+    assert_eq!(
+        (output.parsed, output.endless),
+        (vec![1, 2, 3, 4], vec![1, 2])
     );
 }

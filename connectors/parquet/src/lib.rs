@@ -20,8 +20,11 @@
 //! # Ok::<(), jobgraph::BoxError>(())
 //! ```
 
+mod chunks;
 mod read;
 mod write;
 
-pub use read::{Parquet, read_parquet};
-pub use write::{ColumnType, Compression, ParquetFormat, ParquetSink, WriteParquet};
+pub use read::{ParquetInput, read_parquet};
+pub use write::{
+    ColumnType, Compression, NewParquetSink, ParquetOptions, ParquetOutput, WriteParquet,
+};

@@ -2,11 +2,29 @@
 
 use std::fmt::Display;
 use std::io::{self, ErrorKind, Write};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, Weak};
+use std::task::Waker;
 
+use super::lock;
 use crate::base::{BoxError, Subtask};
 use crate::stream::sink::{Commit, Sink, SinkWriter};
 
 const BUFFER_BYTES: usize = 64 << 10;
+
+/// Whether the reader has gone. Only a write tells, and some printers may never get a record.
+static IS_CLOSED: AtomicBool = AtomicBool::new(false);
+/// The subtasks to wake when it goes.
+static PRINTERS: Mutex<Vec<Weak<Waker>>> = Mutex::new(Vec::new());
+
+fn close() {
+    IS_CLOSED.store(true, Ordering::Relaxed);
+    let printers = std::mem::take(&mut *lock(&PRINTERS));
+    printers
+        .iter()
+        .filter_map(Weak::upgrade)
+        .for_each(|waker| waker.wake_by_ref());
+}
 
 /// The sink of `print`.
 pub(crate) struct Stdout;
@@ -14,8 +32,15 @@ pub(crate) struct Stdout;
 impl<T: Display> Sink<T> for Stdout {
     type Pending = ();
 
-    fn open(&self, _: &Subtask) -> Result<impl SinkWriter<T, Pending = ()>, BoxError> {
-        Ok(Printer::default())
+    fn open(&self, subtask: &Subtask) -> Result<impl SinkWriter<T, Pending = ()>, BoxError> {
+        let waker = Arc::new(subtask.waker().clone());
+        let mut printers = lock(&PRINTERS);
+        printers.retain(|printer| printer.strong_count() > 0);
+        printers.push(Arc::downgrade(&waker));
+        Ok(Printer {
+            lines: Vec::new(),
+            _waker: waker,
+        })
     }
 
     fn commit(&self, _: Vec<()>, _: &Commit) -> Result<(), BoxError> {
@@ -27,11 +52,10 @@ impl<T: Display> Sink<T> for Stdout {
 #[error("cannot write to standard output: {0}")]
 struct PrintError(io::Error);
 
-#[derive(Default)]
 struct Printer {
     /// Whole lines, so that those of two subtasks never mix.
     lines: Vec<u8>,
-    is_closed: bool,
+    _waker: Arc<Waker>,
 }
 
 impl Printer {
@@ -43,7 +67,7 @@ impl Printer {
         let printed = stdout.write_all(&self.lines).and_then(|()| stdout.flush());
         self.lines.clear();
         match printed {
-            Err(error) if error.kind() == ErrorKind::BrokenPipe => self.is_closed = true,
+            Err(error) if error.kind() == ErrorKind::BrokenPipe => close(),
             printed => printed.map_err(PrintError)?,
         }
         Ok(())
@@ -68,7 +92,7 @@ impl<T: Display> SinkWriter<T> for Printer {
     }
 
     fn is_closed(&self) -> bool {
-        self.is_closed
+        IS_CLOSED.load(Ordering::Relaxed)
     }
 
     fn prepare(&mut self) -> Result<Option<()>, BoxError> {

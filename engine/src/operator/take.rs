@@ -13,6 +13,10 @@ impl<C: Chain, D, E> Stream<C, D, E> {
     /// What is upstream stops: this vertex's operators and sources, and each subtask of another vertex
     /// whose output nothing reads any more. On a cluster, other vertices run to their own end.
     ///
+    /// In a streaming job, if an operator with state comes earlier in this vertex, the batch with the
+    /// last record runs to its end. A restored job counts on from what it had taken, but a stream
+    /// that had ended stays so, even with a greater `count`.
+    ///
     /// ```
     /// use jobgraph::prelude::*;
     ///
@@ -45,6 +49,9 @@ impl<L: Lend, E> Lent<L, E> {
     }
 }
 
+/// Stored in place of what was taken. Records after the last were dropped, so the stream cannot go on.
+const ENDED: u64 = u64::MAX;
+
 struct Take<C> {
     upstream: C,
     count: u64,
@@ -58,11 +65,14 @@ impl<C: Chain> Chain for Take<C> {
         let mut left = self.count;
         if let Some(section) = task.take_section() {
             section.own("`take`")?;
-            left = section.list()?.pop().unwrap_or(left);
+            left = left.saturating_sub(section.list()?.pop().unwrap_or(0));
         }
         let mut before = Description::default();
         self.upstream.describe(&mut before);
+        let positions = before.sources.iter().filter_map(|source| source.section);
         Ok(OpenTake {
+            count: self.count,
+            unwinds: !task.env.mode.takes_snapshots || positions.count() == before.sections.len(),
             task,
             upstream,
             inputs: before.inputs,
@@ -81,7 +91,10 @@ struct OpenTake<'t, R> {
     upstream: R,
     /// The edges that `upstream` reads.
     inputs: Vec<JobEdgeId>,
+    count: u64,
     left: u64,
+    /// Whether `upstream` may be left halfway. A source's position may, since nothing reads on from it.
+    unwinds: bool,
 }
 
 impl<R: OpenChain> OpenTake<'_, R> {
@@ -94,13 +107,13 @@ impl<R: OpenChain> OpenTake<'_, R> {
         out: &mut impl Emit<R::Item>,
         work: impl FnOnce(&mut R, &mut dyn Emit<R::Item>) -> Result<A, Stop>,
     ) -> Result<Option<A>, Stop> {
-        let (unwinds, mut has_unwound) = (!self.task.env.mode.takes_snapshots, false);
+        let mut has_unwound = false;
         let mut emit = |record| {
             if self.left > 0 {
                 self.left -= 1;
                 out(record)?;
             }
-            has_unwound = unwinds && self.left == 0;
+            has_unwound = self.unwinds && self.left == 0;
             match has_unwound {
                 true => Err(Stop::cancelled()),
                 false => Ok(()),
@@ -130,7 +143,7 @@ impl<R: OpenChain> OpenChain for OpenTake<'_, R> {
 
     fn flush(&mut self, flush: Flush, out: &mut impl Emit<R::Item>) -> Result<Watermark, Stop> {
         let was_open = self.left > 0;
-        if (was_open || self.task.env.mode.takes_snapshots)
+        if (was_open || !self.unwinds)
             && let Some(watermark) =
                 self.pass(out, |upstream, mut out| upstream.flush(flush, &mut out))?
         {
@@ -145,6 +158,10 @@ impl<R: OpenChain> OpenChain for OpenTake<'_, R> {
 
     fn snapshot(&mut self, snapshot: &mut Snapshot) -> Result<(), Stop> {
         self.upstream.snapshot(snapshot)?;
-        snapshot.add_section([&self.left])
+        let taken = match self.left {
+            0 => ENDED,
+            left => self.count - left,
+        };
+        snapshot.add_section([&taken])
     }
 }

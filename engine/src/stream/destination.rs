@@ -26,6 +26,9 @@ pub(crate) trait OpenDestination<T> {
         Ok(())
     }
 
+    /// Tells the subtask if no more records are wanted.
+    fn end_if_closed(&self) {}
+
     /// How many records its consumers want at once.
     fn batch_records(&self) -> usize {
         usize::MAX
@@ -79,8 +82,10 @@ struct OpenFused<R, W> {
 
 impl<R: OpenChain, W: OpenDestination<R::Item>> OpenBody for OpenFused<R, W> {
     fn poll(&mut self) -> Result<Polled, Stop> {
-        self.chain
-            .poll(&mut |record| self.destination.write(record))
+        let polled = (self.chain).poll(&mut |record| self.destination.write(record))?;
+        // A sink may close while it gets no records.
+        self.destination.end_if_closed();
+        Ok(polled)
     }
 
     fn flush(&mut self, flush: Flush) -> Result<Option<Watermark>, Stop> {

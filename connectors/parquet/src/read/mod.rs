@@ -2,19 +2,19 @@
 
 mod bulk;
 mod column;
+mod int96;
 mod misfit;
 mod row;
 mod scalar;
 mod value;
 
-use std::fs::File;
 use std::marker::PhantomData;
 use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use jobgraph_engine::BoxError;
 use jobgraph_engine::source::{
-    FileSource, FormatError, InputFormat, Paths, Reading, match_columns, read,
+    FileHandle, FileSource, FormatError, InputFormat, Paths, Reading, match_columns, read,
 };
 use jobgraph_engine::stream::Stream;
 use parquet::arrow::ProjectionMask;
@@ -25,6 +25,7 @@ use parquet::arrow::arrow_reader::{
 use serde::de::DeserializeOwned;
 
 use self::column::{Column, Fields};
+use crate::chunks::Chunks;
 
 /// About how much of a row group is decoded at once. It should stay in the processor's cache.
 const BATCH_BYTES: u64 = 1 << 20;
@@ -39,13 +40,13 @@ const MAX_BATCH_ROWS: u64 = 2048;
 /// The [module](crate) has an example, and the manual's page on files lists the types.
 pub fn read_parquet<T: DeserializeOwned>(
     paths: impl Paths,
-) -> Stream<Reading<FileSource<Parquet<T>>>> {
-    read(FileSource::new(paths, Parquet(PhantomData)))
+) -> Stream<Reading<FileSource<ParquetInput<T>>>> {
+    read(FileSource::new(paths, ParquetInput(PhantomData)))
 }
 
 /// The format behind [`read_parquet`].
 #[derive(Debug)]
-pub struct Parquet<T>(PhantomData<fn() -> T>);
+pub struct ParquetInput<T>(PhantomData<fn() -> T>);
 
 /// A file's footer, and what `T` needs of it.
 #[derive(Clone, Debug)]
@@ -62,6 +63,8 @@ enum Unreadable {
     Footer(BoxError),
     #[error("the Parquet file is damaged: {0}")]
     Data(BoxError),
+    #[error("this is a summary of other Parquet files, such as `{0}`; read those")]
+    Summary(String),
 }
 
 /// Calls the Parquet library, which panics on some damaged files.
@@ -70,22 +73,25 @@ fn guarded<T, E: Into<BoxError>>(work: impl FnOnce() -> Result<T, E>) -> Result<
     outcome.map_err(Into::into)
 }
 
-impl<T: DeserializeOwned> InputFormat for Parquet<T> {
+impl<T: DeserializeOwned> InputFormat for ParquetInput<T> {
     type Item = T;
     type Metadata = Footer;
 
-    fn metadata(&self, file: &File) -> Result<Footer, BoxError> {
+    fn metadata(&self, file: FileHandle) -> Result<Footer, BoxError> {
         // Arrow's own schema would add other layouts of the same values, such as dictionaries.
         let options = ArrowReaderOptions::new().with_skip_arrow_metadata(true);
-        let arrow =
-            guarded(|| ArrowReaderMetadata::load(file, options)).map_err(Unreadable::Footer)?;
-        if arrow
-            .metadata()
-            .row_groups()
-            .iter()
-            .any(|group| group.num_rows() < 0)
-        {
+        let load = || int96::in_microseconds(ArrowReaderMetadata::load(&Chunks(file), options)?);
+        let arrow = guarded(load).map_err(Unreadable::Footer)?;
+        let groups = arrow.metadata().row_groups();
+        if groups.iter().any(|group| group.num_rows() < 0) {
             return Err(Unreadable::Footer("a row group has a negative length".into()).into());
+        }
+        let chunks = groups.iter().flat_map(|group| group.columns());
+        if let Some(other) = chunks
+            .filter_map(|chunk| chunk.file_path())
+            .find(|path| !path.is_empty())
+        {
+            return Err(Unreadable::Summary(other.to_owned()).into());
         }
         let names = Vec::from_iter(arrow.schema().fields().iter().map(|field| &**field.name()));
         let columns = match match_columns::<T>(&names)? {
@@ -107,7 +113,7 @@ impl<T: DeserializeOwned> InputFormat for Parquet<T> {
 
     fn open(
         &self,
-        file: File,
+        file: FileHandle,
         footer: Footer,
         records: Range<u64>,
     ) -> Result<impl Iterator<Item = Result<T, FormatError>>, BoxError> {
@@ -129,7 +135,7 @@ impl<T: DeserializeOwned> InputFormat for Parquet<T> {
         }
         let mask = ProjectionMask::roots(arrow.parquet_schema(), roots);
         let batch_rows = batch_rows(&arrow, &groups, &mask);
-        let mut builder = ParquetRecordBatchReaderBuilder::new_with_metadata(file, arrow)
+        let mut builder = ParquetRecordBatchReaderBuilder::new_with_metadata(Chunks(file), arrow)
             .with_projection(mask)
             .with_row_groups(groups)
             .with_batch_size(batch_rows);

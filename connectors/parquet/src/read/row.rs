@@ -21,7 +21,12 @@ fn read_by_name<T: DeserializeOwned>(fields: &Fields, row: usize) -> Result<T, F
             (true, None) => FormatError::file(misfit.reason),
             (true, Some(field)) => FormatError::file(format!("field `{field}`: {}", misfit.reason)),
             (false, field) => {
-                FormatError::record(field, misfit.reason, Members::new(fields, row).to_string())
+                let text = Members::new(fields, row).to_string();
+                let error = FormatError::record(misfit.reason).text(text);
+                match field {
+                    Some(field) => error.field(field),
+                    None => error,
+                }
             }
         }
     })

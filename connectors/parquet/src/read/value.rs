@@ -223,6 +223,10 @@ impl<'de> Deserializer<'de> for Value<'_> {
     ) -> Result<V::Value, Misfit> {
         match self.scalar() {
             Some(Scalar::Text(variant)) => visitor.visit_enum(StrDeserializer::new(variant)),
+            // The library gives Parquet's ENUM as bytes.
+            Some(Scalar::Bytes(bytes)) if let Ok(variant) = str::from_utf8(bytes) => {
+                visitor.visit_enum(StrDeserializer::new(variant))
+            }
             _ => self.deserialize_any(visitor),
         }
     }

@@ -3,6 +3,7 @@
 use std::io;
 
 use arrow_array::RecordBatch;
+use jobgraph_engine::BoxError;
 use jobgraph_engine::sink::Encoder;
 use parquet::arrow::ArrowWriter;
 use parquet::arrow::arrow_writer::ArrowWriterOptions;
@@ -18,6 +19,8 @@ const GROUP_BYTES: usize = 24 << 20;
 /// Only a finished batch tells its size. Batches start small, and grow up to either limit.
 const BATCH_ROWS: usize = 4 << 10;
 const BATCH_BYTES: usize = 1 << 20;
+/// About what the writer keeps of each column of each row group, until the file ends.
+const CHUNK_FOOTER_BYTES: usize = 1 << 10;
 
 /// It encodes a row group all at once, since Parquet's writer holds much memory for an unfinished one.
 pub struct ParquetEncoder {
@@ -86,7 +89,7 @@ impl ParquetEncoder {
 }
 
 impl<T: Serialize> Encoder<T> for ParquetEncoder {
-    fn encode(&mut self, record: &T, out: &mut Vec<u8>) -> io::Result<()> {
+    fn encode(&mut self, record: &T, out: &mut Vec<u8>) -> Result<(), BoxError> {
         if self.columns.is_one_value {
             self.push(&(record,))
         } else {
@@ -105,11 +108,18 @@ impl<T: Serialize> Encoder<T> for ParquetEncoder {
         self.group_bytes + self.rows * self.row_bytes
     }
 
-    fn flush(&mut self, out: &mut Vec<u8>) -> io::Result<()> {
-        self.end_group(out)
+    fn footer_bytes(&self) -> usize {
+        let groups = self.writer.flushed_row_groups();
+        groups.first().map_or(0, |first| {
+            groups.len() * first.num_columns() * CHUNK_FOOTER_BYTES
+        })
     }
 
-    fn finish(mut self, out: &mut Vec<u8>) -> io::Result<()> {
+    fn flush(&mut self, out: &mut Vec<u8>) -> Result<(), BoxError> {
+        Ok(self.end_group(out)?)
+    }
+
+    fn finish(mut self, out: &mut Vec<u8>) -> Result<(), BoxError> {
         self.end_group(out)?;
         out.extend(self.writer.into_inner()?);
         Ok(())

@@ -1,21 +1,24 @@
 //! Joins Parquet files without decoding them.
 
-use std::fs::File;
-use std::io;
+use std::io::{self, Write};
 
+use jobgraph_engine::BoxError;
+use jobgraph_engine::source::FileHandle;
 use parquet::column::writer::ColumnCloseResult;
 use parquet::file::metadata::ParquetMetaDataReader;
 use parquet::file::properties::WriterProperties;
 use parquet::file::writer::SerializedFileWriter;
 
+use crate::chunks::Chunks;
+
 /// Copies the row groups of `files`, which all have the same columns.
 pub(super) fn join(
-    files: &mut dyn Iterator<Item = io::Result<File>>,
-    whole: &mut File,
+    files: impl Iterator<Item = io::Result<FileHandle>>,
+    whole: impl Write + Send,
     properties: WriterProperties,
-) -> io::Result<()> {
-    let with_footer = |file: io::Result<File>| {
-        let file = file?;
+) -> Result<(), BoxError> {
+    let with_footer = |file: io::Result<FileHandle>| {
+        let file = Chunks(file?);
         io::Result::Ok((ParquetMetaDataReader::new().parse_and_finish(&file)?, file))
     };
     let mut files = files.map(with_footer);

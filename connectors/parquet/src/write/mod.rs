@@ -5,11 +5,12 @@ mod join;
 mod schema;
 
 use std::collections::BTreeMap;
-use std::io;
+use std::io::{self, Write};
 use std::path::Path;
 use std::sync::OnceLock;
 
-use jobgraph_engine::sink::{Ending, FileSink, Join, OutputFormat};
+use jobgraph_engine::BoxError;
+use jobgraph_engine::sink::{Ending, FileHandle, FileSink, FolderSink, OutputFormat};
 use jobgraph_engine::stream::{Chain, Stream};
 use parquet::basic;
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
@@ -25,7 +26,7 @@ pub trait WriteParquet<'a> {
     ///
     /// The columns come from the type's `Deserialize`, so even a file without rows has them, and a type
     /// that Parquet cannot hold fails the job before it starts. See [`FileSink`] for when the output
-    /// appears, [`ParquetSink`] for options, and the [module](crate) for an example.
+    /// appears, [`ParquetOptions`] for options, and the [module](crate) for an example.
     fn write_parquet(self, path: impl AsRef<Path>) -> Ending<'a, ()>;
 }
 
@@ -38,7 +39,24 @@ where
     }
 }
 
-/// Adds Parquet and its options to [`FileSink`]. It is in the prelude.
+/// Adds `FileSink::parquet`. It is in the prelude.
+pub trait NewParquetSink {
+    /// The sink of [`write_parquet`](WriteParquet::write_parquet).
+    fn parquet(path: impl AsRef<Path>) -> Self;
+}
+
+impl NewParquetSink for FileSink<ParquetOutput> {
+    fn parquet(path: impl AsRef<Path>) -> Self {
+        let format = ParquetOutput {
+            compression: Compression::Snappy,
+            column_types: BTreeMap::new(),
+            columns: OnceLock::new(),
+        };
+        FileSink::new(path, format)
+    }
+}
+
+/// Adds Parquet's options to [`FileSink`] and [`FolderSink`]. It is in the prelude.
 ///
 /// ```
 /// use jobgraph::parquet::{ColumnType, Compression};
@@ -59,45 +77,44 @@ where
 /// assert_eq!(job.run()?.times, ["1970-01-01T00:00:01.500Z"]);
 /// # Ok::<(), jobgraph::BoxError>(())
 /// ```
-pub trait ParquetSink: Sized + sealed::Sealed {
-    /// The sink of [`write_parquet`](WriteParquet::write_parquet).
-    fn parquet(path: impl AsRef<Path>) -> Self;
-
+pub trait ParquetOptions: sealed::Sealed {
     /// How the columns are compressed. The default is [`Compression::Snappy`].
-    fn compression(self, compression: Compression) -> Self;
+    fn compression(self, compression: Compression) -> Self {
+        self.map_output(|output| ParquetOutput {
+            compression,
+            ..output
+        })
+    }
 
     /// Gives a field a type that serde has no word for. Name a nested one as in `order.placed`.
-    fn column_type(self, field: impl Into<String>, column_type: ColumnType) -> Self;
+    fn column_type(self, field: impl Into<String>, column_type: ColumnType) -> Self {
+        self.map_output(|mut output| {
+            output.column_types.insert(field.into(), column_type);
+            output
+        })
+    }
 }
+
+impl ParquetOptions for FileSink<ParquetOutput> {}
+impl<T> ParquetOptions for FolderSink<'_, T, ParquetOutput> {}
 
 mod sealed {
-    pub trait Sealed {}
-}
+    use super::{FileSink, FolderSink, ParquetOutput};
 
-impl sealed::Sealed for FileSink<ParquetFormat> {}
-
-impl ParquetSink for FileSink<ParquetFormat> {
-    fn parquet(path: impl AsRef<Path>) -> Self {
-        let format = ParquetFormat {
-            compression: Compression::Snappy,
-            column_types: BTreeMap::new(),
-            columns: OnceLock::new(),
-        };
-        FileSink::new(path, format)
+    pub trait Sealed: Sized {
+        fn map_output(self, f: impl FnOnce(ParquetOutput) -> ParquetOutput) -> Self;
     }
 
-    fn compression(self, compression: Compression) -> Self {
-        self.map_format(|format| ParquetFormat {
-            compression,
-            ..format
-        })
+    impl Sealed for FileSink<ParquetOutput> {
+        fn map_output(self, f: impl FnOnce(ParquetOutput) -> ParquetOutput) -> Self {
+            self.map_format(f)
+        }
     }
 
-    fn column_type(self, field: impl Into<String>, column_type: ColumnType) -> Self {
-        self.map_format(|mut format| {
-            format.column_types.insert(field.into(), column_type);
-            format
-        })
+    impl<T> Sealed for FolderSink<'_, T, ParquetOutput> {
+        fn map_output(self, f: impl FnOnce(ParquetOutput) -> ParquetOutput) -> Self {
+            self.map_format(f)
+        }
     }
 }
 
@@ -132,16 +149,16 @@ pub enum ColumnType {
     LocalTimestamp,
 }
 
-/// One row of Parquet for each record.
+/// The format behind [`write_parquet`](WriteParquet::write_parquet): one row for each record.
 #[derive(Debug)]
-pub struct ParquetFormat {
+pub struct ParquetOutput {
     compression: Compression,
     column_types: BTreeMap<String, ColumnType>,
     /// A sink has one type of record, and may write thousands of files.
     columns: OnceLock<Result<Columns, Unfit>>,
 }
 
-impl ParquetFormat {
+impl ParquetOutput {
     fn properties(&self) -> WriterProperties {
         let compression = match self.compression {
             Compression::None => basic::Compression::UNCOMPRESSED,
@@ -160,16 +177,29 @@ impl ParquetFormat {
     }
 }
 
-impl<T: Serialize + DeserializeOwned> OutputFormat<T> for ParquetFormat {
-    const EXTENSION: &str = "parquet";
-    const JOIN: Option<Join<Self>> =
-        Some(|format, files, whole| join::join(files, whole, format.properties()));
+impl<T: Serialize + DeserializeOwned> OutputFormat<T> for ParquetOutput {
     type Encoder = ParquetEncoder;
 
-    fn encoder(&self) -> io::Result<ParquetEncoder> {
+    fn extension(&self) -> &str {
+        "parquet"
+    }
+
+    fn encoder(&self) -> Result<ParquetEncoder, BoxError> {
         let columns = self
             .columns
             .get_or_init(|| Columns::of::<T>(&self.column_types));
-        ParquetEncoder::new(columns.clone()?, self.properties())
+        Ok(ParquetEncoder::new(columns.clone()?, self.properties())?)
+    }
+
+    fn has_footer(&self) -> bool {
+        true
+    }
+
+    fn join(
+        &self,
+        files: impl Iterator<Item = io::Result<FileHandle>>,
+        out: impl Write + Send,
+    ) -> Result<(), BoxError> {
+        join::join(files, out, self.properties())
     }
 }

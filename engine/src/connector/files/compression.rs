@@ -33,11 +33,11 @@ impl Compression {
         }
     }
 
-    /// The error if it is not enabled. `kind` says whether the file is read or written.
-    pub(super) fn disabled(self, path: &Path, kind: fn(io::Error) -> FileErrorKind) -> FileError {
+    /// The error if it is not enabled.
+    pub(super) fn disabled(self, path: &Path) -> FileError {
         let kind = match self {
             Self::Gzip => FileErrorKind::Compressed("turn on the `gzip` feature of `jobgraph`"),
-            Self::Zstd => kind(io::Error::new(
+            Self::Zstd => FileErrorKind::Write(io::Error::new(
                 io::ErrorKind::Unsupported,
                 "this is a zstd file; turn on the `zstd` feature of `jobgraph`",
             )),

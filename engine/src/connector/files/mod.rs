@@ -2,6 +2,7 @@
 
 mod compression;
 mod error;
+mod handle;
 #[cfg(feature = "csv")]
 mod quoting;
 mod read;
@@ -10,8 +11,12 @@ mod write;
 use std::path::Path;
 
 pub use error::{FileError, FileErrorKind};
+#[cfg(feature = "formats")]
+pub use handle::FileHandle;
 pub use read::*;
-pub use write::{Encoder, FileSink, FolderSink, Join, OutputFormat};
+#[cfg(feature = "formats")]
+pub use write::{Encoder, OutputFormat};
+pub use write::{FileSink, FolderSink};
 
 /// Whether the path names something that the process has open. That may look like a file, but it
 /// cannot be replaced, and on some systems all who open it share one offset.

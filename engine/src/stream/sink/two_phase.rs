@@ -102,18 +102,6 @@ struct OpenTwoPhase<'t, S, W> {
     writer: W,
 }
 
-impl<S, W> OpenTwoPhase<'_, S, W> {
-    #[inline]
-    fn end_if_closed<T>(&self)
-    where
-        W: SinkWriter<T>,
-    {
-        if self.writer.is_closed() {
-            self.task.mailbox.set_unneeded(self.task.env.mode);
-        }
-    }
-}
-
 impl<T, S: Sink<T>, W: SinkWriter<T, Pending = S::Pending>> OpenDestination<T>
     for OpenTwoPhase<'_, S, W>
 {
@@ -129,6 +117,13 @@ impl<T, S: Sink<T>, W: SinkWriter<T, Pending = S::Pending>> OpenDestination<T>
         self.writer.flush().map_err(Stop::user)?;
         self.end_if_closed();
         Ok(())
+    }
+
+    #[inline]
+    fn end_if_closed(&self) {
+        if self.writer.is_closed() {
+            self.task.mailbox.set_unneeded(self.task.env.mode);
+        }
     }
 
     fn prepare(&mut self, snapshot: &mut Snapshot) -> Result<(), Stop> {

@@ -2,9 +2,8 @@
 
 use std::collections::VecDeque;
 use std::fmt;
-use std::fs::File;
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
 use super::bad_record::{BadRecord, Fault};
@@ -12,12 +11,13 @@ use super::chunk_size::ChunkSize;
 use super::file_set::{FileSet, Found};
 use super::format::{FormatError, InputFormat, Problem};
 use super::input::InputFile;
+use super::markers::is_summary;
 use super::outcome::Outcome;
 use super::paths::Paths;
 use super::splits::{Span, Split, SplitBuilder, name_of};
 use super::version::{OpenVersion, Version};
 use crate::base::{BoxError, Progress, Subtask};
-use crate::connector::files::{FileError, FileErrorKind};
+use crate::connector::files::{FileError, FileErrorKind, FileHandle};
 use crate::connector::lock;
 use crate::stream::source::{Source, SplitHint, SplitReader};
 use crate::stream::{Bounded, Emitter};
@@ -27,6 +27,8 @@ use crate::stream::{Bounded, Emitter};
 /// Files are found and checked for changes as for [`read_lines`](super::read_lines).
 pub struct FileSource<F: InputFormat, R = <F as InputFormat>::Item> {
     files: FileSet,
+    /// A path that spells out a name reads it, whatever it is.
+    paths: Vec<PathBuf>,
     format: F,
     outcome: Outcome<F::Item, R>,
     /// Of the file that was opened last.
@@ -38,6 +40,7 @@ impl<F: InputFormat> FileSource<F> {
     pub fn new(paths: impl Paths, format: F) -> Self {
         FileSource {
             files: FileSet::new(&paths),
+            paths: paths.to_paths(),
             format,
             outcome: Outcome::FAIL,
             metadata: Mutex::new(None),
@@ -47,6 +50,7 @@ impl<F: InputFormat> FileSource<F> {
     pub(crate) fn keep_bad_records(self) -> FileSource<F, Result<F::Item, BadRecord>> {
         FileSource {
             files: self.files,
+            paths: self.paths,
             format: self.format,
             outcome: Outcome::KEEP,
             metadata: self.metadata,
@@ -74,7 +78,7 @@ impl<F: InputFormat, R> FileSource<F, R> {
         if let Some((_, metadata)) = known.filter(|(known, _)| *known == version) {
             return Ok((open, metadata));
         }
-        let metadata = self.format.metadata(&open.file);
+        let metadata = self.format.metadata(open.handle());
         open.check(path)?;
         let metadata = metadata.map_err(|error| damaged(path, error))?;
         *lock(&self.metadata) = Some((version, metadata.clone()));
@@ -97,7 +101,18 @@ impl<F: InputFormat, R> Source for FileSource<F, R> {
     }
 
     fn splits(&self, hint: &SplitHint) -> Result<Vec<Split>, BoxError> {
-        let files = self.files.find(hint)?;
+        let mut files = self.files.find(hint)?;
+        files.retain(|found| {
+            let path = &found.file.path;
+            let is_passed = is_summary(path) && !self.paths.contains(path);
+            if is_passed {
+                hint.note(format!(
+                    "passed over a summary of other files: `{}`",
+                    path.display()
+                ));
+            }
+            !is_passed
+        });
         let mut builder = SplitBuilder::new(&files, hint);
         for Found { file, length, .. } in files {
             let blocks = self.format.blocks(&self.open_file(&file)?.1);
@@ -139,7 +154,7 @@ struct BlockReader<'s, F: InputFormat, R, O, I> {
 
 impl<F: InputFormat, R, O, I> SplitReader<FileSource<F, R>> for BlockReader<'_, F, R, O, I>
 where
-    O: Fn(File, F::Metadata, &Span) -> Result<I, BoxError>,
+    O: Fn(FileHandle, F::Metadata, &Span) -> Result<I, BoxError>,
     I: Iterator<Item = Result<F::Item, FormatError>>,
 {
     fn read(&mut self, out: &mut Emitter<'_, R>) -> Result<Progress, BoxError> {
@@ -151,9 +166,8 @@ where
             Some(current) => current,
             None => {
                 let (version, metadata) = self.source.open_file(&span.file)?;
-                let file = version.file.try_clone().map_err(FileError::reading(path))?;
-                let records =
-                    (self.open)(file, metadata, span).map_err(|error| damaged(path, error))?;
+                let records = (self.open)(version.handle(), metadata, span)
+                    .map_err(|error| damaged(path, error))?;
                 self.current.insert((version, records))
             }
         };

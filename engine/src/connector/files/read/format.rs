@@ -1,22 +1,21 @@
 //! The trait of a format that a [`FileSource`](super::FileSource) can read.
 
-use std::fs::File;
 use std::ops::Range;
 
 use crate::base::BoxError;
+use crate::connector::files::FileHandle;
 
 /// A format whose files keep their records in blocks that can be read apart, such as the row groups of
 /// Parquet. A [`FileSource`](super::FileSource) does the rest: paths, splits, positions, files that
-/// change, and bad records.
+/// change, and bad records. Needs the `formats` feature.
 ///
 /// ```
-/// use std::fs::File;
 /// use std::io::{BufReader, Read, Seek, SeekFrom};
 /// use std::ops::Range;
 ///
 /// use jobgraph::BoxError;
 /// use jobgraph::prelude::*;
-/// use jobgraph::source::{FileSource, FormatError, InputFormat, read};
+/// use jobgraph::source::{FileHandle, FileSource, FormatError, InputFormat, read};
 ///
 /// /// Each byte is a record, and a file is one block.
 /// struct Bytes;
@@ -25,8 +24,8 @@ use crate::base::BoxError;
 ///     type Item = u8;
 ///     type Metadata = u64;
 ///
-///     fn metadata(&self, file: &File) -> Result<u64, BoxError> {
-///         Ok(file.metadata()?.len())
+///     fn metadata(&self, file: FileHandle) -> Result<u64, BoxError> {
+///         Ok(file.size())
 ///     }
 ///
 ///     fn blocks(&self, length: &u64) -> Vec<u64> {
@@ -35,7 +34,7 @@ use crate::base::BoxError;
 ///
 ///     fn open(
 ///         &self,
-///         mut file: File,
+///         mut file: FileHandle,
 ///         _: u64,
 ///         records: Range<u64>,
 ///     ) -> Result<impl Iterator<Item = Result<u8, FormatError>>, BoxError> {
@@ -59,7 +58,7 @@ pub trait InputFormat: Send + Sync {
     type Metadata: Clone + Send;
 
     /// Reads the metadata. It is first called before the job starts, for each file.
-    fn metadata(&self, file: &File) -> Result<Self::Metadata, BoxError>;
+    fn metadata(&self, file: FileHandle) -> Result<Self::Metadata, BoxError>;
 
     /// How many records each block has. Splits start and end between blocks.
     fn blocks(&self, metadata: &Self::Metadata) -> Vec<u64>;
@@ -68,7 +67,7 @@ pub trait InputFormat: Send + Sync {
     /// checkpoint they may start inside a block. Further items are not asked for.
     fn open(
         &self,
-        file: File,
+        file: FileHandle,
         metadata: Self::Metadata,
         records: Range<u64>,
     ) -> Result<impl Iterator<Item = Result<Self::Item, FormatError>>, BoxError>;
@@ -97,12 +96,28 @@ impl FormatError {
         FormatError(Box::new(Problem::File(error.into())))
     }
 
-    /// One record does not fit its type. It becomes a [`BadRecord`](super::BadRecord) with these values.
-    pub fn record(field: Option<String>, reason: String, text: String) -> Self {
+    /// One record does not fit its type. It becomes a [`BadRecord`](super::BadRecord).
+    pub fn record(reason: impl Into<String>) -> Self {
         FormatError(Box::new(Problem::Record {
-            field,
-            reason,
-            text,
+            field: None,
+            reason: reason.into(),
+            text: String::new(),
         }))
+    }
+
+    /// Names the field at fault in a [`record`](Self::record).
+    pub fn field(mut self, name: impl Into<String>) -> Self {
+        if let Problem::Record { field, .. } = &mut *self.0 {
+            *field = Some(name.into());
+        }
+        self
+    }
+
+    /// Gives a [`record`](Self::record) its contents, as a person would read them.
+    pub fn text(mut self, contents: impl Into<String>) -> Self {
+        if let Problem::Record { text, .. } = &mut *self.0 {
+            *text = contents.into();
+        }
+        self
     }
 }

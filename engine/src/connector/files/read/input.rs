@@ -8,7 +8,7 @@ use std::sync::Arc;
 use super::signature::{HEAD_BYTES, check_compressed, text_start};
 use super::version::{OpenVersion, Version};
 use crate::connector::files::compression::Compression;
-use crate::connector::files::{FileError, FileErrorKind, is_descriptor};
+use crate::connector::files::{FileError, is_descriptor};
 
 /// A file to read.
 #[derive(Clone, Debug)]
@@ -132,7 +132,10 @@ fn decompress(
             let frames = zstd::Decoder::with_buffer(bytes).map_err(FileError::reading(path))?;
             Ok(Box::new(frames))
         }
-        #[allow(unreachable_patterns, reason = "both features may be on")]
-        _ => Err(compression.disabled(path, FileErrorKind::Read)),
+        // The first bytes then tell whether it is text.
+        #[cfg(not(feature = "zstd"))]
+        (Compression::Zstd, bytes) => Ok(Box::new(bytes)),
+        #[cfg(not(feature = "gzip"))]
+        (Compression::Gzip, _) => Err(compression.disabled(path)),
     }
 }

@@ -34,3 +34,9 @@ pub(super) fn is_marker(name: &str, is_folder: bool) -> bool {
         || NUMBERED.into_iter().any(is_numbered)
         || ENDINGS.into_iter().any(|ending| name.ends_with(ending))
 }
+
+/// Whether the file only repeats the footers of those around it. Among text, such a name is the user's.
+#[cfg(feature = "formats")]
+pub(super) fn is_summary(path: &std::path::Path) -> bool {
+    path.ends_with("_metadata") || path.ends_with("_common_metadata")
+}

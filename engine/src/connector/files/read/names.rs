@@ -27,11 +27,7 @@ pub fn match_columns<T: DeserializeOwned>(
     let Shape::Struct(fields @ [_, ..]) = Shape::of::<T>() else {
         return Ok(None);
     };
-    let (names, mut matches) = (spell_as_fields::<T>(columns, fields)?, Vec::new());
-    for &field in fields {
-        let named = (0..names.len()).filter(|&index| names[index] == field);
-        matches.extend(named.map(|index| (index, field)));
-    }
+    let matches = columns_of(fields, &spell_as_fields::<T>(columns, fields)?);
     // A struct lists the aliases of a field beside it.
     if let Some(pair) = (matches.windows(2)).find(|pair| are_aliases::<T>(pair[0].1, pair[1].1)) {
         let [first, second] = [pair[0].0, pair[1].0].map(|index| excerpt(columns[index]));
@@ -42,6 +38,15 @@ pub fn match_columns<T: DeserializeOwned>(
         return Err(format!("the file has none of the fields `{fields}`, but `{columns}`").into());
     }
     Ok(Some(matches))
+}
+
+/// The index and the name of each column that is spelled as a field, in the order of the fields.
+pub(super) fn columns_of(fields: &[&'static str], names: &[&str]) -> Vec<(usize, &'static str)> {
+    let columns = |&field| {
+        let named = (0..names.len()).filter(move |&index| names[index] == field);
+        named.map(move |index| (index, field))
+    };
+    fields.iter().flat_map(columns).collect()
 }
 
 /// The columns, each spelled as its field is, if it has one.

@@ -123,9 +123,16 @@ where
                 self.current.insert((chunks, (self.decoder)(&span)?))
             }
         };
-        match chunks.next_of(self.chunk_size.bytes())? {
-            Some(chunk) => self.chunk_size.time(|| decoder.decode(chunk, out))?,
-            None => self.current = None,
+        let Some(chunk) = chunks.next_of(self.chunk_size.bytes())? else {
+            self.current = None;
+            return Ok(Progress::More);
+        };
+        #[cfg(feature = "csv")]
+        let start = chunk.origin.offset;
+        self.chunk_size.time(|| decoder.decode(chunk, out))?;
+        #[cfg(feature = "csv")]
+        if self.files.framing != Framing::Lines {
+            self.files.row_starts.advance(start, chunks.rest());
         }
         Ok(Progress::More)
     }

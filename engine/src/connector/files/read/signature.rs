@@ -65,7 +65,8 @@ fn refuse_other_formats(path: &Path, head: &[u8]) -> Result<(), FileError> {
         if head.get(offset..offset + signature.len()) == Some(signature) {
             let error = FileError::new(path, FileErrorKind::NotText(format));
             return Err(match format {
-                ZSTD => error.advise("or name it `*.zst`"),
+                ZSTD if Compression::Zstd.is_enabled() => error.advise("or name it `*.zst`"),
+                ZSTD => error.advise("or turn on the `zstd` feature of `jobgraph`"),
                 PARQUET => error.advise("or read it with `read_parquet`"),
                 _ => error,
             });

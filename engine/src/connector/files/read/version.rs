@@ -97,6 +97,11 @@ pub(super) struct OpenVersion {
 }
 
 impl OpenVersion {
+    #[cfg(feature = "formats")]
+    pub(super) fn handle(&self) -> crate::connector::files::FileHandle {
+        crate::connector::files::FileHandle::new(self.file.clone(), self.version.length)
+    }
+
     /// Call this after a read: a write changes the metadata before it changes the bytes.
     pub(super) fn check(&mut self, path: &Path) -> Result<(), FileError> {
         let mut holds = self.holds(path);

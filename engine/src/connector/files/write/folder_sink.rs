@@ -19,8 +19,9 @@ use crate::stream::sink::{Begin, Commit, Sink, SinkWriter};
 /// [`FileSink::partition_by`] make one.
 ///
 /// - **A batch job** writes a part for each subtask and partition that had records. When the job has
-///   succeeded, the folder replaces an earlier one in a single step, so nothing stale is left. A
-///   folder that holds other files is refused.
+///   succeeded, the folder replaces an earlier one, so nothing stale is left. That is a single step
+///   on the local file systems of Linux and macOS, and two elsewhere. A folder that holds other files
+///   is refused, and so is a mount point.
 /// - **A streaming job** adds such parts with each checkpoint, as a [`FileSink`] does.
 #[derive(Debug)]
 pub struct FolderSink<'a, T, F> {
@@ -28,7 +29,6 @@ pub struct FolderSink<'a, T, F> {
     partitioning: Partitioning<'a, T>,
 }
 
-/// Set the format's options before these.
 impl<F> FileSink<F> {
     /// Makes a batch job write a folder with a part for each subtask, which saves joining them.
     ///
@@ -40,7 +40,7 @@ impl<F> FileSink<F> {
     /// # let out = folder.path().join("out");
     /// let sink = FileSink::lines(&out).in_parts();
     /// job_graph! { vertex ids [parallelism = 2] = generate(|index, _| [index]).write(sink); }.run()?;
-    /// assert_eq!(std::fs::read_to_string(out.join("part-00001.txt"))?, "1\n");
+    /// assert_eq!(std::fs::read_to_string(out.join("part-00001-00000.txt"))?, "1\n");
     /// # Ok::<(), jobgraph::BoxError>(())
     /// ```
     pub fn in_parts<'a, T>(self) -> FolderSink<'a, T, F> {
@@ -51,7 +51,8 @@ impl<F> FileSink<F> {
     }
 
     /// Writes each record into the folder `column=VALUE`, as Hive, Spark and DuckDB do. Characters
-    /// such as `/` are escaped as they are there, so a value is always one name.
+    /// such as `/` are escaped as they are there, so a value is always one name. The record is
+    /// written whole, even if it has a field named `column`.
     ///
     /// ```
     /// use jobgraph::prelude::*;
@@ -61,7 +62,7 @@ impl<F> FileSink<F> {
     /// # let out = folder.path().join("out");
     /// let sink = FileSink::lines(&out).partition_by("digits", |n: &u32| n.ilog10() + 1);
     /// job_graph! { vertex numbers = from_iter([7, 42, 99]).write(sink); }.run()?;
-    /// assert_eq!(std::fs::read_to_string(out.join("digits=2/part-00000.txt"))?, "42\n99\n");
+    /// assert_eq!(std::fs::read_to_string(out.join("digits=2/part-00000-00000.txt"))?, "42\n99\n");
     /// # Ok::<(), jobgraph::BoxError>(())
     /// ```
     pub fn partition_by<'a, T, V: Display>(
@@ -82,6 +83,15 @@ impl<'a, T, F> FolderSink<'a, T, F> {
     ) -> Self {
         self.partitioning.add(column.into(), value);
         self
+    }
+
+    /// Replaces the format; see [`FileSink::map_format`].
+    #[cfg(feature = "formats")]
+    pub fn map_format<G>(self, f: impl FnOnce(F) -> G) -> FolderSink<'a, T, G> {
+        FolderSink {
+            sink: self.sink.map_format(f),
+            partitioning: self.partitioning,
+        }
     }
 
     /// `begin` leaves a staging folder inside the output of a streaming job, and refuses one in a
@@ -108,18 +118,20 @@ impl<T, F: OutputFormat<T>> Sink<T> for FolderSink<'_, T, F> {
     fn begin(&self, begin: &Begin) -> Result<(), BoxError> {
         let path = &*self.sink.path;
         (self.partitioning.check()).map_err(FileError::writing(path))?;
-        let staging = if begin.has_checkpoints() {
-            let entries = folders::below_partitions(path).unwrap_or_default();
-            if entries.iter().any(|entry| tree::is_part(entry)) {
-                return Err(FileError::new(path, FileErrorKind::OtherRun).into());
-            }
-            Parts(path).staging()
-        } else {
+        if !begin.has_checkpoints() {
             let tree = Tree::at(path)?;
             tree.check_is_replaceable()?;
-            tree.staging()
-        };
-        Ok(self.sink.begin_in(staging, begin)?)
+            return Ok(self
+                .sink
+                .begin_in(tree.staging(), begin, || tree.recover())?);
+        }
+        let entries = folders::below_partitions(path).unwrap_or_default();
+        if entries.iter().any(|entry| tree::is_part(entry)) {
+            return Err(FileError::new(path, FileErrorKind::OtherRun).into());
+        }
+        let parts = Parts(path);
+        let rewind = || parts.rewind(begin.restored_checkpoint(), self.partitioning.layout());
+        Ok(self.sink.begin_in(parts.staging(), begin, rewind)?)
     }
 
     fn open(

@@ -92,9 +92,46 @@ pub(super) fn exchange(new: &Path, old: &Path) -> io::Result<()> {
             exchanged => return Ok(exchanged?),
         }
     }
-    let aside = new.with_extension("old");
+    let aside = aside(new);
     fs::rename(old, &aside)?;
     fs::rename(new, old).inspect_err(|_| _ = fs::rename(aside, old))
+}
+
+/// Puts `old` back if an [`exchange`] in two steps was killed between them.
+pub(super) fn undo_half_exchange(new: &Path, old: &Path) -> io::Result<()> {
+    if old.exists() || !new.exists() || !aside(new).exists() {
+        return Ok(());
+    }
+    fs::rename(aside(new), old)?;
+    old.parent().map_or(Ok(()), sync)
+}
+
+fn aside(new: &Path) -> PathBuf {
+    new.with_extension("old")
+}
+
+/// Whether a folder is the root of a file system, which cannot be renamed.
+#[cfg(unix)]
+pub(super) fn is_mount_point(folder: &Path) -> bool {
+    use std::os::unix::fs::MetadataExt;
+
+    // Only this tells a bind mount within one device.
+    #[cfg(target_os = "linux")]
+    {
+        use rustix::fs::{AtFlags, CWD, StatxAttributes, StatxFlags, statx};
+        if let Ok(found) = statx(CWD, folder, AtFlags::empty(), StatxFlags::empty())
+            && (found.stx_attributes_mask).contains(StatxAttributes::MOUNT_ROOT)
+        {
+            return found.stx_attributes.contains(StatxAttributes::MOUNT_ROOT);
+        }
+    }
+    let device = |folder| fs::metadata(folder).map(|found| found.dev()).ok();
+    device(folder) != folder.parent().and_then(device)
+}
+
+#[cfg(not(unix))]
+pub(super) fn is_mount_point(folder: &Path) -> bool {
+    folder.parent().is_none()
 }
 
 #[cfg(test)]

@@ -1,6 +1,5 @@
 //! Records as JSON Lines.
 
-use std::io;
 use std::path::Path;
 
 use serde::Serialize;
@@ -8,6 +7,7 @@ use serde::Serialize;
 use super::FileSink;
 use super::format::{Encoder, OutputFormat};
 use super::json_check::Check;
+use crate::base::BoxError;
 
 /// One line of JSON for each record.
 #[derive(Debug)]
@@ -16,21 +16,24 @@ pub struct JsonFormat;
 impl FileSink<JsonFormat> {
     /// The sink of [`write_json_lines`](crate::stream::Stream::write_json_lines).
     pub fn json_lines(path: impl AsRef<Path>) -> Self {
-        FileSink::new(path, JsonFormat)
+        FileSink::with_format(path, JsonFormat)
     }
 }
 
 impl<T: Serialize> OutputFormat<T> for JsonFormat {
-    const EXTENSION: &str = "jsonl";
     type Encoder = Self;
 
-    fn encoder(&self) -> io::Result<Self> {
+    fn extension(&self) -> &str {
+        "jsonl"
+    }
+
+    fn encoder(&self) -> Result<Self, BoxError> {
         Ok(JsonFormat)
     }
 }
 
 impl<T: Serialize> Encoder<T> for JsonFormat {
-    fn encode(&mut self, record: &T, text: &mut Vec<u8>) -> io::Result<()> {
+    fn encode(&mut self, record: &T, text: &mut Vec<u8>) -> Result<(), BoxError> {
         record.serialize(Check::default())?;
         serde_json::to_writer(&mut *text, record)?;
         text.push(b'\n');

@@ -1,8 +1,8 @@
 //! Writing files.
 //!
 //! Each attempt writes pieces into a hidden staging folder. A batch job joins them into one file
-//! or arranges them in a folder, and a streaming job moves them into a folder of parts. The steps may run in different processes,
-//! so they learn of each other only from the file system.
+//! or arranges them in a folder, and a streaming job moves them into a folder of parts. The steps may
+//! run in different processes, so they learn of each other only from the file system.
 
 #[cfg(feature = "csv")]
 mod csv;
@@ -33,13 +33,15 @@ use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
 pub use self::folder_sink::FolderSink;
-pub use self::format::{Encoder, Join, OutputFormat};
-use self::parts::{Occasion, Parts};
+#[cfg(feature = "formats")]
+pub use self::format::Encoder;
+pub use self::format::OutputFormat;
+use self::parts::{Layout, Occasion, Parts};
 use self::piece::{Pending, Piece};
 use self::single::SingleFile;
 use self::staging::Staging;
 use self::writer::Writer;
-use super::{FileError, FileErrorKind};
+use super::FileError;
 use crate::base::{BoxError, Subtask};
 use crate::connector::lock;
 use crate::stream::sink::{Begin, Commit, Sink, SinkWriter};
@@ -71,7 +73,12 @@ pub struct FileSink<F> {
 
 impl<F> FileSink<F> {
     /// A sink in a format of your own; see [`OutputFormat`].
+    #[cfg(feature = "formats")]
     pub fn new(path: impl AsRef<Path>, format: F) -> Self {
+        FileSink::with_format(path, format)
+    }
+
+    fn with_format(path: impl AsRef<Path>, format: F) -> Self {
         FileSink {
             path: path.as_ref().to_owned(),
             format,
@@ -80,6 +87,7 @@ impl<F> FileSink<F> {
     }
 
     /// Replaces the format. This lets it offer its options as methods of the sink, in an extension trait.
+    #[cfg(feature = "formats")]
     pub fn map_format<G>(self, f: impl FnOnce(F) -> G) -> FileSink<G> {
         FileSink::new(self.path, f(self.format))
     }
@@ -93,22 +101,31 @@ impl<F> FileSink<F> {
         }
     }
 
-    /// Checks the format, and locks and empties `staging`.
-    fn begin_in<T>(&self, staging: Staging, begin: &Begin) -> Result<(), FileError>
+    /// Checks the format, and locks and empties `staging`. Before that is emptied, `recover` undoes
+    /// what an earlier run has done to the output.
+    fn begin_in<T>(
+        &self,
+        staging: Staging,
+        begin: &Begin,
+        recover: impl FnOnce() -> Result<(), FileError>,
+    ) -> Result<(), FileError>
     where
         F: OutputFormat<T>,
     {
-        if let Some(compression) = piece::compression::<T, F>(&self.path)
+        if let Some(compression) = piece::compression(&self.format, &self.path)
             && !compression.is_enabled()
         {
-            return Err(compression.disabled(&self.path, FileErrorKind::Write));
+            return Err(compression.disabled(&self.path));
         }
-        self.format.encoder().map_err(staging.failure())?;
-        let parts = begin.has_checkpoints().then_some(Parts(&self.path));
-        parts.as_ref().map_or(Ok(()), Parts::check_is_folder)?;
+        self.format
+            .encoder()
+            .map_err(format::unfit)
+            .map_err(staging.failure())?;
+        if begin.has_checkpoints() {
+            Parts(&self.path).check_is_folder()?;
+        }
         let lock_file = staging.lock()?;
-        let ready = parts.map_or(Ok(()), |parts| parts.rewind(begin.restored_checkpoint()));
-        if let Err(error) = ready.and_then(|()| staging.clear()) {
+        if let Err(error) = recover().and_then(|()| staging.clear()) {
             staging.unlock(lock_file);
             return Err(error);
         }
@@ -154,11 +171,12 @@ impl<T, F: OutputFormat<T>> Sink<T> for FileSink<F> {
     type Pending = Pending;
 
     fn begin(&self, begin: &Begin) -> Result<(), BoxError> {
-        let staging = match begin.has_checkpoints() {
-            true => Parts(&self.path).staging(),
-            false => SingleFile::at(&self.path)?.staging(),
-        };
-        Ok(self.begin_in(staging, begin)?)
+        let parts = Parts(&self.path);
+        let rewind = || parts.rewind(begin.restored_checkpoint(), Layout::Flat);
+        Ok(match begin.has_checkpoints() {
+            true => self.begin_in(parts.staging(), begin, rewind),
+            false => self.begin_in(SingleFile::at(&self.path)?.staging(), begin, || Ok(())),
+        }?)
     }
 
     fn open(&self, subtask: &Subtask) -> Result<impl SinkWriter<T, Pending = Pending>, BoxError> {

@@ -3,6 +3,8 @@
 use std::fmt::{self, Display, Write};
 use std::io;
 
+use super::parts::Layout;
+
 /// What Hive and Spark write for an empty value. They and DuckDB read it as null.
 const EMPTY_VALUE: &str = "__HIVE_DEFAULT_PARTITION__";
 /// The longest name that the usual file systems take.
@@ -26,6 +28,13 @@ impl<'a, T> Partitioning<'a, T> {
     ) {
         let write = move |record: &T, out: &mut Escaped<'_>| write!(out, "{}", value(record));
         self.0.push((column, Box::new(write)));
+    }
+
+    pub(super) fn layout(&self) -> Layout {
+        match self.0.is_empty() {
+            true => Layout::Flat,
+            false => Layout::Partitioned,
+        }
     }
 
     pub(super) fn check(&self) -> io::Result<()> {

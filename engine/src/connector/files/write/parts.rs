@@ -26,6 +26,13 @@ pub(super) enum Occasion {
     Savepoint,
 }
 
+/// Where a sink's parts lie. Folders inside a flat output are its readers'.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Layout {
+    Flat,
+    Partitioned,
+}
+
 pub(super) struct Parts<'p>(pub(super) &'p Path);
 
 impl Parts<'_> {
@@ -53,10 +60,10 @@ impl Parts<'_> {
     }
 
     /// Hides the parts that the job is about to write again.
-    pub(super) fn rewind(&self, restored: Option<u64>) -> Result<(), FileError> {
+    pub(super) fn rewind(&self, restored: Option<u64>, layout: Layout) -> Result<(), FileError> {
         let failure = FileError::writing(self.0);
         let mut changed = BTreeSet::from([self.0.to_owned()]);
-        for (folder, name) in self.files().map_err(&failure)? {
+        for (folder, name) in self.files(layout).map_err(&failure)? {
             match (parse(&name), restored) {
                 (Some(_), None) => return Err(FileError::new(self.0, FileErrorKind::OtherRun)),
                 (Some((checkpoint, _)), Some(restored)) if checkpoint > restored => {
@@ -101,7 +108,11 @@ impl Parts<'_> {
             was_listed |= self.commit(name, &part, &markers).map_err(&failure)?;
         }
         if !moved_before.is_empty() {
-            self.confirm(&moved_before, checkpoint)?;
+            let layout = match pieces.iter().all(|piece| piece.partition.is_empty()) {
+                true => Layout::Flat,
+                false => Layout::Partitioned,
+            };
+            self.confirm(&moved_before, checkpoint, layout)?;
         }
         with_descriptor(|| {
             changed
@@ -177,9 +188,14 @@ impl Parts<'_> {
     }
 
     /// Checks pieces that were committed before. A part that is gone may have been moved by its reader.
-    fn confirm(&self, pieces: &HashSet<&str>, checkpoint: u64) -> Result<(), FileError> {
+    fn confirm(
+        &self,
+        pieces: &HashSet<&str>,
+        checkpoint: u64,
+        layout: Layout,
+    ) -> Result<(), FileError> {
         let failure = FileError::writing(self.0);
-        for (folder, name) in self.files().map_err(&failure)? {
+        for (folder, name) in self.files(layout).map_err(&failure)? {
             let visible = name.strip_prefix(SET_ASIDE);
             let Some((committed_at, piece)) = parse(visible.unwrap_or(&name)) else {
                 continue;
@@ -199,10 +215,13 @@ impl Parts<'_> {
         Ok(())
     }
 
-    /// The folder and the name of all that may be a part, in any partition.
-    fn files(&self) -> io::Result<impl Iterator<Item = (PathBuf, String)>> {
-        let paths = folders::below_partitions(self.0)?.into_iter();
-        Ok(paths.filter_map(|path| {
+    /// The folder and the name of all that may be a part.
+    fn files(&self, layout: Layout) -> io::Result<impl Iterator<Item = (PathBuf, String)>> {
+        let paths = match layout {
+            Layout::Flat => Vec::from_iter(names_in(self.0)?.into_iter().map(PathBuf::from)),
+            Layout::Partitioned => folders::below_partitions(self.0)?,
+        };
+        Ok(paths.into_iter().filter_map(|path| {
             let name = path.file_name()?.to_str()?.to_owned();
             Some((self.0.join(path.parent()?), name))
         }))

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, Seek, Write};
 use std::path::Path;
 
-use super::format::{Encoder, OutputFormat};
+use super::format::{Encoder, OutputFormat, unfit};
 use super::staged_file::StagedFile;
 use crate::connector::files::compression::Compression;
 
@@ -49,8 +49,8 @@ impl Piece {
 }
 
 /// How the sink compresses the files of a format for the path `output`.
-pub(super) fn compression<T, F: OutputFormat<T>>(output: &Path) -> Option<Compression> {
-    Compression::of(output).filter(|_| F::JOIN.is_none())
+pub(super) fn compression<T>(format: &impl OutputFormat<T>, output: &Path) -> Option<Compression> {
+    Compression::of(output).filter(|_| !format.has_footer())
 }
 
 /// Adds the rest of `records` to the piece `whole`. Returns by how much that has grown.
@@ -79,8 +79,8 @@ impl<E> OpenPiece<E> {
         staging: &Path,
         compression: Option<Compression>,
     ) -> io::Result<Self> {
-        piece.header = format.header(first)?;
-        let encoder = format.encoder()?;
+        piece.header = format.header(first).map_err(unfit)?;
+        let encoder = format.encoder().map_err(unfit)?;
         let file = StagedFile::create(staging.join(&piece.name))?;
         let mut output = BlockWriter::start(file, compression)?;
         output.write(&piece.header)?;
@@ -98,7 +98,9 @@ impl<E> OpenPiece<E> {
     where
         E: Encoder<T>,
     {
-        self.encoder.encode(record, &mut self.block)?;
+        self.encoder
+            .encode(record, &mut self.block)
+            .map_err(unfit)?;
         if self.block.len() >= self.output.block_bytes {
             self.output.write(&self.block)?;
             self.block.clear();
@@ -115,11 +117,24 @@ impl<E> OpenPiece<E> {
         self.block.capacity() + self.encoder.buffered_bytes()
     }
 
+    /// About how much memory only `finish` would free.
+    #[inline]
+    pub(super) fn footer_bytes<T>(&self) -> usize
+    where
+        E: Encoder<T>,
+    {
+        self.encoder.footer_bytes()
+    }
+
+    pub(super) fn partition(&self) -> &str {
+        &self.piece.partition
+    }
+
     pub(super) fn flush<T>(&mut self) -> io::Result<()>
     where
         E: Encoder<T>,
     {
-        self.encoder.flush(&mut self.block)?;
+        self.encoder.flush(&mut self.block).map_err(unfit)?;
         self.output.write(&std::mem::take(&mut self.block))
     }
 
@@ -127,7 +142,7 @@ impl<E> OpenPiece<E> {
     where
         E: Encoder<T>,
     {
-        self.encoder.finish(&mut self.block)?;
+        self.encoder.finish(&mut self.block).map_err(unfit)?;
         self.output.write(&self.block)?;
         let mut file = self.output.finish()?;
         self.piece.records.1 = file.stream_position()?;

@@ -1,13 +1,14 @@
 //! The output of a batch job: one file, replaced in one step.
 
 use std::fs::{self, File};
-use std::io::{self, Seek, SeekFrom};
+use std::io::{self, BufWriter, Seek, SeekFrom, Write};
 use std::path::{self, Path, PathBuf};
 
 use super::folders;
-use super::format::OutputFormat;
+use super::format::{OutputFormat, unfit};
 use super::piece::Piece;
 use super::staging::Staging;
+use crate::connector::files::handle::FileHandle;
 use crate::connector::files::{FileError, FileErrorKind, is_descriptor};
 
 pub(super) struct SingleFile<'p> {
@@ -38,9 +39,9 @@ impl<'p> SingleFile<'p> {
         mut pieces: Vec<Piece>,
     ) -> Result<Piece, FileError> {
         let staging = &self.staging().folder;
-        let joined = match F::JOIN.filter(|_| pieces.len() > 1) {
-            None => self.append(staging, pieces.remove(0), pieces),
-            Some(join) => rewrite(staging, &pieces, |files, whole| join(format, files, whole)),
+        let joined = match format.has_footer() && pieces.len() > 1 {
+            true => rewrite(format, staging, &pieces),
+            false => self.append(staging, pieces.remove(0), pieces),
         };
         joined
             .and_then(|(whole, file)| self.finish(&file).map(|()| whole))
@@ -120,17 +121,23 @@ impl<'p> SingleFile<'p> {
 }
 
 /// Lets a format join the pieces into a new one.
-fn rewrite(
+fn rewrite<T>(
+    format: &impl OutputFormat<T>,
     staging: &Path,
     pieces: &[Piece],
-    join: impl FnOnce(&mut dyn Iterator<Item = io::Result<File>>, &mut File) -> io::Result<()>,
 ) -> io::Result<(Piece, File)> {
     let name = String::from("joined");
-    let mut file = File::create_new(staging.join(&name))?;
-    join(
-        &mut pieces.iter().map(|piece| piece.open(staging, false)),
-        &mut file,
-    )?;
+    let file = File::create_new(staging.join(&name))?;
+    let open = |piece: &Piece| {
+        let file = piece.open(staging, false)?;
+        Ok(FileHandle::new(file.into(), piece.records.1))
+    };
+    let mut out = BufWriter::with_capacity(64 << 10, &file);
+    format
+        .join(pieces.iter().map(open), &mut out)
+        .map_err(unfit)?;
+    out.flush()?;
+    drop(out);
     let pending = (name, Vec::new(), (0, file.metadata()?.len()));
     Ok((Piece::from_pending(String::new(), pending), file))
 }

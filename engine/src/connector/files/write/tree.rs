@@ -1,6 +1,6 @@
 //! The output of a batch job as a folder, replaced in one step.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
@@ -39,6 +39,12 @@ impl<'p> Tree<'p> {
             let error = io::Error::new(io::ErrorKind::NotADirectory, reason);
             return Err(FileError::writing(self.output)(error));
         }
+        if folders::is_mount_point(&self.real) {
+            let reason = "the job would replace this folder, but it is a mount point; \
+                          write to a folder inside it";
+            let error = io::Error::new(io::ErrorKind::CrossesDevices, reason);
+            return Err(FileError::writing(self.output)(error));
+        }
         let entries = folders::below_partitions(&self.real);
         let entries = entries.map_err(FileError::writing(self.output))?;
         let is_foreign = |path: &&PathBuf| !is_part(path) || self.real.join(path).is_dir();
@@ -51,6 +57,13 @@ impl<'p> Tree<'p> {
         }
     }
 
+    /// Puts back the output that a killed run had moved aside.
+    pub(super) fn recover(&self) -> Result<(), FileError> {
+        let staging = self.staging();
+        folders::undo_half_exchange(&staging.folder.join(WHOLE), &self.real)
+            .map_err(staging.failure())
+    }
+
     /// Moves the pieces into their partitions, still in the staging folder, and makes that durable.
     pub(super) fn assemble(&self, pieces: &[Piece]) -> Result<(), FileError> {
         self.check_is_replaceable()?;
@@ -61,11 +74,17 @@ impl<'p> Tree<'p> {
 
     fn try_assemble(&self, staging: &Path, pieces: &[Piece]) -> io::Result<()> {
         let (whole, mut changed) = (staging.join(WHOLE), BTreeSet::new());
+        let mut counts = HashMap::new();
         for piece in pieces {
             piece.open(staging, false)?;
             let folder = whole.join(&piece.partition);
             fs::create_dir_all(&folder)?;
-            let part = folder.join(part_name(&piece.name));
+            // Without the piece's time, so that every run writes the same names.
+            let (subtask, rest) = piece.name.split_once('-').unwrap_or_default();
+            let (_, extension) = rest.split_once('.').unwrap_or_default();
+            let count = counts.entry((&piece.partition, subtask)).or_insert(0);
+            let part = folder.join(format!("part-{subtask}-{count:05}.{extension}"));
+            *count += 1;
             if part.exists() {
                 return Err(io::Error::other(format!(
                     "this file system does not tell `{}` from another partition",
@@ -96,16 +115,15 @@ impl<'p> Tree<'p> {
     }
 }
 
-/// A piece's name without its time, so that every run writes the same names.
-fn part_name(piece: &str) -> String {
-    let (subtask, rest) = piece.split_once('-').unwrap_or_default();
-    let (_, extension) = rest.split_once('.').unwrap_or_default();
-    format!("part-{subtask}.{extension}")
-}
-
 /// Whether a file is named as a batch job's part.
 pub(super) fn is_part(path: &Path) -> bool {
     let name = path.file_name().and_then(|name| name.to_str());
-    let subtask = name.and_then(|name| Some(name.strip_prefix("part-")?.split_once('.')?.0));
-    subtask.is_some_and(|subtask| subtask.len() >= 5 && subtask.parse::<u32>().is_ok())
+    let numbers = name.and_then(|name| {
+        name.strip_prefix("part-")?
+            .split_once('.')?
+            .0
+            .split_once('-')
+    });
+    let is_number = |text: &str| text.len() >= 5 && text.parse::<u32>().is_ok();
+    numbers.is_some_and(|(subtask, count)| is_number(subtask) && is_number(count))
 }

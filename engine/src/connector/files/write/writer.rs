@@ -14,6 +14,8 @@ use crate::stream::sink::SinkWriter;
 
 /// What the pieces of a partitioned output may buffer together, in one subtask.
 const MAX_BUFFERED_BYTES: usize = 32 << 20;
+/// What they may keep for their footers.
+const MAX_FOOTER_BYTES: usize = 64 << 20;
 
 pub(super) struct Writer<'f, T, F: OutputFormat<T>> {
     format: &'f F,
@@ -28,6 +30,9 @@ pub(super) struct Writer<'f, T, F: OutputFormat<T>> {
     /// The index in `pieces` for each partition.
     partitions: HashMap<String, usize>,
     buffered_bytes: usize,
+    footer_bytes: usize,
+    /// Those that were ended early, to free their footers.
+    finished: Vec<Piece>,
     /// The files that are not handed over yet.
     names: Vec<String>,
 }
@@ -44,6 +49,8 @@ impl<'f, T, F: OutputFormat<T>> Writer<'f, T, F> {
             pieces: Vec::new(),
             partitions: HashMap::new(),
             buffered_bytes: 0,
+            footer_bytes: 0,
+            finished: Vec::new(),
             names: Vec::new(),
         }
     }
@@ -68,11 +75,15 @@ impl<'f, T, F: OutputFormat<T>> Writer<'f, T, F> {
             None => self.start(partition, Some(record))?,
         };
         let piece = &mut self.pieces[index];
-        let before = piece.buffered_bytes();
+        let (before, footer) = (piece.buffered_bytes(), piece.footer_bytes());
         piece.write(record)?;
         self.buffered_bytes = (self.buffered_bytes + piece.buffered_bytes()).saturating_sub(before);
+        self.footer_bytes = (self.footer_bytes + piece.footer_bytes()).saturating_sub(footer);
         if self.buffered_bytes > MAX_BUFFERED_BYTES {
             self.flush_largest()?;
+        }
+        if self.footer_bytes > MAX_FOOTER_BYTES {
+            self.finish_largest()?;
         }
         Ok(())
     }
@@ -82,14 +93,45 @@ impl<'f, T, F: OutputFormat<T>> Writer<'f, T, F> {
     fn flush_largest(&mut self) -> io::Result<()> {
         let mut pieces = Vec::from_iter(&mut self.pieces);
         pieces.sort_by_key(|piece| piece.buffered_bytes());
-        self.buffered_bytes = 0;
+        (self.buffered_bytes, self.footer_bytes) = (0, 0);
         for piece in pieces {
             if self.buffered_bytes + piece.buffered_bytes() > MAX_BUFFERED_BYTES / 2 {
                 piece.flush()?;
             }
             self.buffered_bytes += piece.buffered_bytes();
+            self.footer_bytes += piece.footer_bytes();
         }
         Ok(())
+    }
+
+    /// Frees at least half of the footers, by ending as few pieces as can be.
+    #[cold]
+    fn finish_largest(&mut self) -> io::Result<()> {
+        let mut pieces = std::mem::take(&mut self.pieces);
+        pieces.sort_by_key(|piece| piece.footer_bytes());
+        self.forget_pieces();
+        for piece in pieces {
+            if self.footer_bytes + piece.footer_bytes() > MAX_FOOTER_BYTES / 2 {
+                self.finish_piece(piece, true)?;
+            } else {
+                self.add(piece);
+            }
+        }
+        Ok(())
+    }
+
+    fn add(&mut self, piece: OpenPiece<F::Encoder>) -> usize {
+        let index = self.pieces.len();
+        self.buffered_bytes += piece.buffered_bytes();
+        self.footer_bytes += piece.footer_bytes();
+        self.partitions.insert(piece.partition().to_owned(), index);
+        self.pieces.push(piece);
+        index
+    }
+
+    fn forget_pieces(&mut self) {
+        self.partitions.clear();
+        (self.buffered_bytes, self.footer_bytes) = (0, 0);
     }
 
     /// Returns the index of the new piece.
@@ -97,37 +139,38 @@ impl<'f, T, F: OutputFormat<T>> Writer<'f, T, F> {
     fn start(&mut self, partition: &str, first: Option<&T>) -> io::Result<usize> {
         let now = SystemTime::now().duration_since(UNIX_EPOCH);
         self.stamp = now.unwrap_or_default().as_micros().max(self.stamp + 1);
-        let compression = compression::<T, F>(&self.staging.output);
-        let mut name = format!("{:05}-{:016}.{}", self.subtask, self.stamp, F::EXTENSION);
+        let compression = compression(self.format, &self.staging.output);
+        let extension = self.format.extension();
+        let mut name = format!("{:05}-{:016}.{extension}", self.subtask, self.stamp);
         name.extend(compression.iter().flat_map(|it| [".", it.extension()]));
         self.names.push(name.clone());
         let piece = Piece::from_pending(partition.to_owned(), (name, Vec::new(), (0, 0)));
         let piece = OpenPiece::start(self.format, first, piece, &self.staging.folder, compression)?;
-        self.partitions
-            .insert(partition.to_owned(), self.pieces.len());
-        self.pieces.push(piece);
-        Ok(self.pieces.len() - 1)
+        Ok(self.add(piece))
+    }
+
+    fn finish_piece(&mut self, piece: OpenPiece<F::Encoder>, is_final: bool) -> io::Result<()> {
+        let (mut piece, mut file) = piece.finish()?;
+        if let Some(markers) = &self.staging.markers {
+            markers.add(&piece.name)?;
+        }
+        if is_final {
+            file.sync()?;
+        }
+        piece.name.insert_str(0, &self.origin);
+        self.finished.push(piece);
+        Ok(())
     }
 
     /// Hands over all pieces. Those that will be output as they are must survive a power cut.
     pub(super) fn finish(&mut self, is_final: bool) -> Result<Vec<Piece>, FileError> {
-        let finished = self.pieces.drain(..).map(|piece| {
-            let (mut piece, mut file) = piece.finish()?;
-            if let Some(markers) = &self.staging.markers {
-                markers.add(&piece.name)?;
-            }
-            if is_final {
-                file.sync()?;
-            }
-            piece.name.insert_str(0, &self.origin);
-            Ok(piece)
-        });
-        let finished: io::Result<_> = finished.collect();
-        let finished = finished.map_err(self.staging.failure())?;
-        self.partitions.clear();
+        self.forget_pieces();
+        for piece in std::mem::take(&mut self.pieces) {
+            self.finish_piece(piece, is_final)
+                .map_err(self.staging.failure())?;
+        }
         self.names.clear();
-        self.buffered_bytes = 0;
-        Ok(finished)
+        Ok(std::mem::take(&mut self.finished))
     }
 }
 
@@ -137,10 +180,13 @@ impl<T, F: OutputFormat<T>> SinkWriter<T> for Writer<'_, T, F> {
 
     #[inline]
     fn write(&mut self, record: T) -> Result<(), BoxError> {
-        Ok(match self.pieces.first_mut() {
-            Some(piece) => piece.write(&record).map_err(self.staging.failure()),
-            None => self.write_to("", &record),
-        }?)
+        if self.pieces.is_empty() {
+            self.start("", Some(&record))
+                .map_err(self.staging.failure())?;
+        }
+        Ok(self.pieces[0]
+            .write(&record)
+            .map_err(self.staging.failure())?)
     }
 
     fn prepare(&mut self) -> Result<Option<Pending>, BoxError> {

@@ -4,6 +4,7 @@
 //! the rest, and alone says what is wrong with a row.
 
 use std::borrow::Cow;
+use std::cell::Cell;
 use std::str::FromStr;
 use std::{fmt, slice};
 
@@ -14,9 +15,10 @@ use serde::forward_to_deserialize_any;
 
 use super::Options;
 use super::columns::{Columns, is_blank};
-use super::digits::{short_decimal, short_integer};
+use super::digits::short_integer;
 use super::index::PlainRow;
-use super::value::{boolean, float, infer};
+use super::value::{boolean, double, float, infer};
+use crate::connector::files::read::names::columns_of;
 use crate::connector::files::read::shape::Shape;
 use crate::connector::files::read::signature::UTF8_MARK;
 
@@ -36,11 +38,10 @@ impl Projection {
         let (Shape::Struct(fields @ [_, ..]), Some(names)) = (options.shape, &columns.names) else {
             return None;
         };
-        let mut wanted = Vec::new();
-        for &field in fields {
-            let named = (0..names.len()).filter(|&index| names[index].text == field);
-            wanted.extend(named.map(|index| (index, field)));
-        }
+        let wanted = columns_of(
+            fields,
+            &Vec::from_iter(names.iter().map(|name| &*name.text)),
+        );
         let is_complete = wanted.iter().map(|(_, name)| name).eq(fields);
         let (dialect, header) = (
             options.dialect,
@@ -74,8 +75,14 @@ impl Projection {
             left: self.wanted.iter(),
             is_complete: self.is_complete,
             unescaped: None,
+            is_special: Cell::new(false),
         };
-        T::deserialize(&mut fields).ok()
+        let record = T::deserialize(&mut fields).ok();
+        if fields.is_special.get() {
+            None
+        } else {
+            record
+        }
     }
 }
 
@@ -111,6 +118,8 @@ struct Wanted<'r> {
     left: slice::Iter<'r, (usize, &'static str)>,
     is_complete: bool,
     unescaped: Option<Cow<'r, str>>,
+    /// Whether a value was refused. The error alone does not tell, since the type may swallow it.
+    is_special: Cell<bool>,
 }
 
 impl Wanted<'_> {
@@ -122,21 +131,32 @@ impl Wanted<'_> {
         let text = match is_quoted {
             false if self.columns.trims => trim(text),
             // What `""` means depends on the whole row, unless the header settles it.
-            true if text.is_empty() && quotes_mean_text => return Err(Special),
-            true if self.row.has_doubled_quotes => self.unescape(index),
+            true if text.is_empty() && quotes_mean_text => return Err(refuse(&self.is_special)),
+            true if self.row.has_doubled_quotes => unescape(self.row, index, &mut self.unescaped),
             _ => text,
         };
         Ok(Value {
             text,
             is_quoted,
             quotes_mean_text,
+            is_special: &self.is_special,
         })
     }
+}
 
-    #[inline(never)]
-    fn unescape(&mut self, index: usize) -> &str {
-        self.unescaped.insert(self.row.field(index).text)
-    }
+#[inline(never)]
+fn unescape<'u, 'r>(
+    row: &PlainRow<'r, 'r>,
+    index: usize,
+    into: &'u mut Option<Cow<'r, str>>,
+) -> &'u str {
+    into.insert(row.field(index).text)
+}
+
+#[inline(always)]
+fn refuse(is_special: &Cell<bool>) -> Special {
+    is_special.set(true);
+    Special
 }
 
 #[inline(never)]
@@ -211,25 +231,32 @@ struct Value<'r> {
     text: &'r str,
     is_quoted: bool,
     quotes_mean_text: bool,
+    is_special: &'r Cell<bool>,
 }
 
-macro_rules! read {
-    ($($($method:ident)* => |$text:pat_param| $visit:ident($($value:expr)?),)*) => {$(
-        read!(@each [$($method)*] |$text| $visit ($($value)?));
+macro_rules! convert {
+    ($($method:ident $visit:ident $convert:ident,)*) => {$(
+        #[inline(always)]
+        fn $method<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Special> {
+            visitor.$visit($convert(self.text).map_err(|_| refuse(self.is_special))?)
+        }
     )*};
-    (@each [$($method:ident)*] |$text:pat_param| $visit:ident $value:tt) => {$(
+}
+
+macro_rules! pass {
+    ($($($method:ident)* => |$text:pat_param| $visit:ident $value:tt,)*) => {$($(
         #[inline(always)]
         fn $method<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Special> {
             let $text = self.text;
             visitor.$visit $value
         }
-    )*};
+    )*)*};
 }
 
 macro_rules! refuse {
     ($($method:ident($($argument:ty),*))*) => {$(
         fn $method<V: Visitor<'de>>(self, $(_: $argument,)* _: V) -> Result<V::Value, Special> {
-            Err(Special)
+            Err(refuse(self.is_special))
         }
     )*};
 }
@@ -247,29 +274,27 @@ fn integer<T: FromStr + TryFrom<u32>>(text: &str) -> Result<T, Special> {
     }
 }
 
-#[inline(always)]
-fn double(text: &str) -> Result<f64, Special> {
-    short_decimal(text.as_bytes()).map_or_else(|| float(text).map_err(|_| Special), Ok)
-}
-
 impl<'de> Deserializer<'de> for Value<'_> {
     type Error = Special;
 
-    read! {
-        deserialize_bool => |text| visit_bool(boolean(text).map_err(|_| Special)?),
-        deserialize_i8 => |text| visit_i8(integer(text)?),
-        deserialize_i16 => |text| visit_i16(integer(text)?),
-        deserialize_i32 => |text| visit_i32(integer(text)?),
-        deserialize_i64 => |text| visit_i64(integer(text)?),
-        deserialize_i128 => |text| visit_i128(integer(text)?),
-        deserialize_u8 => |text| visit_u8(integer(text)?),
-        deserialize_u16 => |text| visit_u16(integer(text)?),
-        deserialize_u32 => |text| visit_u32(integer(text)?),
-        deserialize_u64 => |text| visit_u64(integer(text)?),
-        deserialize_u128 => |text| visit_u128(integer(text)?),
-        deserialize_f32 => |text| visit_f32(float(text).map_err(|_| Special)?),
-        deserialize_f64 => |text| visit_f64(double(text)?),
-        deserialize_char => |text| visit_char(text.parse().map_err(|_| Special)?),
+    convert! {
+        deserialize_bool visit_bool boolean,
+        deserialize_i8 visit_i8 integer,
+        deserialize_i16 visit_i16 integer,
+        deserialize_i32 visit_i32 integer,
+        deserialize_i64 visit_i64 integer,
+        deserialize_i128 visit_i128 integer,
+        deserialize_u8 visit_u8 integer,
+        deserialize_u16 visit_u16 integer,
+        deserialize_u32 visit_u32 integer,
+        deserialize_u64 visit_u64 integer,
+        deserialize_u128 visit_u128 integer,
+        deserialize_f32 visit_f32 float,
+        deserialize_f64 visit_f64 double,
+        deserialize_char visit_char parse,
+    }
+
+    pass! {
         deserialize_str deserialize_string deserialize_identifier => |text| visit_str(text),
         deserialize_bytes deserialize_byte_buf => |text| visit_bytes(text.as_bytes()),
         deserialize_unit deserialize_ignored_any => |_| visit_unit(),

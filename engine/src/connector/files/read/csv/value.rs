@@ -64,7 +64,7 @@ pub(super) fn exact<T: FromStr<Err: Display>>(text: &str) -> Result<T, Misfit> {
     text.parse().map_err(Misfit::custom)
 }
 
-#[inline]
+#[inline(always)]
 pub(super) fn double(text: &str) -> Result<f64, Misfit> {
     short_decimal(text.as_bytes()).map_or_else(|| float(text), Ok)
 }

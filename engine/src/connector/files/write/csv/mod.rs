@@ -12,8 +12,9 @@ use serde::Serialize;
 use self::cells::Unfit;
 use self::layout::Layout;
 use self::row::Row;
-use super::FileSink;
 use super::format::{Encoder, OutputFormat};
+use super::{FileSink, FolderSink};
+use crate::base::BoxError;
 use crate::connector::files::quoting::check_delimiter;
 
 /// One row of CSV for each record.
@@ -80,6 +81,30 @@ impl FileSink<CsvFormat> {
     }
 }
 
+impl<T> FolderSink<'_, T, CsvFormat> {
+    /// See [`FileSink::delimiter`].
+    pub fn delimiter(self, delimiter: u8) -> Self {
+        self.map_format(|format| CsvFormat {
+            delimiter,
+            ..format
+        })
+    }
+
+    /// See [`FileSink::header`].
+    pub fn header(self, has_header: bool) -> Self {
+        self.map_format(|format| CsvFormat {
+            has_header,
+            ..format
+        })
+    }
+
+    /// See [`FileSink::columns`].
+    pub fn columns(self, names: impl IntoIterator<Item: Into<String>>) -> Self {
+        let columns = Some(names.into_iter().map(Into::into).collect());
+        self.map_format(|format| CsvFormat { columns, ..format })
+    }
+}
+
 impl CsvFormat {
     fn row(&self) -> Row {
         Row {
@@ -88,7 +113,7 @@ impl CsvFormat {
         }
     }
 
-    fn header_for(&self, first: &Row) -> io::Result<Vec<u8>> {
+    fn header_for(&self, first: &Row) -> Result<Vec<u8>, BoxError> {
         check_delimiter(self.delimiter, Some(b'"')).map_err(|reason| Unfit(reason.to_owned()))?;
         let mut text = Vec::new();
         if let Some(header) = Layout::new(self, first)?.header {
@@ -99,10 +124,13 @@ impl CsvFormat {
 }
 
 impl<T: Serialize> OutputFormat<T> for CsvFormat {
-    const EXTENSION: &str = "csv";
     type Encoder = CsvEncoder;
 
-    fn header(&self, first: Option<&T>) -> io::Result<Vec<u8>> {
+    fn extension(&self) -> &str {
+        "csv"
+    }
+
+    fn header(&self, first: Option<&T>) -> Result<Vec<u8>, BoxError> {
         match (first, &self.columns) {
             (Some(first), _) => {
                 let mut row = self.row();
@@ -115,7 +143,7 @@ impl<T: Serialize> OutputFormat<T> for CsvFormat {
         }
     }
 
-    fn encoder(&self) -> io::Result<CsvEncoder> {
+    fn encoder(&self) -> Result<CsvEncoder, BoxError> {
         Ok(CsvEncoder {
             format: self.clone(),
             layout: None,
@@ -132,9 +160,9 @@ pub struct CsvEncoder {
 }
 
 impl<T: Serialize> Encoder<T> for CsvEncoder {
-    fn encode(&mut self, record: &T, text: &mut Vec<u8>) -> io::Result<()> {
+    fn encode(&mut self, record: &T, text: &mut Vec<u8>) -> Result<(), BoxError> {
         self.row.fill(record)?;
-        self.write_row(text)
+        Ok(self.write_row(text)?)
     }
 }
 
