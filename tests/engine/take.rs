@@ -19,6 +19,7 @@ fn each_subtask_passes_its_first_records() {
 }
 
 #[test]
+#[expect(clippy::infinite_iter, reason = "`take` must end it")]
 fn nothing_upstream_runs_after_the_last_record() {
     watched(|| {
         let job = job_graph! {

@@ -188,7 +188,7 @@ fn many_partitions_get_one_part_each() {
         let paths = descriptors.flat_map(|entry| fs::read_link(entry.path()));
         paths.filter(|path| path.starts_with(folder.root())).count()
     };
-    let check = |row: &(u32, String)| assert!(row.0 % 150 > 0 || open_parts() <= 25);
+    let check = |row: &(u32, String)| assert!(!row.0.is_multiple_of(150) || open_parts() <= 25);
     job_graph! { vertex rows = generate(rows).inspect(check).write(sink); }
         .run()
         .unwrap();

@@ -34,17 +34,17 @@ struct Row {
 }
 
 fn row(id: usize) -> Row {
-    let zip = (id % 5 > 0).then_some(id as u16);
+    let zip = (!id.is_multiple_of(5)).then_some(id as u16);
     Row {
         id: id as u64,
         name: NAMES[id % 5].to_owned(),
-        price: (id % 3 > 0).then_some((id as f64 - 100.0) / 100.0),
+        price: (!id.is_multiple_of(3)).then_some((id as f64 - 100.0) / 100.0),
         even: id.is_multiple_of(2),
         day: format!("1969-12-{:02}", id % 28 + 1),
         moment: format!("2026-01-31T12:00:{:02}.000123Z", id % 60),
-        local: (id % 4 > 0).then(|| format!("2026-01-31T{:02}:30:00", id % 24)),
+        local: (!id.is_multiple_of(4)).then(|| format!("2026-01-31T{:02}:30:00", id % 24)),
         tags: [Some(-1), None, Some(id as i32)][..id % 4].to_vec(),
-        places: (id % 7 > 0).then(|| {
+        places: (!id.is_multiple_of(7)).then(|| {
             vec![Place {
                 city: "Oslo".to_owned(),
                 zip,

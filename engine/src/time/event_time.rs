@@ -47,6 +47,7 @@ impl<C: Chain, D, E: Extent> Stream<C, D, E> {
     /// A record is on time if it is at most `max_disorder` behind the latest one before it in its
     /// split. Call this in the vertex that reads the source: after an edge, a subtask no longer knows
     /// the splits. It then takes an endless input as one split, and gives one that ends no watermarks.
+    #[allow(clippy::type_complexity, reason = "an alias cannot name a closure")]
     pub fn event_time<T: Timestamp>(
         self,
         time: impl Fn(&C::Item) -> T + Send + Sync,

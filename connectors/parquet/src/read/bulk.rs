@@ -73,7 +73,7 @@ mod tests {
     fn decimals_are_short_only_while_they_are_exact() {
         let largest = (1 << 53) - 1;
         let short = short_decimals(&[-29, largest], 2).unwrap();
-        assert_eq!(short[..], [-0.29, 90_071_992_547_409.91]);
+        assert_eq!(short[..], [-0.29, "90071992547409.91".parse().unwrap()]);
         for long in [largest + 2, -largest - 2, i128::MAX, i128::MIN] {
             assert!(short_decimals(&[0, long], 2).is_none());
         }
