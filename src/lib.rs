@@ -75,6 +75,10 @@ pub use jobgraph_engine::{
 
 pub mod prelude;
 
+#[cfg(all(doctest, feature = "kafka"))]
+#[doc = include_str!("../docs/kafka.md")]
+mod kafka_page {}
+
 #[cfg(doctest)]
 #[doc = include_str!("../docs/planning.md")]
 struct PlanningPage;

@@ -8,7 +8,7 @@ use jobgraph::prelude::*;
 use jobgraph::stream::{Chain, Stream, Unbounded, Unkeyed};
 use jobgraph::{Error, JobHandle};
 
-use crate::jobs::{Fuse, PATIENCE, checkpointing, drive, retrying, sorted, until};
+use crate::jobs::{Fuse, PATIENCE, checkpointing, drive, sorted, until};
 use crate::support::{Folder, lines};
 
 const OFTEN: Duration = Duration::from_millis(1);

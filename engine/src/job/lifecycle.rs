@@ -7,7 +7,7 @@ use std::hash::{BuildHasher, RandomState};
 use jobgraph_runtime::graph::JobVertexId;
 use jobgraph_runtime::plan::ExecutionVertexId;
 
-use super::program::HookTime;
+use super::program::{HookTime, warn};
 use super::{CheckedJob, Collected, vertex_error};
 use crate::base::{Block, Error, Stop, catch_panic, lock};
 use crate::checkpoint::{Checkpoint, CheckpointStore};
@@ -61,11 +61,16 @@ impl<'p> Lifecycle<'p> {
                 run: self.run,
             };
             if let Some(path) = sink.output_path().filter(|_| begin.needs_savepoints) {
-                self.job.warn(format!(
+                let warning = format!(
                     "`{}` gets no output until a savepoint or the end of the input, since the job \
                      is unbounded and has no checkpoints; add `RunOptions::checkpoints`",
                     path.display()
-                ));
+                );
+                // A restored job's notes say what has become of its state, so an empty list means all is well.
+                match begin.restored_checkpoint {
+                    Some(_) => warn(&warning),
+                    None => self.job.warn(warning),
+                }
             }
             if let Some(pending) = store.and_then(|store| store.restored_output(vertex)) {
                 let mut commit = Commit::new(begin.restored_checkpoint, None);

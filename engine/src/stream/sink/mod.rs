@@ -80,7 +80,7 @@ pub trait SinkWriter<T> {
     }
 
     /// Whether the output wants no more records. The subtask then ends as if its input had, though a
-    /// few more may come. Asked after each write and each flush.
+    /// few more may come. Asked after each write and each flush, and when the subtask's waker is woken.
     fn is_closed(&self) -> bool {
         false
     }
