@@ -77,7 +77,7 @@ pub mod prelude;
 
 #[cfg(all(doctest, feature = "kafka"))]
 #[doc = include_str!("../docs/kafka.md")]
-mod kafka_page {}
+struct KafkaPage;
 
 #[cfg(doctest)]
 #[doc = include_str!("../docs/planning.md")]

@@ -39,7 +39,10 @@ fn copy(
             .write_lines(folder.path("out"));
     };
     drive(
-        job.options(retrying(checkpointing(&folder.path("state")))),
+        job.options(
+            checkpointing(&folder.path("state"))
+                .restart(RestartPolicy::fixed_delay(9, Duration::ZERO)),
+        ),
         script,
     )
     .map(drop)

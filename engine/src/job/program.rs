@@ -197,12 +197,9 @@ impl<'p> CheckedJob<'p> {
         }
     }
 
-    /// Adds a note that the user must not miss. Without a log, it goes to standard error.
+    /// Adds a note that the user must not miss.
     pub(crate) fn warn(&self, note: String) {
-        tracing::warn!("{note}");
-        if !tracing::dispatcher::has_been_set() {
-            _ = writeln!(std::io::stderr(), "jobgraph: {note}");
-        }
+        warn(&note);
         lock(&self.notes).push(note);
     }
 
@@ -220,5 +217,13 @@ pub(crate) fn vertex_error(graph: &JobGraph, vertex: JobVertexId, stop: Stop) ->
     Error::Vertex {
         vertex: graph.vertex(vertex).name().to_owned(),
         cause: stop.into_cause(),
+    }
+}
+
+/// Logs a warning or, in a program without a log, prints it to standard error.
+pub(super) fn warn(warning: &str) {
+    tracing::warn!("{warning}");
+    if !tracing::dispatcher::has_been_set() {
+        _ = writeln!(std::io::stderr(), "jobgraph: {warning}");
     }
 }
