@@ -49,6 +49,7 @@ impl Log {
     fn compress(&self, name: &str) {
         let time = fs::metadata(self.folder.path(name)).unwrap().modified();
         let packed = File::create(self.folder.path(&format!("{name}.gz"))).unwrap();
+        (&packed).write_all(b"packed").unwrap();
         packed.set_modified(time.unwrap()).unwrap();
         fs::remove_file(self.folder.path(name)).unwrap();
     }
@@ -183,4 +184,41 @@ fn a_loss_is_an_error_with_a_way_on_that_keeps_other_state() {
         job.stop(PATIENCE).unwrap();
     });
     outcome.unwrap();
+}
+
+#[test]
+fn a_compressed_file_between_two_others_is_a_loss() {
+    let log = Log::new("a\n");
+    log.run_for(&["1a"]);
+    for text in ["lost\n", "b\n", "c\n"] {
+        log.rotate(text);
+    }
+    log.compress("app.log.2");
+    assert!(
+        log.folder
+            .message(log.follow(false, |_| ()))
+            .contains("unpack")
+    );
+    let outcome = log.follow(true, |job| {
+        log.expect(&["2b", "3c"]);
+        job.stop(PATIENCE).unwrap();
+    });
+    outcome.unwrap();
+}
+
+#[test]
+fn a_restart_without_a_checkpoint_goes_back_to_the_first_file() {
+    let log = Log::new("a\n");
+    let rotate_once = |line: &String| match line == "a" && !log.folder.path("app.log.1").exists() {
+        true => {
+            log.rotate("b\n");
+            Err("rotated")
+        }
+        false => Ok(()),
+    };
+    let job = job_graph! {
+        vertex lines = tail_lines(log.folder.path("app.log")).owned().try_inspect(rotate_once).take(2).collect();
+    };
+    let outcome = drive(job.options(crate::support::one_restart()), |_| ());
+    assert_eq!(outcome.unwrap().0.lines, ["a", "b"]);
 }

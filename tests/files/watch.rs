@@ -76,18 +76,23 @@ fn each_file_is_read_once_across_failures_restores_and_parallelisms() {
         });
         outcome.unwrap();
         assert_eq!(copied(&folder), sorted(expected.clone()));
+        #[cfg(unix)]
+        drop(std::os::unix::fs::symlink(
+            expected.last().unwrap().split('-').next().unwrap(),
+            folder.path(&format!("in/+{parallelism}")),
+        ));
         // A file that has been read may go.
         _ = fs::remove_file(folder.path("in/0"));
     }
 }
 
 #[test]
-fn a_file_that_grows_after_it_was_found_is_an_error_with_a_way_on() {
+fn a_file_that_changes_after_it_was_found_is_an_error_with_a_way_on() {
     let (folder, fuse) = (with_inbox(), Fuse::default());
     let grown = copy(&folder, 2, &fuse, |_| {
         deliver(&folder, "a", "one\n");
         until(|| copied(&folder) == ["one"]);
-        deliver(&folder, "a", "one\ntwo\n");
+        deliver(&folder, "a", "two\n");
     });
     assert!(
         folder

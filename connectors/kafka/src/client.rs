@@ -1,6 +1,8 @@
 //! librdkafka's clients, as both the source and the sink use them.
 
 use std::sync::Mutex;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use rdkafka::config::RDKafkaLogLevel;
@@ -23,6 +25,7 @@ pub(crate) struct Context {
     pub(crate) kafka: Kafka,
     /// Why a broker was last out of reach. A request itself only says that it has timed out.
     last_error: Mutex<Option<String>>,
+    has_logged: AtomicBool,
     /// Of the first record that a producer has given up.
     pub(crate) failed_delivery: Mutex<Option<(String, RawError)>>,
 }
@@ -32,6 +35,7 @@ impl Context {
         Context {
             kafka: kafka.clone(),
             last_error: Mutex::default(),
+            has_logged: AtomicBool::default(),
             failed_delivery: Mutex::default(),
         }
     }
@@ -47,6 +51,7 @@ impl Context {
 
 impl ClientContext for Context {
     fn log(&self, _: RDKafkaLogLevel, facility: &str, message: &str) {
+        self.has_logged.store(true, Relaxed);
         tracing::debug!(facility, "{}", self.kafka.without_secrets(message));
     }
 
@@ -89,6 +94,7 @@ pub(crate) fn consumer(kafka: &Kafka, fixed: &[(&str, &str)]) -> Result<Consumer
         ("allow.auto.create.topics", "false"),
         ("enable.auto.commit", "false"),
         ("enable.partition.eof", "true"),
+        ("group.protocol", "classic"),
     ];
     let config = kafka.config(&defaults, &[&always, fixed].concat());
     let consumer = config.create_with_context(Context::new(kafka));
@@ -97,16 +103,16 @@ pub(crate) fn consumer(kafka: &Kafka, fixed: &[(&str, &str)]) -> Result<Consumer
 
 /// Serves a consumer's own queue, and fails if it is not let in. Records come through other queues.
 pub(crate) fn serve(consumer: &Consumer) -> Result<(), RawError> {
-    // A poll that serves only a log message also gives `None`.
-    for _ in 0..16 {
+    loop {
         match consumer.poll(Duration::ZERO) {
-            Some(Err(error)) if is_outage(&error) => {}
+            Some(Err(error)) if is_harmless(&error) => {}
             Some(Err(error)) => return Err(error),
             Some(Ok(_)) => return Err(RawError::MessageConsumption(Code::State)),
-            None => {}
+            // A poll that serves only a log message also gives `None`.
+            None if consumer.context().has_logged.swap(false, Relaxed) => {}
+            None => return Ok(()),
         }
     }
-    Ok(())
 }
 
 /// Repeats a request, given its timeout, while the brokers are out of reach.
@@ -180,6 +186,11 @@ pub(crate) fn is_outage(error: &RawError) -> bool {
                 | Code::WaitingForCoordinator
         )
     )
+}
+
+/// Whether a consumer can go on reading. It looks for its group even if it has no use for one.
+pub(crate) fn is_harmless(error: &RawError) -> bool {
+    is_outage(error) || error.rdkafka_error_code() == Some(Code::GroupAuthorizationFailed)
 }
 
 /// Whether the brokers do not let this client do that.

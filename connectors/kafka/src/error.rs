@@ -77,7 +77,9 @@ pub enum KafkaError {
         name: String,
     },
     /// Another copy of the job has started, and this one may write no more.
-    #[error("another run has taken over the Kafka sink `{name}`; run one copy of a job at a time")]
+    #[error(
+        "another run has taken over the Kafka sink `{name}`; to take it back, `restore` a savepoint or a checkpoint"
+    )]
     #[non_exhaustive]
     TakenOver {
         /// The sink's name.

@@ -28,7 +28,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use cluster::Kafka;
 pub use error::KafkaError;
-pub use record::{BadValue, Bytes, ConsumerRecord, ProducerRecord};
+pub use record::{BadValue, ConsumerRecord, Payload, ProducerRecord};
 pub use sink::KafkaSink;
 pub use source::{KafkaSource, Start};
 

@@ -3,12 +3,12 @@
 use serde::{Deserialize, Serialize};
 
 /// A key or a value as it is stored. A value of `None` is a tombstone.
-pub type Bytes = Option<Vec<u8>>;
+pub type Payload = Option<Vec<u8>>;
 
 /// A record that was read.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
-pub struct ConsumerRecord<V = Bytes> {
+pub struct ConsumerRecord<V = Payload> {
     /// Its topic.
     pub topic: String,
     /// Its partition.
@@ -19,11 +19,39 @@ pub struct ConsumerRecord<V = Bytes> {
     pub timestamp: i64,
     /// Its key.
     #[serde(with = "serde_bytes")]
-    pub key: Bytes,
+    pub key: Payload,
     /// Its value.
     pub value: V,
     /// In order. A name may repeat.
-    pub headers: Vec<(String, Bytes)>,
+    pub headers: Vec<(String, Payload)>,
+}
+
+impl<V> ConsumerRecord<V> {
+    /// A record with nothing but a value, for tests.
+    pub fn new(value: V) -> Self {
+        ConsumerRecord {
+            topic: String::new(),
+            partition: 0,
+            offset: 0,
+            timestamp: -1,
+            key: None,
+            value,
+            headers: Vec::new(),
+        }
+    }
+}
+
+/// Keeps the key, the value, the timestamp and the headers.
+impl<V> From<ConsumerRecord<V>> for ProducerRecord<V> {
+    fn from(record: ConsumerRecord<V>) -> Self {
+        ProducerRecord {
+            key: record.key,
+            value: record.value,
+            timestamp: Some(record.timestamp).filter(|&time| time >= 0),
+            partition: None,
+            headers: record.headers,
+        }
+    }
 }
 
 /// A record to write.
@@ -34,12 +62,13 @@ pub struct ConsumerRecord<V = Bytes> {
 /// ```
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[must_use]
-pub struct ProducerRecord<V = Bytes> {
+pub struct ProducerRecord<V = Payload> {
     #[serde(with = "serde_bytes")]
-    pub(crate) key: Bytes,
+    pub(crate) key: Payload,
     pub(crate) value: V,
     pub(crate) timestamp: Option<i64>,
-    pub(crate) headers: Vec<(String, Vec<u8>)>,
+    pub(crate) partition: Option<i32>,
+    pub(crate) headers: Vec<(String, Payload)>,
 }
 
 impl<V> ProducerRecord<V> {
@@ -49,6 +78,7 @@ impl<V> ProducerRecord<V> {
             key: None,
             value,
             timestamp: None,
+            partition: None,
             headers: Vec::new(),
         }
     }
@@ -65,20 +95,34 @@ impl<V> ProducerRecord<V> {
         self
     }
 
+    /// Picks the partition, whatever the key.
+    pub fn partition(mut self, partition: i32) -> Self {
+        self.partition = Some(partition);
+        self
+    }
+
     /// Adds a header.
     pub fn header(mut self, name: impl Into<String>, value: impl Into<Vec<u8>>) -> Self {
-        self.headers.push((name.into(), value.into()));
+        self.headers.push((name.into(), Some(value.into())));
         self
     }
 }
 
 /// A record whose value does not fit its type. Any sink can write it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
-#[error("`{}`, partition {}, offset {}: {reason}", record.topic, record.partition, record.offset)]
+#[error(
+    "`{}`, partition {}, offset {}: {}{reason}",
+    record.topic,
+    record.partition,
+    record.offset,
+    field.as_ref().map_or(String::new(), |field| format!("field `{field}`: "))
+)]
 #[non_exhaustive]
 pub struct BadValue {
-    /// The record, unchanged.
+    /// The record, unchanged but for headers whose names are not UTF-8.
     pub record: ConsumerRecord,
-    /// What is wrong, with the field if one is at fault.
+    /// The field that is at fault, if one is, such as `ids[1]`.
+    pub field: Option<String>,
+    /// What is wrong.
     pub reason: String,
 }

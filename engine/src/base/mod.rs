@@ -8,6 +8,7 @@ mod meter;
 mod mode;
 mod progress;
 mod record;
+mod run;
 mod stop;
 mod subtask;
 mod watermark;
@@ -30,6 +31,7 @@ pub(crate) use record::{
     subpartition_of,
 };
 pub use record::{Key, Record};
+pub use run::Run;
 pub(crate) use stop::{Cancellation, Discarding, EmitOutcome, Held, Stop, catch_panic};
 pub use subtask::Subtask;
 pub(crate) use watermark::InputStatus;

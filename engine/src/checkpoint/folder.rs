@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 use std::fs::{self, File, TryLockError};
-use std::io;
+use std::io::{self, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -23,7 +23,7 @@ pub(super) struct Folder {
     pub(super) retain: usize,
     /// By rising id. Files of other names are left alone.
     entries: Vec<Entry>,
-    _lock: FolderLock,
+    lock: FolderLock,
 }
 
 struct Entry {
@@ -56,13 +56,29 @@ impl Folder {
             path: path.clone(),
             retain: options.retain as usize,
             entries: list(path).map_err(CheckpointError::io("use the checkpoint folder", path))?,
-            _lock: lock,
+            lock,
         })
     }
 
     /// The highest id in the folder, whatever became of that checkpoint, or 0.
     pub(super) fn last_id(&self) -> u64 {
         self.entries.last().map_or(0, |entry| entry.id)
+    }
+
+    /// The id of the run that the folder's checkpoints go back to. Unless it resumes, that is `run` from now on.
+    pub(super) fn first_run(&self, run: u64, is_resuming: bool) -> Result<u64, CheckpointError> {
+        let mut file = &self.lock.0;
+        let mut text = String::new();
+        let stored = file.read_to_string(&mut text).ok().filter(|_| is_resuming);
+        if let Some(first) = stored.and_then(|_| u64::from_str_radix(&text, 16).ok()) {
+            return Ok(first);
+        }
+        let written = file.rewind().and_then(|()| write!(file, "{run:016x}"));
+        let synced = written
+            .and_then(|()| file.set_len(16))
+            .and_then(|()| file.sync_data());
+        synced.map_err(CheckpointError::io("write", &self.path))?;
+        Ok(run)
     }
 
     pub(super) fn data_folder(&self) -> PathBuf {
@@ -187,9 +203,11 @@ pub(crate) struct FolderLock(File);
 impl FolderLock {
     pub(crate) fn take(folder: &Path) -> Result<Self, CheckpointError> {
         let failure = || CheckpointError::io("use the checkpoint folder", folder);
+        let mut options = File::options();
+        options.read(true).write(true).create(true).truncate(false);
         let lock = std::path::absolute(folder)
             .and_then(|path| create_folder(&path))
-            .and_then(|()| File::create(folder.join("lock")))
+            .and_then(|()| options.open(folder.join("lock")))
             .map_err(failure())?;
         lock.try_lock().map_err(|error| match error {
             TryLockError::WouldBlock => CheckpointError::FolderInUse {

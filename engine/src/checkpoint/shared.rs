@@ -28,7 +28,8 @@ pub(crate) struct SharedFolder {
     /// As the job's options have it, which may be relative. Each process sets it.
     #[serde(skip)]
     pub(crate) path: PathBuf,
-    pub(crate) run: u64,
+    /// The two ids of the run.
+    pub(crate) run: (u64, u64),
     /// The cluster counts its checkpoints from 1, and the folder goes on from this.
     pub(crate) last_id_before: u64,
     pub(super) origin: Option<Fingerprint>,
@@ -52,7 +53,7 @@ impl SharedFolder {
 
     /// Holds the parts.
     pub(crate) fn run_folder(&self) -> PathBuf {
-        let name = format!("{:016x}", self.run);
+        let name = format!("{:016x}", self.run.0);
         self.path.join(CLUSTER_FOLDER).join(name)
     }
 

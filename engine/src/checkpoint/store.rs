@@ -10,11 +10,12 @@ use super::contents::routing_sample;
 use super::file::DATA_FOLDER;
 use super::folder::{Folder, is_checkpoint};
 use super::{Checkpoint, Fingerprint, Layout, StateOptions, StoredVertex};
-use crate::base::{Block, CheckpointError};
+use crate::base::{Block, CheckpointError, Run};
 use crate::memory::{DataFile, FileKind, StateStorage};
 use crate::state::{Restored, Snapshot};
 
 pub(crate) struct CheckpointStore {
+    pub(crate) run: Run,
     graph: JobGraph,
     /// By vertex id.
     layouts: Vec<Layout>,
@@ -37,6 +38,7 @@ impl CheckpointStore {
         notes: &mut Vec<String>,
     ) -> Result<Self, CheckpointError> {
         let mut store = CheckpointStore {
+            run: Run::new(),
             graph: graph.clone(),
             layouts,
             folder: options.checkpoints.as_ref().map(Folder::open).transpose()?,
@@ -46,9 +48,10 @@ impl CheckpointStore {
             latest: AssignedState::default(),
             start: None,
         };
+        let mut is_resuming = false;
         if let Some((start, path)) = store.find_start(options.restore.as_deref(), notes)? {
             tracing::info!(checkpoint = start.id, path = %path.display(), "restoring");
-            let is_resuming = options.restore.as_ref() != Some(&path);
+            is_resuming = options.restore.as_ref() != Some(&path);
             store.is_from_savepoint = !is_resuming && !is_checkpoint(&path);
             let assigner = StateAssigner {
                 graph,
@@ -61,6 +64,9 @@ impl CheckpointStore {
             store.latest = assigner.assign(notes)?;
             (store.origin, store.restored_id) = (start.origin, Some(start.id));
             store.start = Some(start);
+        }
+        if let Some(folder) = &store.folder {
+            store.run.first_id = folder.first_run(store.run.id, is_resuming)?;
         }
         Ok(store)
     }
@@ -165,7 +171,6 @@ impl CheckpointStore {
     /// Makes the folder ready for the subtasks of a run on a cluster. `create` makes a folder for them.
     pub(crate) fn share(
         &mut self,
-        run: u64,
         parallelisms: Vec<u32>,
         create: impl Fn(&Path) -> std::io::Result<()>,
     ) -> Result<Option<super::SharedFolder>, CheckpointError> {
@@ -174,7 +179,7 @@ impl CheckpointStore {
         };
         let shared = super::SharedFolder {
             path: folder.path.clone(),
-            run,
+            run: (self.run.id, self.run.first_id),
             last_id_before: self.last_id(),
             origin: self.origin,
             has_start: self.start.is_some(),

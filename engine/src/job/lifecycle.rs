@@ -2,14 +2,13 @@
 //! the steps of a sink. Every executor calls this, in the process that runs the job.
 
 use std::collections::BTreeMap;
-use std::hash::{BuildHasher, RandomState};
 
 use jobgraph_runtime::graph::JobVertexId;
 use jobgraph_runtime::plan::ExecutionVertexId;
 
 use super::program::{HookTime, warn};
 use super::{CheckedJob, Collected, vertex_error};
-use crate::base::{Block, Error, Stop, catch_panic, lock};
+use crate::base::{Block, Error, Run, Stop, catch_panic, lock};
 use crate::checkpoint::{Checkpoint, CheckpointStore};
 use crate::state::{Restored, Snapshot};
 use crate::stream::SourceDescription;
@@ -28,7 +27,7 @@ pub(crate) struct Lifecycle<'p> {
     is_remote: bool,
     /// The sinks that have begun, with the output of each subtask.
     sinks: BTreeMap<JobVertexId, (&'p dyn Committer, BTreeMap<u32, Uncommitted>)>,
-    pub(crate) run: u64,
+    pub(crate) run: Run,
 }
 
 impl<'p> Lifecycle<'p> {
@@ -37,7 +36,7 @@ impl<'p> Lifecycle<'p> {
             job,
             is_remote,
             sinks: BTreeMap::new(),
-            run: RandomState::new().hash_one(()),
+            run: Run::new(),
         }
     }
 
@@ -48,6 +47,7 @@ impl<'p> Lifecycle<'p> {
         slots: usize,
         store: Option<&CheckpointStore>,
     ) -> Result<Vec<Listing>, Error> {
+        self.run = store.map_or(self.run, |store| store.run);
         self.run_hooks(vertex, HookTime::BeforeJob)?;
         let restored = store.and_then(|store| store.state_of(vertex));
         let splits = self.list_splits(vertex, slots, restored)?;
@@ -56,11 +56,11 @@ impl<'p> Lifecycle<'p> {
                 has_checkpoints: self.job.mode.commits_in_parts,
                 is_remote: self.is_remote,
                 restored_checkpoint: store.and_then(CheckpointStore::restored_id),
-                needs_savepoints: self.job.is_unbounded
+                commits_only_on_request: self.job.is_unbounded
                     && self.job.options.state.checkpoints.is_none(),
                 run: self.run,
             };
-            if let Some(path) = sink.output_path().filter(|_| begin.needs_savepoints) {
+            if let Some(path) = sink.output_path().filter(|_| begin.commits_only_on_request) {
                 let warning = format!(
                     "`{}` gets no output until a savepoint or the end of the input, since the job \
                      is unbounded and has no checkpoints; add `RunOptions::checkpoints`",
@@ -73,7 +73,8 @@ impl<'p> Lifecycle<'p> {
                 }
             }
             if let Some(pending) = store.and_then(|store| store.restored_output(vertex)) {
-                let mut commit = Commit::new(begin.restored_checkpoint, None);
+                let mut commit = Commit::new(begin.restored_checkpoint, self.run);
+                commit.is_before_begin = true;
                 commit.is_from_savepoint = store.is_some_and(CheckpointStore::is_from_savepoint);
                 self.commit(vertex, pending, &commit)?;
             }
@@ -113,7 +114,7 @@ impl<'p> Lifecycle<'p> {
         checkpoint: &Checkpoint,
         on_sink: impl Fn(JobVertexId),
     ) -> Result<(), Error> {
-        let commit = Commit::new(Some(checkpoint.id), Some(self.run));
+        let commit = Commit::new(Some(checkpoint.id), self.run);
         let vertices = || self.job.graph.vertices().zip(&checkpoint.vertices);
         for (vertex, stored) in vertices().filter(|(_, stored)| stored.layout.pending.is_some()) {
             on_sink(vertex.id());
@@ -145,7 +146,7 @@ impl<'p> Lifecycle<'p> {
             self.commit(
                 vertex,
                 &self.pending(vertex),
-                &Commit::new(checkpoint, Some(self.run)),
+                &Commit::new(checkpoint, self.run),
             )?;
             self.set_pending(vertex, Vec::new());
         }
@@ -154,7 +155,7 @@ impl<'p> Lifecycle<'p> {
 
     pub(crate) fn finalize(&self, vertex: JobVertexId) -> Result<(), Error> {
         let sources = &self.job.vertex(vertex).description.sources;
-        let commit = Commit::new(None, Some(self.run));
+        let commit = Commit::new(None, self.run);
         self.run_user_code(vertex, || commit_sources(sources, &[], &commit))?;
         self.run_hooks(vertex, HookTime::AfterJob)
     }

@@ -17,11 +17,15 @@ use crate::{Kafka, KafkaError};
 
 /// Compaction leaves the newest segment alone, and a start reads all of it.
 const SEGMENT_MILLISECONDS: &str = "3600000";
+/// librdkafka takes no more.
+const MAX_ADMIN_TIMEOUT: Duration = Duration::from_hours(1);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Entry {
     /// The run that may write.
     Owner,
+    /// The first of the runs that the owner has resumed.
+    FirstRun,
     /// There once a job with checkpoints has committed a record.
     Checkpointed,
     /// A random number that this producer wrote when it started.
@@ -34,6 +38,7 @@ impl Entry {
     fn name(self) -> String {
         match self {
             Entry::Owner => "owner".to_owned(),
+            Entry::FirstRun => "first-run".to_owned(),
             Entry::Checkpointed => "checkpointed".to_owned(),
             Entry::Producer(number) => format!("producer-{number}"),
             Entry::Writer(id) => format!("writer-{id:016x}"),
@@ -81,9 +86,10 @@ impl CommitLog {
                 let record = Outgoing {
                     key: Some(entry.name().into()),
                     value: Some(number.to_string().into()),
+                    partition: Some(0),
                     ..Outgoing::default()
                 };
-                producer.send(&self.topic, Some(0), &record)
+                producer.send(&self.topic, &record)
             })
         })?;
         let named = entries
@@ -126,13 +132,21 @@ impl CommitLog {
                 }
                 Some(Err(RawError::PartitionEOF(_))) if mark.is_none() => return Ok(()),
                 Some(Err(RawError::PartitionEOF(_))) | None => {}
-                Some(Err(error)) if client::is_outage(&error) => {}
+                Some(Err(error)) if client::is_harmless(&error) => {}
                 Some(Err(error)) => return Err(failure(error)),
             }
         }
         Err(failure(RawError::MessageConsumption(
             Code::OperationTimedOut,
         )))
+    }
+
+    pub(super) fn exists(&self) -> Result<bool, KafkaError> {
+        let consumer = client::consumer(&self.kafka, &[])?;
+        match client::partitions(&consumer, &self.topic, self.kafka.timeout) {
+            Err(KafkaError::NoTopic { .. }) => Ok(false),
+            found => found.map(|_| true),
+        }
     }
 
     /// Creates the topic or, if it is there, checks that it forgets nothing.
@@ -142,11 +156,10 @@ impl CommitLog {
             .config(&[], &[])
             .create_with_context(Context::new(kafka));
         let admin: AdminClient<_> = admin.map_err(|error| kafka.refusal(error))?;
-        let options = AdminOptions::new().request_timeout(Some(kafka.timeout));
-        let consumer = client::consumer(kafka, &[])?;
-        match client::partitions(&consumer, name, kafka.timeout) {
-            Err(KafkaError::NoTopic { .. }) => {}
-            found => return found.and_then(|_| self.check_policy(&admin, &options)),
+        let options =
+            AdminOptions::new().request_timeout(Some(kafka.timeout.min(MAX_ADMIN_TIMEOUT)));
+        if self.exists()? {
+            return self.check_policy(&admin, &options);
         }
         // -1 stands for the brokers' default.
         let topic = NewTopic::new(name, 1, TopicReplication::Fixed(-1));

@@ -7,7 +7,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
 
-use jobgraph_engine::sink::{Begin, Commit};
+use jobgraph_engine::sink::{Begin, Commit, Run};
 
 use super::Target;
 use super::commit_log::{CommitLog, Entry};
@@ -17,6 +17,9 @@ use crate::KafkaError;
 
 /// Small enough to be sent well within the transaction timeout.
 const TRANSACTION_BYTES: usize = 32 << 20;
+const TIMEOUT: &str = "transaction.timeout.ms";
+/// For the one transaction of a batch job. It is the most that brokers allow by default.
+const BATCH_TIMEOUT_MS: &str = "900000";
 const MAX_RETRY_PAUSE_MS: u64 = 500;
 
 pub(super) struct Committer {
@@ -48,17 +51,21 @@ impl Committer {
 
     /// Makes this run the only one that may write.
     pub(super) fn take_over(&mut self, begin: &Begin) -> Result<(), KafkaError> {
+        if !begin.has_checkpoints() && self.target.kafka.setting(TIMEOUT).is_none() {
+            self.target.kafka = self.target.kafka.clone().set(TIMEOUT, BATCH_TIMEOUT_MS);
+        }
         self.log.create()?;
         self.retrying(|this| {
             // A job that is refused must not disturb the one that runs.
             this.log.read(None)?;
-            this.check_is_resumed(begin)?;
+            this.check_may_begin(begin)?;
             this.producers.clear();
             let known = BTreeSet::from_iter(this.log.producers().into_iter().chain([0]));
             this.start(&known, None)?;
-            this.check_is_resumed(begin)?;
-            let owner = (Entry::Owner, begin.run());
-            this.log.commit(&this.producers[&0], &[owner], || Ok(()))?;
+            this.check_may_begin(begin)?;
+            let owner = (Entry::Owner, begin.run().id());
+            let entries = [(Entry::FirstRun, begin.run().first_id()), owner];
+            this.log.commit(&this.producers[&0], &entries, || Ok(()))?;
             // A producer that starts from here on sees the new owner. Those before it are fenced.
             this.log.read(Some(owner))?;
             for number in this
@@ -80,12 +87,33 @@ impl Committer {
         pending: &[PendingRecords],
         commit: &Commit,
     ) -> Result<(), KafkaError> {
-        if commit.run().is_none() {
+        if commit.is_before_begin() && !self.log.exists()? {
+            let Target { topic, name, .. } = &self.target;
+            // It may be another cluster's, where a savepoint's output has been committed.
+            if commit.is_from_savepoint() {
+                tracing::warn!(
+                    "the savepoint's output for `{topic}` is not sent, as there is no `jobgraph-{name}`"
+                );
+                return Ok(());
+            }
             self.log.create()?;
         }
         let numbers = BTreeSet::from_iter(pending.iter().map(|each| each.producer));
         self.retrying(|this| {
-            this.start(&numbers, commit.run())?;
+            if commit.is_before_begin() {
+                this.log.read(None)?;
+                this.check_is_heir(commit.run())?;
+                // A transaction that a killed process has left open would hide the rest of the log.
+                this.start(
+                    &numbers
+                        .iter()
+                        .copied()
+                        .chain(this.log.producers())
+                        .collect(),
+                    None,
+                )?;
+            }
+            this.start(&numbers, Some(commit.run().id()))?;
             numbers.iter().try_for_each(|&number| {
                 let own = pending.iter().filter(|each| each.producer == number);
                 this.send(number, own, commit)
@@ -156,7 +184,8 @@ impl Committer {
                 transaction.records.push(record);
                 transaction.bytes += record.size();
                 transaction.counts.insert(each.writer, count);
-                if transaction.bytes >= TRANSACTION_BYTES {
+                // Without checkpoints nothing would finish a commit that has failed halfway.
+                if transaction.bytes >= TRANSACTION_BYTES && commit.checkpoint().is_some() {
                     self.complete(producer, std::mem::take(&mut transaction), commit)?;
                 }
             }
@@ -181,13 +210,23 @@ impl Committer {
         }
         let (producer, topic) = (&self.producers[&producer], &self.target.topic);
         let mut records = transaction.records.into_iter();
-        let send = || records.try_for_each(|record| producer.send(topic, None, record));
+        let send = || records.try_for_each(|record| producer.send(topic, record));
         self.log.commit(producer, &entries, send)?;
         self.last_progress = Instant::now();
         Ok(())
     }
 
-    fn check_is_resumed(&self, begin: &Begin) -> Result<(), KafkaError> {
+    /// A run that was taken over must not take the sink back when it is restarted.
+    fn check_is_heir(&self, run: Run) -> Result<(), KafkaError> {
+        let (name, first) = (self.target.name.clone(), self.log.get(Entry::FirstRun));
+        match run.first_id() != run.id() && first.is_some_and(|first| first != run.first_id()) {
+            true => Err(KafkaError::TakenOver { name }),
+            false => Ok(()),
+        }
+    }
+
+    fn check_may_begin(&self, begin: &Begin) -> Result<(), KafkaError> {
+        self.check_is_heir(begin.run())?;
         let name = self.target.name.clone();
         match begin.restored_checkpoint().is_none() && self.log.get(Entry::Checkpointed).is_some() {
             true => Err(KafkaError::OtherJob { name }),

@@ -13,11 +13,11 @@ use jobgraph_engine::{BoxError, Subtask};
 use serde::Serialize;
 
 use crate::client::{self, FIRST_CONTACT};
-use crate::{Bytes, Kafka, KafkaError, ProducerRecord, lock};
+use crate::{Kafka, KafkaError, Payload, ProducerRecord, lock};
 use committer::Committer;
 use writer::{PendingRecords, Writer};
 
-type Encode<V> = fn(V) -> Result<Bytes, BoxError>;
+type Encode<V> = fn(V) -> Result<Payload, BoxError>;
 
 /// Writes a [`ProducerRecord<V>`] to a topic. Pass it to [`write`](jobgraph_engine::stream::Stream::write).
 ///
@@ -25,7 +25,7 @@ type Encode<V> = fn(V) -> Result<Bytes, BoxError>;
 /// complete or its batch job has succeeded. Until then the record is in memory and in the checkpoint,
 /// not in a transaction, so none is lost however long the job is down. The [module](crate) has an example.
 #[must_use]
-pub struct KafkaSink<V = Bytes> {
+pub struct KafkaSink<V = Payload> {
     target: Target,
     is_exactly_once: bool,
     encode: Encode<V>,
@@ -38,12 +38,6 @@ struct Target {
     kafka: Kafka,
     topic: String,
     name: String,
-}
-
-impl Target {
-    fn identity(&self) -> String {
-        format!("`{}` as `{}`", self.topic, self.name)
-    }
 }
 
 impl Kafka {
@@ -122,12 +116,12 @@ impl<V> Sink<ProducerRecord<V>> for KafkaSink<V> {
     type Pending = PendingRecords;
 
     fn identity(&self) -> Option<String> {
-        Some(self.target.identity())
+        Some(format!("`{}` as `{}`", self.target.topic, self.target.name))
     }
 
     fn begin(&self, begin: &Begin) -> Result<(), BoxError> {
         let Target { kafka, topic, .. } = &self.target;
-        if self.is_exactly_once && begin.needs_savepoints() {
+        if self.is_exactly_once && begin.commits_only_on_request() {
             let reason = "exactly once, Kafka is written at checkpoints, and this unbounded job has none; \
                 add `RunOptions::checkpoints`, or make the sink `at_least_once`";
             return Err(KafkaError::Refused(reason.to_owned()).into());
@@ -148,16 +142,13 @@ impl<V> Sink<ProducerRecord<V>> for KafkaSink<V> {
     }
 
     fn commit(&self, mut pending: Vec<PendingRecords>, commit: &Commit) -> Result<(), BoxError> {
-        let identity = self.target.identity();
-        // A savepoint's output was committed when it was taken, and it may be restored with another sink.
-        if let Some(other) = pending.extract_if(.., |each| each.sink != identity).last()
-            && !commit.is_from_savepoint()
-        {
-            let reason = format!(
-                "the checkpoint holds output for {}; resume with that sink, and change it at a savepoint",
-                other.sink
-            );
-            return Err(KafkaError::Refused(reason).into());
+        let Target { topic, name, .. } = &self.target;
+        let is_other = |each: &mut PendingRecords| (&each.sink.0, &each.sink.1) != (topic, name);
+        // A job may be restored with another sink, and the earlier one's output still goes there.
+        let earlier = Vec::from_iter(pending.extract_if(.., is_other));
+        if let Some((topic, name)) = earlier.first().map(|first| first.sink.clone()) {
+            let kafka = self.target.kafka.clone();
+            Committer::new(Target { kafka, topic, name }).commit(&earlier, commit)?;
         }
         match pending.is_empty() {
             true => Ok(()),

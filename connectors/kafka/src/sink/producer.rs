@@ -8,7 +8,7 @@ use rdkafka::producer::{BaseProducer, BaseRecord, Producer as _};
 use serde::{Deserialize, Serialize};
 
 use crate::client::{self, Context};
-use crate::{Bytes, Kafka, KafkaError, lock};
+use crate::{Kafka, KafkaError, Payload, lock};
 
 /// The most that Kafka's format adds to a lone record, and to each of its headers.
 const RECORD_OVERHEAD: usize = 128;
@@ -19,18 +19,20 @@ const POLL: Duration = Duration::from_millis(1);
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Outgoing {
     #[serde(with = "serde_bytes")]
-    pub(super) key: Bytes,
+    pub(super) key: Payload,
     #[serde(with = "serde_bytes")]
-    pub(super) value: Bytes,
+    pub(super) value: Payload,
     pub(super) timestamp: Option<i64>,
-    pub(super) headers: Vec<(String, Vec<u8>)>,
+    pub(super) partition: Option<i32>,
+    pub(super) headers: Vec<(String, Payload)>,
 }
 
 impl Outgoing {
     pub(super) fn size(&self) -> usize {
         let parts = self.key.iter().chain(&self.value).map(Vec::len);
         let headers = self.headers.iter();
-        let headers = headers.map(|(name, value)| name.len() + value.len() + HEADER_OVERHEAD);
+        let headers = headers
+            .map(|(name, value)| name.len() + value.as_ref().map_or(0, Vec::len) + HEADER_OVERHEAD);
         RECORD_OVERHEAD + parts.chain(headers).sum::<usize>()
     }
 }
@@ -92,19 +94,14 @@ impl Producer {
         self.raw.commit_transaction(self.timeout).map_err(failure)
     }
 
-    pub(super) fn send(
-        &self,
-        topic: &str,
-        partition: Option<i32>,
-        outgoing: &Outgoing,
-    ) -> Result<(), Failure> {
+    pub(super) fn send(&self, topic: &str, outgoing: &Outgoing) -> Result<(), Failure> {
         let mut record = BaseRecord::<[u8], [u8]>::to(topic);
         (record.key, record.payload) = (outgoing.key.as_deref(), outgoing.value.as_deref());
-        (record.partition, record.timestamp) = (partition, outgoing.timestamp);
+        (record.partition, record.timestamp) = (outgoing.partition, outgoing.timestamp);
         for (key, value) in &outgoing.headers {
             let (headers, value) = (
                 record.headers.unwrap_or_else(OwnedHeaders::new),
-                Some(value),
+                value.as_ref(),
             );
             record.headers = Some(headers.insert(Header { key, value }));
         }
@@ -148,8 +145,16 @@ impl Producer {
             error.rdkafka_error_code(),
             Some(Code::InvalidRecord | Code::InvalidTimestamp | Code::MessageSizeTooLarge)
         );
+        let context = self.raw.context();
+        // The limit is for a whole batch, and librdkafka never splits one.
+        let advice = "raise the topic's `max.message.bytes`, or lower the setting `batch.size`";
         Failure {
-            error: self.raw.context().failure(action, error),
+            error: match error.rdkafka_error_code() {
+                Some(Code::MessageSizeTooLarge) => {
+                    context.kafka.failure(action, format!("{error}; {advice}"))
+                }
+                _ => context.failure(action, error),
+            },
             may_pass: !is_refused && !client::is_denial(error),
         }
     }

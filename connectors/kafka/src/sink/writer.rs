@@ -6,9 +6,9 @@ use jobgraph_engine::sink::SinkWriter;
 use jobgraph_engine::{BoxError, Subtask};
 use serde::{Deserialize, Serialize};
 
-use super::KafkaSink;
 use super::producer::{Outgoing, Producer};
-use crate::{KafkaError, ProducerRecord};
+use super::{KafkaSink, Target};
+use crate::{KafkaError, ProducerRecord, client};
 
 /// librdkafka's default.
 const MAX_RECORD_BYTES: usize = 1_000_000;
@@ -21,8 +21,8 @@ const MAX_PENDING_BYTES: usize = 1 << 30;
 /// Records that wait for their commit. Checkpoints store it, so it must not change.
 #[derive(Serialize, Deserialize)]
 pub struct PendingRecords {
-    /// The sink's identity.
-    pub(super) sink: String,
+    /// The sink's topic and name.
+    pub(super) sink: (String, String),
     /// Picks the transactional id. Whoever commits these records does it under the same one.
     pub(super) producer: u32,
     /// Random for each attempt of a subtask.
@@ -39,6 +39,8 @@ pub(super) struct Writer<'s, V> {
     direct: Option<Producer>,
     pending: PendingRecords,
     pending_bytes: usize,
+    /// How many the topic had when a record last named one beyond them.
+    partitions: i32,
     has_checkpoints: bool,
 }
 
@@ -54,7 +56,7 @@ impl<'s, V> Writer<'s, V> {
             max_record_bytes: limit.unwrap_or(MAX_RECORD_BYTES),
             direct: direct.transpose()?,
             pending: PendingRecords {
-                sink: sink.target.identity(),
+                sink: (sink.target.topic.clone(), sink.target.name.clone()),
                 // On a cluster, each subtask's process commits for itself.
                 producer: if subtask.is_remote() {
                     subtask.index() as u32
@@ -66,8 +68,43 @@ impl<'s, V> Writer<'s, V> {
                 records: Vec::new(),
             },
             pending_bytes: 0,
+            partitions: 0,
             has_checkpoints: subtask.has_checkpoints(),
         })
+    }
+
+    /// In a checkpoint, a record that cannot be sent would fail every restore.
+    fn check(&mut self, record: &Outgoing) -> Result<(), KafkaError> {
+        let Target { kafka, topic, .. } = &self.sink.target;
+        let (bytes, limit) = (record.size(), self.max_record_bytes);
+        if bytes > limit {
+            let topic = topic.clone();
+            return Err(KafkaError::TooLarge {
+                topic,
+                bytes,
+                limit,
+            });
+        }
+        if record.partition >= Some(self.partitions) {
+            let partitions =
+                client::partitions(&client::consumer(kafka, &[])?, topic, kafka.timeout)?;
+            self.partitions = partitions.len() as i32;
+        }
+        let fault = match record.partition {
+            Some(partition) if !(0..self.partitions).contains(&partition) => {
+                format!(
+                    "the partition {partition}, and the topic has {}",
+                    self.partitions
+                )
+            }
+            _ if record.timestamp.is_some_and(i64::is_negative) => {
+                "a timestamp before 1970".to_owned()
+            }
+            _ => return Ok(()),
+        };
+        Err(KafkaError::Refused(format!(
+            "a record for `{topic}` has {fault}"
+        )))
     }
 
     fn hold(&mut self, record: Outgoing) -> Result<(), KafkaError> {
@@ -98,30 +135,14 @@ impl<V> SinkWriter<ProducerRecord<V>> for Writer<'_, V> {
             key: record.key,
             value: (self.sink.encode)(record.value)?,
             timestamp: record.timestamp,
+            partition: record.partition,
             headers: record.headers,
         };
-        let (topic, bytes, limit) = (
-            &self.sink.target.topic,
-            record.size(),
-            self.max_record_bytes,
-        );
-        // In a checkpoint, a record that cannot be sent would fail every restore.
-        if bytes > limit {
-            let topic = topic.clone();
-            return Err(KafkaError::TooLarge {
-                topic,
-                bytes,
-                limit,
-            }
-            .into());
-        }
-        if record.timestamp.is_some_and(i64::is_negative) {
-            let reason = format!("a record for `{topic}` has a timestamp before 1970");
-            return Err(KafkaError::Refused(reason).into());
-        }
+        self.check(&record)?;
+        let topic = &self.sink.target.topic;
         match &self.direct {
             Some(producer) => producer
-                .send(topic, None, &record)
+                .send(topic, &record)
                 .map_err(|failure| failure.error)?,
             None => self.hold(record)?,
         }

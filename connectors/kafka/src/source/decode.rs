@@ -1,12 +1,16 @@
 //! From librdkafka's messages to the job's records.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
 use rdkafka::Message as _;
 use rdkafka::message::{BorrowedMessage, Headers as _};
 use serde::de::DeserializeOwned;
 
-use crate::{BadValue, Bytes, ConsumerRecord};
+use crate::{BadValue, ConsumerRecord, Payload};
 
-type Decode<V> = fn(Option<&[u8]>) -> Result<V, String>;
+/// A field and a reason.
+type Fault = (Option<String>, String);
+type Decode<V> = fn(Option<&[u8]>) -> Result<V, Fault>;
 
 pub(super) struct Decoder<V, R> {
     value: Decode<V>,
@@ -47,12 +51,26 @@ impl<V, R> Decoder<V, R> {
         topic: &str,
         message: &BorrowedMessage<'_>,
     ) -> Result<R, Box<BadValue>> {
-        let reason = match (self.value)(message.payload()) {
-            Ok(value) => return Ok((self.good)(record(topic, message, value))),
-            Err(reason) => reason,
+        let (headers, has_all) = headers_of(message);
+        let value = match has_all {
+            true => (self.value)(message.payload()),
+            false => Err(fault("the name of a header is not UTF-8")),
         };
-        let record = record(topic, message, message.payload().map(<[u8]>::to_vec));
-        let bad = BadValue { record, reason };
+        let (field, reason) = match value {
+            Ok(value) => return Ok((self.good)(record(topic, message, value, headers))),
+            Err(fault) => fault,
+        };
+        let record = record(
+            topic,
+            message,
+            message.payload().map(<[u8]>::to_vec),
+            headers,
+        );
+        let bad = BadValue {
+            record,
+            field,
+            reason,
+        };
         match self.bad {
             Some(keep) => Ok(keep(bad)),
             None => Err(Box::new(bad)),
@@ -60,9 +78,12 @@ impl<V, R> Decoder<V, R> {
     }
 }
 
-fn record<V>(topic: &str, message: &BorrowedMessage<'_>, value: V) -> ConsumerRecord<V> {
-    let headers = message.headers().into_iter().flat_map(|all| all.iter());
-    let headers = headers.map(|header| (header.key.to_owned(), header.value.map(<[u8]>::to_vec)));
+fn record<V>(
+    topic: &str,
+    message: &BorrowedMessage<'_>,
+    value: V,
+    headers: Vec<(String, Payload)>,
+) -> ConsumerRecord<V> {
     ConsumerRecord {
         topic: topic.to_owned(),
         partition: message.partition(),
@@ -70,30 +91,47 @@ fn record<V>(topic: &str, message: &BorrowedMessage<'_>, value: V) -> ConsumerRe
         timestamp: message.timestamp().to_millis().unwrap_or(-1),
         key: message.key().map(<[u8]>::to_vec),
         value,
-        headers: headers.collect(),
+        headers,
     }
 }
 
-pub(super) fn bytes(value: Option<&[u8]>) -> Result<Bytes, String> {
+/// Also says whether that is all. `rdkafka` panics at a name that is not UTF-8, and brokers take those.
+fn headers_of(message: &BorrowedMessage<'_>) -> (Vec<(String, Payload)>, bool) {
+    let Some(all) = message.headers() else {
+        return (Vec::new(), true);
+    };
+    let read = |index| catch_unwind(AssertUnwindSafe(|| all.get(index))).ok();
+    let headers = (0..all.count()).filter_map(read);
+    let headers = headers.map(|header| (header.key.to_owned(), header.value.map(<[u8]>::to_vec)));
+    let headers = Vec::from_iter(headers);
+    let has_all = headers.len() == all.count();
+    (headers, has_all)
+}
+
+fn fault(reason: impl ToString) -> Fault {
+    (None, reason.to_string())
+}
+
+pub(super) fn bytes(value: Option<&[u8]>) -> Result<Payload, Fault> {
     Ok(value.map(<[u8]>::to_vec))
 }
 
-pub(super) fn text(value: Option<&[u8]>) -> Result<String, String> {
-    let text = str::from_utf8(value.ok_or("the record is a tombstone, and has no value")?);
-    Ok(text.map_err(|_| "the value is not UTF-8")?.to_owned())
+pub(super) fn text(value: Option<&[u8]>) -> Result<String, Fault> {
+    let value = value.ok_or_else(|| fault("the record is a tombstone, and has no value"))?;
+    String::from_utf8(value.to_vec()).map_err(|_| fault("the value is not UTF-8"))
 }
 
-pub(super) fn json<T: DeserializeOwned>(value: Option<&[u8]>) -> Result<T, String> {
+pub(super) fn json<T: DeserializeOwned>(value: Option<&[u8]>) -> Result<T, Fault> {
     let value = value.unwrap_or(b"null");
     let value = value.strip_prefix("\u{feff}".as_bytes()).unwrap_or(value);
     serde_json::from_slice(value).map_err(|error| {
         // Tracking the path costs time, so only a bad value is read that way.
         let mut again = serde_json::Deserializer::from_slice(value);
-        match serde_path_to_error::deserialize::<_, T>(&mut again) {
-            Err(tracked) if error.is_data() && tracked.path().iter().len() > 0 => {
-                format!("field `{}`: {error}", tracked.path())
-            }
-            _ => error.to_string(),
-        }
+        let tracked = serde_path_to_error::deserialize::<_, T>(&mut again).err();
+        let tracked = tracked.filter(|tracked| error.is_data() && tracked.path().iter().len() > 0);
+        (
+            tracked.map(|tracked| tracked.path().to_string()),
+            error.to_string(),
+        )
     })
 }

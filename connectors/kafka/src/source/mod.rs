@@ -18,7 +18,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::client::{self, Consumer, FIRST_CONTACT};
-use crate::{BadValue, Bytes, ConsumerRecord, Kafka, KafkaError, lock};
+use crate::{BadValue, ConsumerRecord, Kafka, KafkaError, Payload, lock};
 use decode::Decoder;
 use reader::PartitionReader;
 
@@ -54,7 +54,7 @@ pub enum Start {
 /// # Ok::<(), jobgraph::Error>(())
 /// ```
 #[must_use]
-pub struct KafkaSource<V = Bytes, R = ConsumerRecord<V>, E = Unbounded> {
+pub struct KafkaSource<V = Payload, R = ConsumerRecord<V>, E = Unbounded> {
     topics: Topics,
     decoder: Decoder<V, R>,
     extent: PhantomData<fn() -> E>,
@@ -69,7 +69,7 @@ struct Topics {
     discovery_interval: Duration,
     /// For listing and committing.
     control: Mutex<Option<Arc<Consumer>>>,
-    /// By subtask and attempt. The readers of one share it.
+    /// By subtask and attempt. The open readers of one share it.
     consumers: Mutex<HashMap<(usize, u32), Weak<Consumer>>>,
     /// The splits that were read to their end in this process.
     finished: Mutex<Vec<PartitionOffset>>,
@@ -135,7 +135,7 @@ impl<V, R, E> KafkaSource<V, R, E> {
 
 impl<V, R> KafkaSource<V, R> {
     /// How often it looks for new partitions. The default is 30 s.
-    pub fn watch(mut self, interval: Duration) -> Self {
+    pub fn discovery_interval(mut self, interval: Duration) -> Self {
         self.topics.discovery_interval = interval;
         self
     }
@@ -147,7 +147,7 @@ impl<V, R> KafkaSource<V, R> {
     }
 }
 
-impl<E> KafkaSource<Bytes, ConsumerRecord, E> {
+impl<E> KafkaSource<Payload, ConsumerRecord, E> {
     /// Reads each value as UTF-8.
     pub fn text(self) -> KafkaSource<String, ConsumerRecord<String>, E> {
         self.with(Decoder::new(decode::text))

@@ -122,13 +122,23 @@ impl Pipeline {
             format!(r#"{{"page":"{page}","minute":{minute},"views":{views}}}"#)
         };
         let expected = sorted(self.expected.into_iter().map(line).collect());
-        until(|| self.output.values().len() >= expected.len());
+        let last_minute = format!(r#""minute":{},"#, (self.minutes - 1) * MINUTE);
+        let of_last = |lines: &[String]| {
+            lines
+                .iter()
+                .filter(|line| line.contains(&last_minute))
+                .count()
+        };
+        until(|| of_last(&self.output.values()) >= of_last(&expected));
         signal("-TERM", process.0.id());
         until(|| process.0.try_wait().unwrap().is_some());
         assert!(process.0.wait().unwrap().success());
         let results = self.output.values();
-        assert_eq!(results.len(), expected.len());
-        assert!(results == expected);
+        let difference = results
+            .iter()
+            .zip(&expected)
+            .find(|(result, expected)| result != expected);
+        assert_eq!((difference, results.len()), (None, expected.len()));
     }
 }
 

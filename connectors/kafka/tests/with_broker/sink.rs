@@ -15,7 +15,7 @@ use crate::support::*;
 fn copy(from: &Topic, sink: KafkaSink, options: RunOptions) -> Job<'static, ()> {
     let job = job_graph! {
         vertex copy [parallelism = 2] = read(kafka().source([&from.0]))
-            .map(|record| ProducerRecord::new(record.value))
+            .map(ProducerRecord::from)
             .write(sink);
     };
     job.options(options).map(drop)
@@ -135,6 +135,8 @@ fn a_second_copy_cannot_write_beside_the_first() {
         second.unwrap();
     });
     assert!(message(first).contains("another run has taken over"));
+    let restarted = drive(job(folder("first")), |_| ());
+    assert!(message(restarted).contains("another run has taken over"));
     assert_eq!(output.values(), ["a", "b", "c"]);
 }
 
@@ -174,6 +176,18 @@ fn a_record_that_is_too_large_is_an_error_in_both_modes() {
             "{error}"
         );
     }
+}
+
+#[test]
+fn a_record_may_name_a_partition_that_exists() {
+    let topic = Topic::new("named", 3);
+    let write = |partition| {
+        let record = ProducerRecord::new(None).key("k").partition(partition);
+        job_graph! { vertex one = from_iter([record]).write(kafka().sink(&topic.0)); }.run()
+    };
+    write(2).unwrap();
+    assert_eq!(topic.records()[0].partition(), 2);
+    assert!(message(write(3)).contains("has the partition 3, and the topic has 3"));
 }
 
 #[test]

@@ -29,7 +29,7 @@ fn follow(
 ) -> Result<Vec<String>, Error> {
     let seen = Mutex::new(Vec::new());
     let job = job_graph! {
-        vertex values [parallelism = { parallelism }] = read(source.watch(Duration::from_millis(50)).text())
+        vertex values [parallelism = { parallelism }] = read(source.discovery_interval(Duration::from_millis(50)).text())
             .for_each(|record| seen.lock().unwrap().push(record.value));
     };
     let await_values = |count| until(|| seen.lock().unwrap().len() >= count);

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use super::requests::{Request, Requests, save, unwritable};
 use super::{Observation, decode, encode, refusal};
-use crate::base::{Error, lock};
+use crate::base::{Error, Run, lock};
 use crate::checkpoint::{CheckpointStore, FolderLock, Moment, SharedFolder};
 use crate::job::{CheckedJob, Lifecycle, Listing, Monitor, Submission, collected_in};
 use crate::report::Report;
@@ -24,7 +24,8 @@ const EXIT_TIMEOUT: Duration = Duration::from_secs(60);
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct JobSplits {
     pub(super) listings: Vec<Vec<Listing>>,
-    pub(super) run: u64,
+    /// The two ids of the run.
+    run: (u64, u64),
     folder: Option<SharedFolder>,
     /// Of each vertex in the checkpoint that the job starts from.
     stored_parallelisms: Vec<usize>,
@@ -36,6 +37,11 @@ impl JobSplits {
         let listings = self.listings[vertex.index()].iter();
         let listed: usize = listings.map(|(splits, _)| splits.len()).sum();
         listed.max(self.stored_parallelisms[vertex.index()])
+    }
+
+    pub(super) fn run(&self) -> Run {
+        let (id, first_id) = self.run;
+        Run { id, first_id }
     }
 
     pub(super) fn folder(&self, job: &CheckedJob<'_>) -> Option<SharedFolder> {
@@ -136,7 +142,7 @@ impl<'p> Client<'p> {
         let stored = |vertex| store.map_or(0, |store| store.snapshots_of(vertex).len());
         Ok(JobSplits {
             listings,
-            run: self.lifecycle.run,
+            run: (self.lifecycle.run.id, self.lifecycle.run.first_id),
             folder: None,
             stored_parallelisms: graph.vertices().map(|each| stored(each.id())).collect(),
         })
@@ -149,7 +155,7 @@ impl<'p> Client<'p> {
         splits: &mut JobSplits,
     ) -> Result<(), Error> {
         if let Some(store) = &mut self.store {
-            self.folder = store.share(splits.run, parallelisms, create_shared)?;
+            self.folder = store.share(parallelisms, create_shared)?;
             splits.folder = self.folder.clone();
         }
         Ok(())
@@ -160,7 +166,7 @@ impl<'p> Client<'p> {
         let Some(folder) = self.folder.clone() else {
             return Ok(());
         };
-        let (path, outline) = (SharedFolder::record_in(&folder.path), self.job.outline());
+        let (path, outline) = (SharedFolder::record_in(&folder.path), self.outline()?);
         let record = encode(&RunRecord {
             outline,
             folder,
@@ -181,20 +187,29 @@ impl<'p> Client<'p> {
         let (Some(path), Some(mut record)) = (self.folder_path(), self.read_record()) else {
             return Err(refusal(format!("{name} has just ended; try again")));
         };
-        if record.outline != self.job.outline() {
+        if record.outline != self.outline()? {
             return Err(refusal(format!(
-                "{name} is running on the checkpoint folder `{}`, with another graph; stop or \
-                 cancel it, and this job will resume from its last checkpoint",
+                "{name} is running on the checkpoint folder `{}`, with another graph or other \
+                 state; stop or cancel it, and this job will resume from its last checkpoint",
                 path.display()
             )));
         }
         self.lock = Some(FolderLock::take(path)?);
-        (self.lifecycle.run, record.folder.path) = (record.folder.run, path.to_owned());
+        let (id, first_id) = record.folder.run;
+        (self.lifecycle.run, record.folder.path) = (Run { id, first_id }, path.to_owned());
         self.folder = Some(record.folder);
         self.job.job.warn(format!(
             "attached to {name}, which goes on with the program that it was submitted with"
         ));
         Ok(())
+    }
+
+    /// With the types and identities of its state, since a client commits the job's output when it stops it.
+    fn outline(&self) -> Result<Vec<String>, Error> {
+        let layouts = self.job.job.layouts()?.into_iter();
+        let kinds = layouts.flat_map(|layout| layout.sections.into_iter().chain(layout.pending));
+        let kinds = kinds.map(|kind| format!("{} {} {:?}", kind.role, kind.schema, kind.identity));
+        Ok(self.job.outline().into_iter().chain(kinds).collect())
     }
 
     fn read_record(&self) -> Option<RunRecord> {

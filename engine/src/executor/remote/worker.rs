@@ -162,7 +162,7 @@ impl Worker<'_> {
         self.store
             .complete(checkpoint, description.committer.is_some())?;
         let covered = [lock(&self.checkpoints).take_covered(checkpoint)];
-        let commit = Commit::new(Some(self.store.id_of(checkpoint)), Some(self.splits.run));
+        let commit = Commit::new(Some(self.store.id_of(checkpoint)), self.splits.run());
         if let Some(sink) = description.committer {
             sink.commit(&covered[0].pending, &commit)?;
         }

@@ -8,6 +8,7 @@ pub(crate) use two_phase::Committer;
 
 use std::path::Path;
 
+pub use crate::base::Run;
 use crate::base::{BoxError, Record, Subtask};
 
 /// A destination for records of type `T`; see [`Stream::write`](crate::stream::Stream::write).
@@ -96,8 +97,8 @@ pub struct Begin {
     pub(crate) has_checkpoints: bool,
     pub(crate) is_remote: bool,
     pub(crate) restored_checkpoint: Option<u64>,
-    pub(crate) needs_savepoints: bool,
-    pub(crate) run: u64,
+    pub(crate) commits_only_on_request: bool,
+    pub(crate) run: Run,
 }
 
 impl Begin {
@@ -120,12 +121,12 @@ impl Begin {
 
     /// Whether the job is unbounded and has no checkpoint interval, so that nothing may be committed
     /// until someone asks for a savepoint.
-    pub fn needs_savepoints(&self) -> bool {
-        self.needs_savepoints
+    pub fn commits_only_on_request(&self) -> bool {
+        self.commits_only_on_request
     }
 
-    /// A random number for this run of the job, by which a sink can shut out earlier runs.
-    pub fn run(&self) -> u64 {
+    /// Which run this is.
+    pub fn run(&self) -> Run {
         self.run
     }
 }
@@ -135,14 +136,16 @@ impl Begin {
 pub struct Commit {
     checkpoint: Option<u64>,
     pub(crate) is_from_savepoint: bool,
-    run: Option<u64>,
+    pub(crate) is_before_begin: bool,
+    run: Run,
 }
 
 impl Commit {
-    pub(crate) fn new(checkpoint: Option<u64>, run: Option<u64>) -> Self {
+    pub(crate) fn new(checkpoint: Option<u64>, run: Run) -> Self {
         Commit {
             checkpoint,
             is_from_savepoint: false,
+            is_before_begin: false,
             run,
         }
     }
@@ -159,9 +162,13 @@ impl Commit {
         self.is_from_savepoint
     }
 
-    /// The [run](Begin::run) that commits, in whichever process. `None` before its `begin`, while it
-    /// commits what it has restored.
-    pub fn run(&self) -> Option<u64> {
+    /// Whether this repeats the commit of what the run has restored, before the sink's `begin`.
+    pub fn is_before_begin(&self) -> bool {
+        self.is_before_begin
+    }
+
+    /// The run that commits.
+    pub fn run(&self) -> Run {
         self.run
     }
 }

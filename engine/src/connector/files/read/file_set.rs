@@ -1,21 +1,23 @@
 //! The files of one source, whatever their format.
 
-use std::path::{Component, Path, PathBuf};
+use std::path::PathBuf;
 
 use super::checksum::checksums;
+use super::claims::FileClaims;
 use super::input::{Access, InputFile};
 use super::listing::{Listed, list};
-use super::paths::Paths;
+use super::paths::{Paths, plain};
 use super::splits::{Span, Split};
 use super::stamp::{Stamp, settle};
 use super::version::{Confirmed, Version};
-use crate::connector::files::{FileError, FileErrorKind};
-use crate::stream::source::{Claim, SplitHint};
+use crate::connector::files::FileError;
+use crate::stream::source::SplitHint;
 
 #[derive(Debug)]
 pub(super) struct FileSet {
     paths: Vec<PathBuf>,
     pub(super) versions: Confirmed,
+    claimed: FileClaims,
 }
 
 /// A file as it was when the job started.
@@ -30,6 +32,7 @@ impl FileSet {
         FileSet {
             paths: paths.to_paths(),
             versions: Confirmed::default(),
+            claimed: FileClaims::default(),
         }
     }
 
@@ -44,7 +47,10 @@ impl FileSet {
 
     /// Lists the files, and takes their versions.
     pub(super) fn find(&self, hint: &SplitHint) -> Result<Vec<Found>, FileError> {
-        let files = claim(list(&self.paths, hint)?, hint)?;
+        let mut files = list(&self.paths, hint)?;
+        if hint.will_repeat() {
+            files = self.claimed.keep_new(files, hint)?;
+        }
         settle(files.iter().map(|file| Stamp::of(&file.metadata)));
         let needs_sum = |file: &&Listed| {
             hint.has_checkpoints() && Access::of(&file.path, &file.metadata) != Access::Pipe
@@ -75,30 +81,4 @@ impl FileSet {
             span
         })
     }
-}
-
-/// One spelling for `data`, `./data` and `data/`.
-fn plain(path: &Path) -> PathBuf {
-    PathBuf::from_iter(path.components().filter(|step| *step != Component::CurDir))
-}
-
-/// The files that no listing has taken before. An empty one may not have been written yet, so a
-/// watching source leaves it for later.
-fn claim(files: Vec<Listed>, hint: &SplitHint) -> Result<Vec<Listed>, FileError> {
-    let mut new = Vec::new();
-    for file in files {
-        let (id, length) = (plain(&file.path), file.metadata.len());
-        if length == 0 && hint.will_repeat() {
-            continue;
-        }
-        let claim = hint.claim(id.as_os_str().as_encoded_bytes(), length);
-        if claim == Claim::Changed {
-            return Err(FileError::new(&file.path, FileErrorKind::Changed).advise(
-                "a watched file must be complete when it gets its name; remove it, or rename \
-                     it to have it read again from its start",
-            ));
-        }
-        new.extend((claim == Claim::New).then_some(file));
-    }
-    Ok(new)
 }

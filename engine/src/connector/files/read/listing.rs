@@ -1,6 +1,6 @@
 //! From the paths that a user names to a list of files, each once.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::ffi::{OsStr, OsString};
 use std::fs::{self, Metadata};
 use std::io;
@@ -106,7 +106,8 @@ struct Listing {
     /// Files come and go then, so finding none is no error.
     is_watching: bool,
     outputs: HashSet<PathBuf>,
-    seen_files: HashSet<PathBuf>,
+    /// With their places in `files`.
+    seen_files: HashMap<PathBuf, usize>,
     /// Each folder of the present path with the number of steps that were left there. Links may
     /// lead to it again, and even in circles.
     seen_folders: HashSet<(PathBuf, usize)>,
@@ -240,10 +241,15 @@ impl Listing {
         }: Entry,
     ) {
         self.has_found = true;
-        if self.seen_files.insert(real) {
-            self.files.push(Listed { path, metadata });
-        } else {
-            self.repeats.insert(path);
-        }
+        let place = *self.seen_files.entry(real).or_insert(self.files.len());
+        let repeat = match self.files.get_mut(place) {
+            None => return self.files.push(Listed { path, metadata }),
+            // A watched file is known by its name, so a later link must not stand in for it.
+            Some(first) if self.is_watching && first.path.is_symlink() => {
+                std::mem::replace(&mut first.path, path)
+            }
+            Some(_) => path,
+        };
+        self.repeats.insert(repeat);
     }
 }

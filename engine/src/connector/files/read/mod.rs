@@ -11,6 +11,7 @@ mod bad_record;
 mod checksum;
 mod chunk_size;
 mod chunks;
+mod claims;
 #[cfg(feature = "csv")]
 mod csv;
 #[cfg(feature = "json")]

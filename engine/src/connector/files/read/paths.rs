@@ -64,3 +64,11 @@ impl<P: AsRef<Path>> Paths for Vec<P> {
         self.as_slice().to_paths()
     }
 }
+
+/// One spelling for `data`, `./data` and `data/`.
+pub(super) fn plain(path: &Path) -> PathBuf {
+    let steps = path.components();
+    steps
+        .filter(|step| *step != std::path::Component::CurDir)
+        .collect()
+}

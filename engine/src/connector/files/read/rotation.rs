@@ -12,6 +12,8 @@ pub(super) const CHECKED_BYTES: u64 = 1 << 10;
 const OFFSET_BITS: u32 = 48;
 /// With this many digits, a name holds a date rather than a count of rotations.
 const DATE_DIGITS: usize = 6;
+/// What compressors add to a name, without its digits.
+const PACKED: [&str; 6] = [".gz", ".bz", ".xz", ".zst", ".lz", ".zip"];
 
 /// A [`Position`] as savepoints hold it. It cannot gain a field, so the tag is above the offset.
 pub(super) type StoredPosition = (u64, u32);
@@ -109,6 +111,8 @@ pub(super) enum Next {
     /// Nothing yet, so the writer may still add to this one.
     Wait,
     File(LogFile),
+    /// A file that cannot be read, as it is compressed, comes before this one.
+    AfterGap(LogFile),
     /// There is no telling what came between it and the log.
     Lost,
 }
@@ -148,7 +152,10 @@ impl Log<'_> {
     /// The file that has the position's text. Of several, the one with its tag or else the newest.
     pub(super) fn find(self, position: Position) -> io::Result<Option<LogFile>> {
         let mut found = None;
-        let rotated = self.siblings()?.into_iter().rev().map(|each| each.path);
+        let siblings = self.siblings()?;
+        // Every file holds an empty text, so there only the tag tells which of several it was.
+        let is_telling = position.offset > 0 || siblings.is_empty();
+        let rotated = siblings.into_iter().rev().map(|each| each.path);
         for path in [self.0.to_owned()].into_iter().chain(rotated) {
             let file = match LogFile::open(&path) {
                 Ok(Some(file)) if file.holds(position)? => file,
@@ -158,8 +165,7 @@ impl Log<'_> {
             if file.tag() == position.tag || position.tag == 0 && path == self.0 {
                 return Ok(Some(file));
             }
-            // Every file holds an empty text.
-            found = found.or(Some(file).filter(|_| position.offset > 0));
+            found = found.or(Some(file).filter(|_| is_telling));
         }
         Ok(found)
     }
@@ -173,13 +179,26 @@ impl Log<'_> {
             return self.after_removal(current, log, &siblings);
         };
         let shape = siblings[index].shape();
-        let mut later = siblings[index + 1..].iter();
-        let file = match later.find(|each| each.shape() == shape && each.metadata.len() > 0) {
+        let mut later = siblings[index + 1..]
+            .iter()
+            .filter(|each| each.metadata.len() > 0);
+        let mut has_gap = false;
+        let next = later.find(|each| {
+            let suffix = each.shape().strip_prefix(&shape).map(str::to_owned);
+            has_gap |= suffix
+                .as_deref()
+                .is_some_and(|suffix| PACKED.contains(&suffix));
+            suffix.is_some_and(|suffix| suffix.is_empty())
+        });
+        let file = match next {
             Some(next) => LogFile::open(&next.path)?.filter(|file| file.is(&next.metadata)),
             None => log.filter(|log| log.file.metadata().is_ok_and(|log| log.len() > 0)),
         };
         let file = file.filter(|file| file.id != current.id);
-        Ok(file.map_or(Next::Wait, Next::File))
+        Ok(file.map_or(
+            Next::Wait,
+            if has_gap { Next::AfterGap } else { Next::File },
+        ))
     }
 
     /// A file that was open has lost nothing if it was compressed, and no other has been since.

@@ -25,8 +25,8 @@ use crate::stream::{Emitter, Lent, Unbounded};
 /// The pause between polls grows while the file is quiet, which keeps an idle job cheap.
 const MIN_PAUSE: Duration = Duration::from_millis(2);
 const MAX_PAUSE: Duration = Duration::from_millis(25);
-const WAY_ON: &str = "put it back uncompressed under its rotated name, or go on without its \
-    unread lines by `tail_lines(..).skip_lost_lines()`";
+const WAY_ON: &str = "unpack the rotated files that were not read, keeping their times, or go on \
+    without their lines by `tail_lines(..).skip_lost_lines()`";
 
 /// The lines of a file from its start, and then each line that is appended, without end.
 ///
@@ -90,7 +90,18 @@ impl Source for Tail {
         if Access::of(&self.path, &metadata) != Access::Seek {
             return Err(FileError::new(&self.path, FileErrorKind::CannotTail).into());
         }
-        Ok(vec![Position::START.into()])
+        // With its tag, a restart before the first checkpoint finds this file even after a rotation.
+        let file = Log(&self.path)
+            .open()
+            .map_err(FileError::reading(&self.path))?;
+        let tag = file.map_or(0, |file| file.tag());
+        Ok(vec![
+            Position {
+                tag,
+                ..Position::START
+            }
+            .into(),
+        ])
     }
 
     fn open(&self, start: StoredPosition, _: &Subtask) -> Result<impl SplitReader<Self>, BoxError> {
@@ -153,7 +164,9 @@ impl TailReader<'_> {
         let path = &self.tail.path;
         match Log(path).find(self.position) {
             Ok(Some(file)) => self.switch_to(file, self.position),
-            Ok(None) => self.skip_lost_lines()?,
+            Ok(None) => {
+                self.start_file(Log(path).open().map_err(FileError::reading(path))?, true)?
+            }
             Err(error) => return Err(FileError::reading(path)(error)),
         }
         Ok(self.current.is_some())
@@ -174,14 +187,15 @@ impl TailReader<'_> {
             found = self.emit_lines(&file, false, out)?;
         }
         if found == Found::Nothing && !fs::metadata(path).is_ok_and(|log| file.is(&log)) {
-            match Log(path).next(&file).map_err(FileError::reading(path))? {
+            let next = Log(path).next(&file).map_err(FileError::reading(path))?;
+            let has_gap = matches!(next, Next::AfterGap(_));
+            match next {
                 Next::Wait => {}
                 // The file is complete now, even if its last line has no end.
-                Next::File(next) => {
+                Next::File(next) | Next::AfterGap(next) => {
                     found = self.emit_lines(&file, true, out)?;
                     if found == Found::Nothing {
-                        self.switch_to(next, Position::START);
-                        return Ok(true);
+                        return self.start_file(Some(next), has_gap).map(|()| true);
                     }
                 }
                 Next::Lost => found = Found::OtherText,
@@ -192,18 +206,20 @@ impl TailReader<'_> {
         Ok(found != Found::Nothing)
     }
 
-    fn skip_lost_lines(&mut self) -> Result<(), FileError> {
-        let (log, path) = (Log(&self.tail.path), &self.tail.path);
-        let loss = FileError::new(path, FileErrorKind::Changed);
-        if !self.tail.skips_lost_lines {
+    /// Goes on from the start of a file, unless lines before it are lost and the user has not allowed that.
+    fn start_file(&mut self, file: Option<LogFile>, is_after_loss: bool) -> Result<(), FileError> {
+        let loss = FileError::new(&self.tail.path, FileErrorKind::Changed);
+        if is_after_loss && !self.tail.skips_lost_lines {
             tracing::warn!("{loss}; {WAY_ON}");
-            return Err(match log.has_rotated() {
+            return Err(match Log(&self.tail.path).has_rotated() {
                 true => loss.advise(WAY_ON),
                 false => loss,
             });
         }
-        if let Some(file) = log.open().map_err(FileError::reading(path))? {
-            tracing::warn!("{loss}; going on from the start of the present file");
+        if let Some(file) = file {
+            if is_after_loss {
+                tracing::warn!("{loss}; going on in `{}`", file.path.display());
+            }
             self.switch_to(file, Position::START);
         }
         Ok(())
