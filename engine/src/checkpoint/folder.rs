@@ -147,15 +147,7 @@ impl Folder {
     /// Removes what a killed process has left, unless a checkpoint that cannot be read may need it.
     fn remove_unused_files(&self, is_all_known: bool) {
         let used: HashSet<_> = self.files().map(|file| file.path()).collect();
-        let found = fs::read_dir(self.data_folder())
-            .into_iter()
-            .flatten()
-            .flatten();
-        for path in found.map(|file| file.path()).filter(|_| is_all_known) {
-            if DataFile::could_be_named(&path) && !used.contains(&*path) {
-                _ = fs::remove_file(path);
-            }
-        }
+        remove_data_files(&self.path, |file| is_all_known && !used.contains(file));
     }
 
     fn files(&self) -> impl Iterator<Item = &Arc<DataFile>> {
@@ -223,6 +215,15 @@ impl FolderLock {
 impl Drop for FolderLock {
     fn drop(&mut self) {
         _ = self.0.unlock();
+    }
+}
+
+pub(super) fn remove_data_files(folder: &Path, is_unused: impl Fn(&Path) -> bool) {
+    let found = fs::read_dir(folder.join(DATA_FOLDER)).into_iter().flatten();
+    for path in found.flatten().map(|file| file.path()) {
+        if DataFile::could_be_named(&path) && is_unused(&path) {
+            _ = fs::remove_file(path);
+        }
     }
 }
 

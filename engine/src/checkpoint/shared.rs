@@ -192,13 +192,7 @@ impl SharedFolder {
             let taken_at = name.split('-').next().and_then(|id| id.parse::<u64>().ok());
             taken_at.is_some_and(|taken_at| taken_at <= id)
         }));
-        let mut needed = HashSet::new();
-        for &id in kept {
-            match self.files_of(&self.path_of(id)) {
-                Err(CheckpointError::Damaged { .. }) => {}
-                files => needed.extend(files?),
-            }
-        }
+        let needed = self.files_of_all(kept)?;
         for path in removed {
             let files = self.files_of(&path).unwrap_or_default();
             fs::remove_file(&path).map_err(CheckpointError::io("remove", &path))?;
@@ -209,9 +203,25 @@ impl SharedFolder {
         Ok(())
     }
 
-    /// Removes what only a running job needs.
+    /// Removes what only a running job needs, and the files that its killed subtasks were writing.
     pub(crate) fn end(&self) {
         _ = fs::remove_dir_all(self.path.join(CLUSTER_FOLDER));
+        if !self.has_workers()
+            && let Ok(needed) = self.ids().and_then(|ids| self.files_of_all(&ids))
+        {
+            folder::remove_data_files(&self.path, |file| !needed.contains(file));
+        }
+    }
+
+    fn files_of_all(&self, ids: &[u64]) -> Result<HashSet<PathBuf>, CheckpointError> {
+        let mut all = HashSet::new();
+        for &id in ids {
+            match self.files_of(&self.path_of(id)) {
+                Err(CheckpointError::Damaged { .. }) => {}
+                files => all.extend(files?),
+            }
+        }
+        Ok(all)
     }
 
     fn files_of(&self, path: &Path) -> Result<HashSet<PathBuf>, CheckpointError> {

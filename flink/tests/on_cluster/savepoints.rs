@@ -88,6 +88,18 @@ fn large_state_moves_to_the_cluster_and_back() {
                 }
                 add_round(round, KEYS);
             }
+            if rounds.len() > 1 {
+                let files = fs::read_dir("shared").unwrap().flatten();
+                let is_checkpoint = |file: &fs::DirEntry| {
+                    file.file_name()
+                        .to_string_lossy()
+                        .starts_with("checkpoint-")
+                };
+                assert!(
+                    files.filter(is_checkpoint).count() <= 3,
+                    "old ones are removed as it runs"
+                );
+            }
             assert!(job.stop_with_savepoint(savepoint, PATIENCE).unwrap().bytes > 200 << 20);
         })
     };
@@ -96,12 +108,7 @@ fn large_state_moves_to_the_cluster_and_back() {
     }
     let remote = counting(3, PADDING, checkpoints("shared").restore("first"));
     run(remote.on(flink()), &[2, 3, 4], "second").unwrap();
-    // The state has been rewritten three times.
-    assert!(
-        bytes_in("shared/data") < 3 * (200 << 20),
-        "{}",
-        bytes_in("shared/data")
-    );
+    assert!(bytes_in("shared/data") <= fs::metadata("second").unwrap().len());
     run(
         counting(1, PADDING, checkpoints("back").restore("second")),
         &[5],

@@ -87,7 +87,7 @@ impl Pipeline {
         let minute = self.minutes * MINUTE;
         for view in 0..2_000 {
             let page = format!("page-{}", self.random.u32(..500));
-            let time = minute + view * 28 + self.random.i64(..4_000);
+            let time = minute + view * 28 + self.random.i64(0..4_000);
             self.send(view as i32 % PARTITIONS, &page, time);
             *self.expected.entry((minute, page)).or_default() += 1;
         }
