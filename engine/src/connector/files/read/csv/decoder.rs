@@ -62,11 +62,12 @@ impl<T: DeserializeOwned, R> Decode<R> for CsvDecoder<'_, T, R> {
             loop {
                 for row in self.index.rows(rows.valid, rows.at, options.dialect) {
                     rows.at = row.end();
-                    if let Some(Some(projection)) = &self.projection
-                        && let Some(record) = projection.read(&row, options, columns)
-                    {
-                        records.good(record);
-                    } else if !row.text().is_empty()
+                    let emit = |record| records.good(record);
+                    let projection = self.projection.as_ref().and_then(Option::as_ref);
+                    if projection
+                        .and_then(|short| short.read(&row, options, columns, emit))
+                        .is_none()
+                        && !row.text().is_empty()
                         && read(
                             &table,
                             &row.split(&mut fields),

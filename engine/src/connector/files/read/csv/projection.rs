@@ -15,9 +15,9 @@ use serde::forward_to_deserialize_any;
 
 use super::Options;
 use super::columns::{Columns, is_blank};
-use super::digits::short_integer;
+use super::digits::{short_decimal, short_integer};
 use super::index::PlainRow;
-use super::value::{boolean, double, float, infer};
+use super::value::{boolean, float, infer};
 use crate::connector::files::read::names::columns_of;
 use crate::connector::files::read::shape::Shape;
 use crate::connector::files::read::signature::UTF8_MARK;
@@ -62,27 +62,26 @@ impl Projection {
         row: &PlainRow<'_, '_>,
         options: &Options,
         columns: &Columns,
-    ) -> Option<T> {
+        emit: impl FnOnce(T),
+    ) -> Option<()> {
         if row.field_count() != columns.first_row.len()
             || (self.may_be_special[usize::from(*row.text().first()?)]
                 && is_special(row, options, columns))
         {
             return None;
         }
-        let mut fields = Wanted {
+        // Apart from the rest, which can then stay in registers.
+        let is_special = &Cell::new(false);
+        let fields = Wanted {
             row,
             columns,
             left: self.wanted.iter(),
             is_complete: self.is_complete,
             unescaped: None,
-            is_special: Cell::new(false),
+            is_special,
         };
-        let record = T::deserialize(&mut fields).ok();
-        if fields.is_special.get() {
-            None
-        } else {
-            record
-        }
+        let record = T::deserialize(fields).ok()?;
+        (!is_special.get()).then(|| emit(record))
     }
 }
 
@@ -119,7 +118,7 @@ struct Wanted<'r> {
     is_complete: bool,
     unescaped: Option<Cow<'r, str>>,
     /// Whether a value was refused. The error alone does not tell, since the type may swallow it.
-    is_special: Cell<bool>,
+    is_special: &'r Cell<bool>,
 }
 
 impl Wanted<'_> {
@@ -131,7 +130,7 @@ impl Wanted<'_> {
         let text = match is_quoted {
             false if self.columns.trims => trim(text),
             // What `""` means depends on the whole row, unless the header settles it.
-            true if text.is_empty() && quotes_mean_text => return Err(refuse(&self.is_special)),
+            true if text.is_empty() && quotes_mean_text => return Err(refuse(self.is_special)),
             true if self.row.has_doubled_quotes => unescape(self.row, index, &mut self.unescaped),
             _ => text,
         };
@@ -139,7 +138,7 @@ impl Wanted<'_> {
             text,
             is_quoted,
             quotes_mean_text,
-            is_special: &self.is_special,
+            is_special: self.is_special,
         })
     }
 }
@@ -164,7 +163,7 @@ fn trim(text: &str) -> &str {
     text.trim()
 }
 
-impl<'de> Deserializer<'de> for &mut Wanted<'_> {
+impl<'de> Deserializer<'de> for Wanted<'_> {
     type Error = Special;
 
     #[inline(always)]
@@ -272,6 +271,16 @@ fn integer<T: FromStr + TryFrom<u32>>(text: &str) -> Result<T, Special> {
         Some(number) => number.try_into().map_err(|_| Special),
         None => parse(text),
     }
+}
+
+/// Inlined, it would make serde's `f64::deserialize` too large to be inlined itself.
+#[inline(never)]
+fn double(text: &str) -> Result<f64, Special> {
+    #[cold]
+    fn long(text: &str) -> Result<f64, Special> {
+        float(text).map_err(|_| Special)
+    }
+    short_decimal(text.as_bytes()).map_or_else(|| long(text), Ok)
 }
 
 impl<'de> Deserializer<'de> for Value<'_> {
