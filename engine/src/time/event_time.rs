@@ -47,12 +47,11 @@ impl<C: Chain, D, E: Extent> Stream<C, D, E> {
     /// A record is on time if it is at most `max_disorder` behind the latest one before it in its
     /// split. Call this in the vertex that reads the source: after an edge, a subtask no longer knows
     /// the splits. It then takes an endless input as one split, and gives one that ends no watermarks.
-    #[allow(clippy::type_complexity, reason = "an alias cannot name a closure")]
-    pub fn event_time<T: Timestamp>(
+    pub fn event_time<T: Timestamp, F: Fn(&C::Item) -> T + Send + Sync>(
         self,
-        time: impl Fn(&C::Item) -> T + Send + Sync,
+        time: F,
         max_disorder: Duration,
-    ) -> Stream<WithEventTime<C, impl Fn(&C::Item) -> i64 + Send + Sync>, D, E::Timed> {
+    ) -> Stream<WithEventTime<C, F, T>, D, E::Timed> {
         let mut before = Description::default();
         self.chain.describe(&mut before);
         // Only then does each record arrive here while its split is being read.
@@ -70,14 +69,15 @@ impl<C: Chain, D, E: Extent> Stream<C, D, E> {
         };
         Stream::new(WithEventTime {
             upstream: self.chain,
-            time: move |record: &C::Item| time(record).into_millis(),
+            time,
+            into_millis: T::into_millis,
             strategy,
             scope,
         })
     }
 }
 
-impl<C, F, D, E> Stream<WithEventTime<C, F>, D, E> {
+impl<C, F, T, D, E> Stream<WithEventTime<C, F, T>, D, E> {
     /// Lets time go on without a split that has given no record for this long. If the split wakes
     /// behind the watermark, its records are late until it has caught up.
     pub fn idle_timeout(mut self, timeout: Duration) -> Self {
@@ -87,9 +87,11 @@ impl<C, F, D, E> Stream<WithEventTime<C, F>, D, E> {
 }
 
 /// A chain that ends in [`event_time`](Stream::event_time).
-pub struct WithEventTime<C, F> {
+pub struct WithEventTime<C, F, T> {
     upstream: C,
     time: F,
+    /// Stands in for the bound `T: Timestamp`, so that a type that lacks it gives one error.
+    into_millis: fn(T) -> i64,
     strategy: WatermarkStrategy,
     scope: Scope,
 }
@@ -104,7 +106,7 @@ enum Scope {
     Nothing,
 }
 
-impl<C: Chain, F: Fn(&C::Item) -> i64 + Send + Sync> Chain for WithEventTime<C, F> {
+impl<C: Chain, F: Fn(&C::Item) -> T + Send + Sync, T> Chain for WithEventTime<C, F, T> {
     type Item = C::Item;
 
     fn open<'t>(&'t self, task: &'t Task) -> Result<impl OpenChain<Item = C::Item> + 't, Stop> {
@@ -116,7 +118,7 @@ impl<C: Chain, F: Fn(&C::Item) -> i64 + Send + Sync> Chain for WithEventTime<C, 
         let whole = SplitWatermark::new(self.strategy, &task.time, i64::MIN);
         Ok(OpenEventTime {
             upstream,
-            time_of: &self.time,
+            time_of: |record: &C::Item| (self.into_millis)((self.time)(record)),
             time: &task.time,
             whole: has_watermark(Scope::WholeInput).then_some((whole, None.into())),
             passes_watermarks: self.scope == Scope::EachSplit,
@@ -135,7 +137,7 @@ impl<C: Chain, F: Fn(&C::Item) -> i64 + Send + Sync> Chain for WithEventTime<C, 
 
 struct OpenEventTime<'t, R, F> {
     upstream: R,
-    time_of: &'t F,
+    time_of: F,
     time: &'t TaskTime,
     /// If the input counts as one split: its watermark, and the greatest time since the last flush.
     whole: Option<(SplitWatermark<'t>, Cell<Option<i64>>)>,
@@ -145,7 +147,7 @@ struct OpenEventTime<'t, R, F> {
 impl<R: OpenChain, F: Fn(&R::Item) -> i64> OpenEventTime<'_, R, F> {
     #[inline]
     fn upstream_into(&mut self, out: &mut impl Emit<R::Item>) -> (&mut R, impl Emit<R::Item>) {
-        let (time_of, record_time) = (self.time_of, &self.time.record);
+        let (time_of, record_time) = (&self.time_of, &self.time.record);
         let latest = (self.whole.as_ref()).map_or(&self.time.latest_read, |(_, latest)| latest);
         let assign = move |record| {
             let time = time_of(&record);
