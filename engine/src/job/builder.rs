@@ -3,15 +3,16 @@
 use std::collections::BTreeMap;
 use std::marker::PhantomData;
 
-use jobgraph_runtime::graph::{JobGraph, JobVertexId};
+use jobgraph_runtime::graph::{JobGraph, JobVertex, JobVertexId, Routing, Warning};
 use jobgraph_runtime::plan::ExecutionVertexId;
 
 use super::fanout::{Edges, Fanout};
+use super::program::warn;
 use super::{Job, Output, Program, vertex_error};
 use crate::base::{Error, opaque_debug};
 use crate::exchange::Batch;
 use crate::stream::sink::IsSink;
-use crate::stream::{Chain, Description, Extent, Fused, IsStream};
+use crate::stream::{Chain, Description, Extent, Fused, IsStream, PerSubtask};
 
 /// Gives each vertex of a [`JobGraph`] its body. `job_graph!` lowers to these calls; make them by hand
 /// for a graph that is built in a loop.
@@ -69,12 +70,19 @@ impl<'a> JobBuilder<'a> {
         body: impl IsSink<'a, Output = O>,
     ) -> SinkResult<'a, O> {
         let ending = body.into_ending();
+        let description = ending.body.describe();
+        let per_subtask = description.per_subtask.filter(|_| description.collects);
+        drop(description);
         self.program.bodies.push((vertex, ending.body));
         let (graph, output) = (self.program.graph.clone(), ending.output);
         SinkResult(Box::new(move |collected| {
             let subtask = |index| ExecutionVertexId::new(vertex, index);
             let own = collected.extract_if(subtask(0)..=subtask(u32::MAX), |_, _| true);
-            let batches = own.map(|(_, batch)| batch).collect();
+            let batches: Vec<_> = own.map(|(_, batch)| batch).collect();
+            // Only now is an `auto` parallelism known.
+            if let Some(operator) = per_subtask.filter(|_| batches.len() > 1) {
+                warn_of_partial_results(&graph, graph.vertex(vertex), operator, batches.len());
+            }
             output(batches).map_err(|stop| vertex_error(&graph, vertex, stop))
         }))
     }
@@ -83,6 +91,44 @@ impl<'a> JobBuilder<'a> {
     pub fn build<O>(self, result: SinkResult<'a, O>) -> Job<'a, O> {
         Job::new(self.program, result)
     }
+}
+
+fn warn_of_partial_results(
+    graph: &JobGraph,
+    vertex: JobVertex<'_>,
+    operator: PerSubtask,
+    subtasks: usize,
+) {
+    let warning = Warning::ResultPerSubtask;
+    let is_allowed = graph.allowed().contains(&warning) || vertex.allowed().contains(&warning);
+    // The user's own routing is the way to sort in parallel: a range for each subtask.
+    let has_ranges = vertex
+        .inputs()
+        .any(|edge| edge.routing() == Routing::Custom);
+    let (name, results, fix) = match operator {
+        _ if is_allowed => return,
+        PerSubtask::Sort if has_ranges => return,
+        PerSubtask::Sort => (
+            "sort",
+            "sorted runs",
+            "send each subtask a range over a `custom` edge",
+        ),
+        PerSubtask::TopK => (
+            "top_k",
+            "top lists",
+            "repeat the `top_k` in such a vertex after it",
+        ),
+        PerSubtask::Aggregate => (
+            "aggregate",
+            "results",
+            "merge them in such a vertex after it",
+        ),
+    };
+    warn(&format!(
+        "`{vertex}` returns {subtasks} {results}, since `{name}` works within each subtask; for one, \
+         give the vertex `parallelism = 1`, or {fix}; `allow({warning})` among its settings \
+         silences this"
+    ));
 }
 
 impl std::fmt::Debug for JobBuilder<'_> {

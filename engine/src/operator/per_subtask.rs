@@ -7,8 +7,8 @@ use std::marker::PhantomData;
 use crate::base::{BoxError, Cancellation, Emit, Record, Stop, Subtask, Watermark};
 use crate::state::{Section, Snapshot, StateKind};
 use crate::stream::{
-    Boxed, Chain, Description, Emitter, Ends, Extent, OpenStep, Operator, Step, Stream, Timeless,
-    Unkeyed,
+    Boxed, Chain, Description, Emitter, Ends, Extent, OpenStep, Operator, PerSubtask, Step, Stream,
+    Timeless, Unkeyed,
 };
 use crate::task::Task;
 
@@ -41,6 +41,7 @@ impl<C: Chain, D, E: Extent> Stream<C, D, E> {
         let apply = Apply {
             make,
             never_finishes,
+            per_subtask: None,
             operator: PhantomData,
         };
         Boxed::stream(apply.after(self.chain))
@@ -68,6 +69,7 @@ impl<C: Chain, D, E: Extent> Stream<C, D, E> {
         C: 'a,
     {
         self.closures::<false, _, _>(
+            None,
             move |state: &mut Option<S>, record, out| {
                 f(state.get_or_insert_with(|| init.clone()), record, out)
             },
@@ -95,6 +97,7 @@ impl<C: Chain, D, E: Extent> Stream<C, D, E> {
     {
         let empty = init.clone();
         self.closures::<true, _, _>(
+            Some(PerSubtask::Aggregate),
             move |state: &mut Option<S>, record, _| {
                 *state = Some(f(state.take().unwrap_or_else(|| init.clone()), record))
             },
@@ -150,6 +153,7 @@ impl<C: Chain, D, E: Extent> Stream<C, D, E> {
         });
         let (prune, limit) = (keep_best.clone(), k.saturating_mul(2));
         self.closures::<true, _, _>(
+            Some(PerSubtask::TopK),
             move |records: &mut Vec<C::Item>, record, _| {
                 records.push(record);
                 if records.len() > limit {
@@ -165,6 +169,7 @@ impl<C: Chain, D, E: Extent> Stream<C, D, E> {
 
     fn closures<'a, const WAITS_FOR_END: bool, S: Record + Default, U: 'a>(
         self,
+        per_subtask: Option<PerSubtask>,
         process: impl Fn(&mut S, C::Item, &mut Emitter<'_, U>) + Send + Sync + 'a,
         finish: impl Fn(S, &mut Emitter<'_, U>) + Send + Sync + 'a,
     ) -> Stream<Boxed<'a, U>, Unkeyed, E>
@@ -172,7 +177,18 @@ impl<C: Chain, D, E: Extent> Stream<C, D, E> {
         C: 'a,
     {
         let closures = std::sync::Arc::new((process, finish));
-        self.apply(move |_| Closures::<_, _, _, _, WAITS_FOR_END>(closures.clone(), PhantomData))
+        let apply = Apply {
+            make: move |_: &Subtask| {
+                Ok(Closures::<_, _, _, _, WAITS_FOR_END>(
+                    closures.clone(),
+                    PhantomData,
+                ))
+            },
+            never_finishes: false,
+            per_subtask,
+            operator: PhantomData,
+        };
+        Boxed::stream(apply.after(self.chain))
     }
 }
 
@@ -212,6 +228,7 @@ where
 struct Apply<F, O> {
     make: F,
     never_finishes: bool,
+    per_subtask: Option<PerSubtask>,
     operator: PhantomData<fn() -> O>,
 }
 
@@ -244,6 +261,7 @@ impl<T, O: Operator<T>, F: Fn(&Subtask) -> Result<O, Stop> + Send + Sync> Step<T
         description
             .sections
             .push(|| StateKind::of::<O::State>("operator"));
+        description.per_subtask = self.per_subtask;
         if O::WAITS_FOR_END {
             description.timeless = Some(Timeless::After("an operator that waits for the end"));
         }

@@ -7,7 +7,7 @@ use crate::base::{Discarding, Emit, Held, Record, Stop, footprint, subpartition_
 use crate::memory::{Environment, Run, RunWriter, Share, merge_runs};
 use crate::state::{ListSnapshots, Snapshot, StateKind};
 use crate::stream::{
-    Boxed, Chain, Description, Distribution, Ends, OpenStep, Step, Stream, Timeless,
+    Boxed, Chain, Description, Distribution, Ends, OpenStep, PerSubtask, Step, Stream, Timeless,
 };
 use crate::task::Task;
 
@@ -82,6 +82,7 @@ impl<T: Record, F: Fn(&T, &T) -> Ordering + Send + Sync> Step<T> for Sort<F> {
 
     fn describe(&self, description: &mut Description<'_>) {
         description.timeless = Some(Timeless::After("a sort"));
+        description.per_subtask = Some(PerSubtask::Sort);
         // These records cannot be routed anew, so they fit only a build that routes keys alike.
         description.sections.push(match self.is_keyed {
             true => || {

@@ -31,6 +31,8 @@ pub struct Description<'c> {
     pub(crate) local_input: Option<&'static str>,
     /// The last section holds the records of a `collect`.
     pub(crate) collects: bool,
+    /// The last operator, if its result covers only the records of one subtask.
+    pub(crate) per_subtask: Option<PerSubtask>,
     /// Some of its records have event time, so it keeps a watermark.
     pub(crate) has_event_time: bool,
     /// Why the records of the part that was described last have no event time. Each head sets it anew.
@@ -46,6 +48,14 @@ pub(crate) enum Timeless {
     FromTheStart,
     /// This operator emits at no particular time.
     After(&'static str),
+}
+
+/// An operator whose result is easily taken for one over all records.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum PerSubtask {
+    Sort,
+    TopK,
+    Aggregate,
 }
 
 pub(crate) struct SourceDescription<'c> {

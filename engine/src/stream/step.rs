@@ -73,6 +73,7 @@ impl<C: Chain, S: Step<C::Item>> Chain for Then<C, S> {
 
     fn describe<'c>(&'c self, description: &mut Description<'c>) {
         self.upstream.describe(description);
+        description.per_subtask = None;
         self.step.describe(description);
     }
 }

@@ -91,6 +91,9 @@ catalog! {
         RegionCycle => "region_cycle",
         /// A vertex reads from a parallel one, and runs at 1 only because nothing says otherwise.
         ImplicitSerial => "implicit_serial",
+        /// Several subtasks each sort or aggregate their own records, and `collect` strings the
+        /// results together. Only a job that runs shows this, so it has no [`Check`].
+        ResultPerSubtask => "result_per_subtask",
     }
 }
 

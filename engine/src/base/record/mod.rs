@@ -9,8 +9,8 @@ mod walk;
 use std::hash::Hash;
 use std::mem::needs_drop;
 
-use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 
 pub(crate) use block::{Block, BlockWriter, Check, Cursor, KeysToo, Values};
 pub(crate) use codec::Codec;
@@ -31,7 +31,14 @@ pub(crate) use routing::{hashes_of, routing_hash, subpartition_of};
 pub trait Record: Serialize + DeserializeOwned + Send + 'static {}
 
 #[diagnostic::do_not_recommend]
-impl<T: Serialize + DeserializeOwned + Send + 'static> Record for T {}
+impl<T: Serialize + for<'input> RecordThatOwnsItsData<'input> + Send + 'static> Record for T {}
+
+/// A borrowed record fails only by its lifetime. rustc's message then cannot be reworded, but it
+/// names this trait.
+pub trait RecordThatOwnsItsData<'input>: Deserialize<'input> {}
+
+#[diagnostic::do_not_recommend]
+impl<'input, T: Deserialize<'input>> RecordThatOwnsItsData<'input> for T {}
 
 /// A [`Record`] that others can be grouped by. Its `Hash` and `Eq` must depend only on what it
 /// serializes; otherwise the job fails where a key is encoded.
