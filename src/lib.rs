@@ -58,9 +58,12 @@ pub mod language {
 }
 
 mod macros;
+mod settings;
 #[doc(hidden)]
 pub mod __private {
     pub use crate::macros::same_bytes;
+    pub use crate::settings::{edge, job, parallelism, vertex, warning};
+    pub use jobgraph_engine::stream::Unsuspected;
     pub use jobgraph_macros::{include_job_graph, job_graph};
 }
 

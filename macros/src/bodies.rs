@@ -1,182 +1,191 @@
 //! Emits the engine calls that build a job from a graph with bodies.
 //!
-//! rustc checks the types. Each call that can fail gets the span of the user's token that asked
-//! for it, so that the error lands there.
+//! rustc checks the types. Each call that can fail is placed at the user's token that asked for
+//! it, so that the error lands there.
 
-use crate::printed::Printed;
-use crate::shape;
-use jobgraph_grammar::lower::{Analysis, Model, Stated};
-use jobgraph_runtime::graph::{JobEdge, JobVertex, Routing, Setting};
+use crate::invalid::{missing, muted, placed};
+use crate::names::{end, generated, is_snake_case, start, stream_of, value_of};
+use crate::outputs::{self, is_sink};
+use crate::printed::{Printed, idents};
+use crate::{edges, shape};
+use jobgraph_grammar::lower::{Analysis, Borrow, Edge, Model, Span as TextSpan, Vertex};
+use jobgraph_runtime::graph::{JobVertex, Setting};
 use proc_macro2::{Ident, Span, TokenStream};
-use quote::{ToTokens, format_ident, quote_spanned};
+use quote::{ToTokens, quote_spanned};
+use std::collections::HashSet;
 
 /// Statements and a last expression, whose value is the `Job`.
 pub fn expand(root: &impl ToTokens, analysis: &Analysis, printed: &Printed) -> TokenStream {
     let Analysis { model, graph, .. } = analysis;
     let shape = shape::declare(root, model, printed);
+    let mut scope = Scope {
+        model,
+        printed,
+        is_evaluated: vec![false; model.vertices.len()],
+        possible_streams: match analysis.has_errors() {
+            true => words_outside_bodies(model, printed),
+            false => HashSet::new(),
+        },
+    };
     let vertices = graph.topological_order().map(|vertex| {
-        let (body, edges) = (
-            body(vertex, model, printed),
-            outputs(vertex, model, printed),
-        );
+        let (body, edges) = (scope.body(vertex), edges::expand(vertex, model, printed));
+        scope.is_evaluated[vertex.id().index()] = true;
         quote_spanned!(Span::mixed_site()=> #body #edges)
     });
-    let sinks: Vec<_> = graph.vertices().filter(|&vertex| is_sink(vertex)).collect();
-    let (results, pattern) = paired(&sinks);
-    let values = sinks.iter().map(|&sink| value_of(sink));
-    let fields = sinks
+    let job = outputs::expand(analysis, printed);
+    let tests = model
+        .vertices
         .iter()
-        .map(|sink| generated(printed.ident(model.vertices[sink.id().index()].name.span)));
-    let fields: Vec<_> = fields.collect();
-    let types: Vec<_> = (0..sinks.len())
-        .map(|index| format_ident!("T{index}"))
-        .collect();
+        .any(|vertex| !vertex.borrows.is_empty());
+    let tests =
+        tests.then(|| quote_spanned!(Span::mixed_site()=> use #root::__private::Unsuspected as _;));
     quote_spanned! {Span::mixed_site()=>
+        use #root::JobBuilder as __JobBuilder;
         #shape
-        let mut __job = #root::JobBuilder::new(__graph.build());
+        let mut __job = __JobBuilder::new(__graph.build());
         #(#vertices)*
-        {
-            #[derive(::core::clone::Clone, ::core::fmt::Debug, ::core::cmp::PartialEq, ::core::cmp::Eq)]
-            struct Outputs<#(#types),*> {
-                #(#fields: #types,)*
+        #tests
+        #job
+    }
+}
+
+/// What a body can see.
+struct Scope<'a> {
+    model: &'a Model<'a>,
+    printed: &'a Printed,
+    /// Only on a cycle does a vertex come before one of its producers.
+    is_evaluated: Vec<bool>,
+    /// In an invalid graph, any of its words may have been meant as the name of a stream.
+    possible_streams: HashSet<String>,
+}
+
+impl Scope<'_> {
+    /// Evaluates a body, with each of its inputs bound to the name of its stream.
+    fn body(&self, vertex: JobVertex) -> TokenStream {
+        let index = vertex.id().index();
+        let written = &self.model.vertices[index];
+        let (mut names, mut bindings, mut bound) = (Vec::new(), Vec::new(), HashSet::new());
+        for input in vertex.inputs() {
+            let stream = match self.is_evaluated[input.source().id().index()] {
+                true => stream_of(input).into_token_stream(),
+                false => missing(),
+            };
+            if let Some((name, binding)) =
+                self.binding(&self.model.edges[input.id().index()], &stream)
+                && bound.insert(name.to_string())
+            {
+                names.push(name);
+                bindings.push(binding);
             }
-            __job.build(#results).map(|#pattern| Outputs { #(#fields: #values,)* })
+        }
+        for mut name in self.stray_streams(written) {
+            if bound.insert(name.to_string()) {
+                name.set_span(start(name.span()));
+                let stream = missing();
+                bindings.push(quote_spanned!(Span::mixed_site()=> let #name = #stream;));
+                names.push(name);
+            }
+        }
+        let shadows = names.into_iter().map(generated);
+
+        let code = self.code(written);
+        let place = self.printed.first(written.name.span);
+        let (store, body) = placed(&Ident::new("__body", Span::mixed_site()), place);
+        // Unlike a method's name, a path can underline the vertex without having its span.
+        let method = Ident::new(if is_sink(vertex) { "sink" } else { "vertex" }, end(place));
+        let function = quote_spanned!(start(place)=> __JobBuilder::#method);
+        let value = value_of(vertex);
+        quote_spanned! {Span::mixed_site()=>
+            let #value = {
+                // Shadow any unit struct or constant of the same name, which `let` would treat as a
+                // pattern.
+                #(fn #shadows() {})*
+                #(#bindings)*
+                let __body = #code
+                #store
+                #function(&mut __job, __vertices[#index], #body)
+            };
         }
     }
-}
 
-/// Evaluates a body, with each of its inputs bound to the name of its stream.
-fn body(vertex: JobVertex, model: &Model, printed: &Printed) -> TokenStream {
-    let index = vertex.id().index();
-    let written = &model.vertices[index];
-    let name_of = |edge: JobEdge| printed.ident(model.edges[edge.id().index()].stream().span);
-    let shadows = vertex.inputs().map(|edge| generated(name_of(edge)));
-    let bindings = vertex
-        .inputs()
-        .map(|edge| binding(&name_of(edge), &stream_of(edge)));
-
-    let place = printed.first(written.name.span);
-    let body = Ident::new("__body", place);
-    // Reuse the span of the user's `;`, so that incomplete code gets rustc's usual error.
-    let code = written.body.map(|code| {
-        let tokens = printed.tokens(code);
-        quote_spanned!(printed.next(code)=> #tokens;)
-    });
-    let method = Ident::new(if is_sink(vertex) { "sink" } else { "vertex" }, place);
-    let value = value_of(vertex);
-    quote_spanned! {Span::mixed_site()=>
-        let #value = {
-            // Shadow any unit struct or constant of the same name, which `let` would treat as a
-            // pattern.
-            #(fn #shadows() {})*
-            #(#bindings)*
-            let #body = #code
-            __job.#method(__vertices[#index], #body)
-        };
-    }
-}
-
-/// Binds a stream. The grammar reports one that is never named; rustc, one that is shadowed.
-fn binding(name: &Ident, stream: &Ident) -> TokenStream {
-    let text = name.to_string();
-    let is_snake_case = !text.contains(char::is_uppercase) && !text.contains("__");
-    let allow =
-        (!is_snake_case).then(|| quote_spanned!(Span::mixed_site()=> #[allow(non_snake_case)]));
-    let reason = "the records of this edge would be lost: read the stream, or remove the edge";
-    let deny = quote_spanned!(name.span()=> #[deny(unused_variables, reason = #reason)]);
-    quote_spanned!(Span::mixed_site()=> #allow #deny let #name = #stream;)
-}
-
-/// Makes the stream of each edge out of a vertex.
-///
-/// The last edge without `select` takes the output by value, so only the others need `Clone`.
-fn outputs(vertex: JobVertex, model: &Model, printed: &Printed) -> TokenStream {
-    let written = |edge: JobEdge| &model.edges[edge.id().index()];
-    let mut edges: Vec<_> = vertex.outputs().collect();
-    edges.sort_by_key(|&edge| written(edge).settings.select().is_none());
-    // Errors about the record type point at the producer, so rustc prints one for all its edges.
-    let producer = printed.first(model.vertices[vertex.id().index()].name.span);
-    let streams = edges.iter().enumerate().map(|(position, &edge)| {
-        let settings = &written(edge).settings;
-        let place =
-            |stated: Option<&Stated>| stated.map_or(producer, |stated| printed.first(stated.key));
-        let function = |stated: Option<&Stated>| Some(printed.tokens(stated?.choice.function()?));
-
-        let (select, routing) = (settings.select(), settings.get(Setting::Routing));
-        let mut output = value_of(vertex).into_token_stream();
-        let borrowed = quote_spanned!(Span::mixed_site()=> &#output);
-        if select.is_some() {
-            output = call(&borrowed, "select", &function(select), place(select));
-        } else if position + 1 < edges.len() {
-            output = call(&borrowed, "tee", &TokenStream::new(), producer);
+    /// Binds a stream. The grammar reports one that is never named; rustc, one that is shadowed.
+    fn binding(&self, edge: &Edge, stream: &TokenStream) -> Option<(Ident, TokenStream)> {
+        let mut name = self.printed.name(edge.stream())?;
+        let place = start(name.span());
+        // An editor then goes from the body to the vertex, and renames both together.
+        if edge.settings.get(Setting::Name).is_none() {
+            let declaration = self
+                .printed
+                .first(self.model.vertices[edge.source].name.span);
+            name.set_span(name.span().located_at(declaration));
         }
-        if edge.is_blocking() {
-            output = call(
-                &output,
-                "blocking",
-                &TokenStream::new(),
-                place(settings.get(Setting::Exchange)),
-            );
-        }
-        let (method, error_setting) = match (edge.routing(), function(routing)) {
-            (Routing::Hash, Some(_)) => ("hash_by", routing),
-            (Routing::Hash, None) => ("hash", routing),
-            (Routing::Custom, _) => ("custom", routing),
-            (Routing::Broadcast, _) => ("broadcast", select),
-            _ => ("connect", select),
-        };
-        let (index, function) = (edge.id().index(), function(routing));
-        let arguments = quote_spanned!(Span::mixed_site()=> __edges[#index], #function);
-        let (stream, value) = (
-            stream_of(edge),
-            call(&output, method, &arguments, place(error_setting)),
+        let allow = (!is_snake_case(&name))
+            .then(|| quote_spanned!(Span::mixed_site()=> #[allow(non_snake_case)]));
+        let reason = format!(
+            "the records of the edge to `{}` would be lost: read the stream, or remove the edge",
+            edge.target_name.text
         );
-        quote_spanned!(Span::mixed_site()=> let #stream = #value;)
-    });
-    streams.collect()
-}
-
-/// `receiver.method(arguments)`, with errors in the receiver or the call reported at `place`.
-fn call(
-    receiver: &TokenStream,
-    method: &str,
-    arguments: &impl ToTokens,
-    place: Span,
-) -> TokenStream {
-    let [output, method] = ["__output", method].map(|name| Ident::new(name, place));
-    let call = quote_spanned!(place=> #output.#method(#arguments));
-    quote_spanned!(Span::mixed_site()=> { let #output = #receiver; #call })
-}
-
-/// Joins the results of sinks into a tree of pairs, and gives the pattern that takes it apart.
-/// The tree is balanced, so that many sinks stay within rustc's recursion limit.
-fn paired(sinks: &[JobVertex]) -> (TokenStream, TokenStream) {
-    if let [sink] = *sinks {
-        let value = value_of(sink).into_token_stream();
-        return (value.clone(), value);
+        let deny = quote_spanned!(place=> #[deny(unused_variables, reason = #reason)]);
+        let stream = muted(stream);
+        let binding = quote_spanned!(Span::mixed_site()=> #allow #deny let #name = #stream.0;);
+        Some((name, binding))
     }
-    let (left, right) = sinks.split_at(sinks.len() / 2);
-    let ((left, left_pattern), (right, right_pattern)) = (paired(left), paired(right));
-    (
-        quote_spanned!(Span::mixed_site()=> #left.and(#right)),
-        quote_spanned!(Span::mixed_site()=> (#left_pattern, #right_pattern)),
-    )
+
+    /// The names in a body that may mean a stream which no edge brings.
+    fn stray_streams(&self, vertex: &Vertex) -> Vec<Ident> {
+        let Some(body) = vertex.body.filter(|_| !self.possible_streams.is_empty()) else {
+            return Vec::new();
+        };
+        let mut names = idents(self.printed.tokens(body));
+        names.retain(|name| {
+            let is_keyword = || syn::parse2::<Ident>(name.to_token_stream()).is_err();
+            name != vertex.name.text
+                && self.possible_streams.contains(&name.to_string())
+                && !is_keyword()
+        });
+        names
+    }
+
+    /// The user's code with its `;`, and with a test at each place where it seems to borrow.
+    fn code(&self, vertex: &Vertex) -> TokenStream {
+        let Some(mut rest) = vertex.body else {
+            let body = missing();
+            return quote_spanned!(Span::mixed_site()=> #body;);
+        };
+        let (printed, mut code) = (self.printed, TokenStream::new());
+        // Reuse the span of the user's `;`, so that incomplete code gets rustc's usual error.
+        let semicolon = quote_spanned!(printed.next(rest)=> ;);
+        for &borrow in &vertex.borrows {
+            let (test, dot) = match borrow {
+                Borrow::ByClosure(dot) => ("refuse_borrowing_closure", Some(dot)),
+                Borrow::InRecords(dot) => ("refuse_borrowed_records", dot),
+            };
+            let (split, place) = match dot {
+                Some(dot) => (dot.start, printed.next(dot)),
+                None => (rest.end, printed.first(vertex.name.span)),
+            };
+            let test = Ident::new(test, start(place));
+            code.extend(printed.tokens(TextSpan::new(rest.start, split)));
+            code.extend(quote_spanned!(test.span()=> .#test()));
+            rest.start = split;
+        }
+        code.extend([printed.tokens(rest), semicolon]);
+        code
+    }
 }
 
-fn is_sink(vertex: JobVertex) -> bool {
-    vertex.outputs().len() == 0
-}
-
-/// The user's name with macro hygiene, so that lints on unused or badly cased names skip it.
-fn generated(mut name: Ident) -> Ident {
-    name.set_span(Span::mixed_site().located_at(name.span()));
-    name
-}
-
-fn value_of(vertex: JobVertex) -> Ident {
-    format_ident!("__vertex{}", vertex.id().index(), span = Span::mixed_site())
-}
-
-fn stream_of(edge: JobEdge) -> Ident {
-    format_ident!("__stream{}", edge.id().index(), span = Span::mixed_site())
+fn words_outside_bodies(model: &Model, printed: &Printed) -> HashSet<String> {
+    let bodies: Vec<_> = model
+        .vertices
+        .iter()
+        .filter_map(|vertex| vertex.body)
+        .collect();
+    let is_in_body = |span: TextSpan| {
+        let later = bodies.partition_point(|body| body.start <= span.start);
+        bodies[..later]
+            .last()
+            .is_some_and(|body| span.end <= body.end)
+    };
+    let words = printed.idents().filter(|&(span, _)| !is_in_body(span));
+    words.map(|(_, ident)| ident.to_string()).collect()
 }

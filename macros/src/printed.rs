@@ -1,17 +1,17 @@
 //! Prints tokens as text for the grammar, and maps spans of that text back to tokens.
 
 use crate::fragments::{is_fragment, must_stay_whole};
-use jobgraph_grammar::lower::Span as TextSpan;
+use jobgraph_grammar::lower::{Name, Span as TextSpan};
 use proc_macro2::{Delimiter, Group, Ident, Spacing, Span, TokenStream, TokenTree};
 use std::collections::HashMap;
 use syn::parse::{ParseStream, Parser};
 
-/// Groups nested deeper than this can only be Rust, even after a mistake. The language needs two.
+/// Groups nested deeper than this can only be Rust, and rarely name a stream. The language needs two.
 const LANGUAGE_DEPTH: usize = 4;
 
 /// The text of a macro's input.
 ///
-/// A group that can only be Rust is printed as a placeholder: its identifiers in braces.
+/// A deeper group, or a fragment, is printed as a placeholder: its identifiers in braces.
 #[derive(Default)]
 pub struct Printed {
     text: String,
@@ -94,12 +94,27 @@ impl Printed {
         outermost.map(|(printed, tree)| (*printed, tree))
     }
 
-    /// The identifier that was printed at `span`.
-    pub fn ident(&self, span: TextSpan) -> Ident {
-        match self.tokens(span).into_iter().next() {
-            Some(TokenTree::Ident(ident)) => ident,
-            _ => Ident::new("_", self.first(span)),
+    /// The user's token for a name, with `r#` if it needs that. Some keywords cannot have it.
+    pub fn name(&self, name: Name) -> Option<Ident> {
+        let index = (self.trees).partition_point(|(printed, _)| printed.start < name.span.start);
+        let (printed, TokenTree::Ident(ident)) = self.trees.get(index)? else {
+            return None;
+        };
+        let spelling = name.in_rust().filter(|_| *printed == name.span)?;
+        Some(match spelling.strip_prefix("r#") {
+            Some(keyword) => Ident::new_raw(keyword, ident.span()),
+            None if name.text == &self.text()[name.span] => ident.clone(),
+            None => Ident::new(&spelling, ident.span()),
+        })
+    }
+
+    /// The same for a word whose case does not matter, if it is in capitals as Flink's are.
+    pub fn lower_case_name(&self, name: Name) -> Option<Ident> {
+        if name.text.contains(char::is_lowercase) {
+            return self.name(name);
         }
+        let text = &name.text.to_ascii_lowercase();
+        self.name(Name { text, ..name })
     }
 
     /// The identifiers that were printed as such, each with its text.
@@ -179,6 +194,7 @@ impl Printed {
     fn print_group(&mut self, group: &Group, depth: usize) {
         let (open, close) = match group.delimiter() {
             Delimiter::Bracket if depth < LANGUAGE_DEPTH => ("[", "]"),
+            Delimiter::Brace if depth < LANGUAGE_DEPTH => ("{", "}"),
             Delimiter::Parenthesis if depth < LANGUAGE_DEPTH => ("(", ")"),
             _ => {
                 let names: Vec<_> = idents(group.stream())

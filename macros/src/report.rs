@@ -1,5 +1,6 @@
 //! Emits diagnostics as compiler errors and warnings on stable Rust.
 
+use crate::names::start;
 use crate::printed::Printed;
 use jobgraph_grammar::Diagnostic;
 use proc_macro2::{Ident, Span, TokenStream};
@@ -20,14 +21,15 @@ pub fn warning_at_tokens(diagnostic: &Diagnostic, printed: &Printed) -> TokenStr
 /// An expression that fails to compile. rustc underlines from its first token to its last.
 pub fn error(message: &str, (first, last): (Span, Span)) -> TokenStream {
     let arguments = quote_spanned!(last=> { #message });
-    quote_spanned!(first=> ::core::compile_error! #arguments)
+    let path = quote_spanned!(start(first)=> core::compile_error!);
+    quote_spanned!(first=> ::#path #arguments)
 }
 
 /// A statement that warns. On stable Rust, only a deprecation warning can have custom text.
 pub fn warning(name: &str, message: &str, (first, _): (Span, Span)) -> TokenStream {
     let message =
         format!("{message}\nhelp: `allow({name})` among the settings silences this warning");
-    let name = Ident::new(name, first);
+    let name = Ident::new(name, start(first));
     let usage = quote_spanned!(first=> #name!(););
     quote_spanned! {Span::mixed_site()=>
         {

@@ -1,6 +1,7 @@
 //! How bodies are wired, and what they may refer to.
 
 use jobgraph::prelude::*;
+use jobgraph::stream::{Chain, Lent, Stream};
 use serde::{Deserialize, Serialize};
 use std::cell::RefCell;
 
@@ -106,4 +107,78 @@ fn macro_rules_can_pass_names_and_bodies() {
     }
     let job = pipeline!(numbers = from_iter([1, 2]), all = numbers.collect());
     assert_eq!(job.run().unwrap().all, [2, 4]);
+}
+
+#[test]
+fn an_arrow_connects_each_of_its_sources_to_each_of_its_targets() {
+    let job = job_graph! {
+        vertex numbers = from_iter([1_u32, 2]);
+        vertex letters = from_iter(['\u{1}']);
+        vertex pairs = numbers.join(letters).map(|(_, (number, _))| number);
+        vertex first = joined.collect();
+        vertex second = joined.map(|number| number * 10).collect();
+        // Each edge has its own copy of the function, so their records may differ in type.
+        numbers, letters -[hash(|record| u64::from(*record))]-> pairs -[as joined]-> first, second;
+    };
+    let outputs = job.run().unwrap();
+    assert_eq!((outputs.first, outputs.second), (vec![1], vec![10]));
+}
+
+#[test]
+fn a_variable_may_have_the_name_of_a_vertex_that_is_no_input() {
+    let (extra, numbers, limit) = (from_iter([7]), from_iter([8]), 2);
+    let (folder, name) = (std::path::Path::new("a"), "b");
+    let job = job_graph! {
+        vertex folder = from_iter([1, 2]);
+        vertex numbers = from_iter([3]);
+        vertex extra = from_iter([4]).collect();
+        vertex limit = numbers.collect();
+        vertex name = from_iter([folder.join(name)]).collect();
+        vertex both = folder.take(limit).union(extra).collect();
+        vertex other = numbers.map(|number| number + 1).collect();
+        folder -> both;
+        numbers -> limit;
+    };
+    let outputs = job.run().unwrap();
+    assert_eq!(
+        (sorted(outputs.both), outputs.other),
+        (vec![1, 2, 7], vec![9])
+    );
+}
+
+#[test]
+fn what_only_looks_like_a_borrow_compiles() {
+    fn from_iter(words: [&'static str; 1]) -> Stream<impl Chain<Item = String>> {
+        jobgraph::source::from_iter(words).map(str::to_owned)
+    }
+    let job = job_graph! {
+        vertex words = jobgraph::source::from_iter(["to be"])
+            .flat_map(|line| line.split_whitespace())
+            .map(str::to_owned)
+            .collect();
+        vertex owned = from_iter(["or"]);
+        vertex all = owned.collect();
+        vertex borrowed = jobgraph::source::from_iter(["not"]);
+        vertex picked = borrowed.collect();
+        owned -> all;
+        borrowed -[select(|word| Some(word.to_string()))]-> picked;
+    };
+    let outputs = job.run().unwrap();
+    let words = [outputs.words, outputs.all, outputs.picked].concat();
+    assert_eq!(words, ["to", "be", "or", "not"]);
+}
+
+#[test]
+fn a_trait_may_give_lent_streams_an_operator_that_they_lack() {
+    trait Sort: Sized {
+        fn sort(self) -> Self {
+            self
+        }
+    }
+    impl<L> Sort for Lent<L> {}
+
+    let job = job_graph! {
+        vertex words = from_iter(["b a"]).split(|line, emit| line.split(' ').for_each(emit)).sort().collect();
+    };
+    assert_eq!(job.run().unwrap().words, ["b", "a"]);
 }

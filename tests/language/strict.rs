@@ -9,7 +9,7 @@
     unused_qualifications,
     unused_results
 )]
-#![forbid(unsafe_code, dead_code)]
+#![forbid(unsafe_code, dead_code, non_camel_case_types)]
 
 use ::core::iter::ExactSizeIterator as _;
 use ::jobgraph as renamed;

@@ -75,3 +75,24 @@ fn every_file_is_checked_whatever_the_others_hold() {
         (1, names)
     );
 }
+
+#[test]
+fn lists_of_vertices_are_edges() {
+    let lists = "vertex a; vertex b; vertex c; vertex d; vertex e; a, b -[hash]-> c -> d, e;";
+    let plain = lists.replace(
+        "a, b -[hash]-> c -> d, e",
+        "a -[hash]-> c; b -[hash]-> c -> d; c -> e",
+    );
+    assert_eq!(json(&["plan", "-"], lists), json(&["plan", "-"], plain));
+}
+
+#[test]
+fn the_missing_edge_of_a_join_is_named_in_a_rust_file() {
+    let program = "fn main() { job_graph! {
+        vertex a = read_csv(orders);
+        vertex b = read_csv(customers);
+        vertex c = a.join(b).collect();
+        a -[hash]-> c;
+    }; }";
+    run(&["check", "-"], program).fails(1, &["<stdin>:4:27", "add the edge `b -[hash]-> c;`"]);
+}

@@ -37,15 +37,27 @@ pub(super) fn replacements(
                 replacements.push((model.vertices[id.index()].statement, String::new()))
             }
             Edit::Remove(Item::Edge(id)) => {
-                replacements.push(remove_edge(text, &model.edges[id.index()]))
+                let edge = Some(&model.edges[id.index()]).filter(|edge| edge.edges_of_arrow == 1);
+                replacements.push(remove_edge(text, edge?))
             }
             _ => return None,
         }
     }
-    for (item, changes) in changes {
-        replacements.push(change_settings(text, model, item, &changes)?);
+    for (&item, own) in &changes {
+        replacements.push(change_settings(text, model, item, own)?);
     }
     replacements.sort();
+    // The edges of one arrow can only change together.
+    for &item in changes.keys() {
+        if let Item::Edge(id) = item {
+            let edge = &model.edges[id.index()];
+            let is_inside = |(span, _): &&(Span, String)| edge.arrow.range().contains(&span.start);
+            if replacements.iter().filter(is_inside).count() != edge.edges_of_arrow {
+                return None;
+            }
+        }
+    }
+    replacements.dedup();
     let overlaps = replacements
         .windows(2)
         .any(|pair| pair[0].0.end > pair[1].0.start);

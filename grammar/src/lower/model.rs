@@ -1,7 +1,8 @@
 //! A graph with its names and settings resolved, and with the spans they came from.
 
-use super::{Name, Span};
+use super::{Name, Span, Vocabulary};
 use jobgraph_runtime::graph::{Exchange, Item, Pattern, Routing, Setting, Warning};
+use std::rc::Rc;
 
 /// All that a source says about one graph. Vertices and edges are in the order of their ids.
 #[derive(Debug, Default)]
@@ -12,6 +13,8 @@ pub struct Model<'a> {
     pub vertices: Vec<Vertex<'a>>,
     /// The edges whose ends are both declared.
     pub edges: Vec<Edge<'a>>,
+    /// The words outside Rust code that an editor can complete, valid or not, in the order of the text.
+    pub mentions: Vec<(Vocabulary, Name<'a>)>,
     /// Whether some statement or edge is missing because it has a mistake.
     pub(super) incomplete: bool,
 }
@@ -37,6 +40,10 @@ pub struct Vertex<'a> {
     pub settings: Settings<'a>,
     /// The Rust code after `=`.
     pub body: Option<Span>,
+    /// Where the body has the name of a vertex as a variable.
+    pub variables: Vec<Name<'a>>,
+    /// Where the body seems to borrow what it must own, in the order of the text.
+    pub borrows: Vec<Borrow>,
     pub(super) statement: Span,
     /// Whether some of the statement was not understood.
     pub(super) has_errors: bool,
@@ -44,7 +51,16 @@ pub struct Vertex<'a> {
     pub(super) has_edge_errors: bool,
 }
 
-/// One arrow.
+/// A place in a chain of calls where records seem to be borrowed. Only their type can tell.
+#[derive(Clone, Copy, Debug)]
+pub enum Borrow {
+    /// The method after this dot gets a closure that returns a part of its argument.
+    ByClosure(Span),
+    /// Records with a `&str` reach the sink after this dot, or else the vertex's edges.
+    InRecords(Option<Span>),
+}
+
+/// One edge. Those of one arrow follow each other.
 #[derive(Debug)]
 pub struct Edge<'a> {
     /// The index of the producer.
@@ -57,8 +73,10 @@ pub struct Edge<'a> {
     pub target_name: Name<'a>,
     /// The arrow, with its settings.
     pub arrow: Span,
-    /// Its settings.
-    pub settings: Settings<'a>,
+    /// The settings of the arrow.
+    pub settings: Rc<Settings<'a>>,
+    /// The number of edges that the arrow stands for.
+    pub(super) edges_of_arrow: usize,
     pub(super) statement: Span,
 }
 
@@ -124,11 +142,12 @@ impl<'a> Model<'a> {
         self.vertices.iter().any(|vertex| vertex.body.is_some())
     }
 
-    /// The settings of the job, then of each vertex, then of each edge.
+    /// The settings of the job, then of each vertex, then of each arrow.
     pub fn all_settings(&self) -> impl Iterator<Item = &Stated<'a>> {
         let job = self.job.iter().map(|job| &job.settings);
         let vertices = self.vertices.iter().map(|vertex| &vertex.settings);
-        let edges = self.edges.iter().map(|edge| &edge.settings);
+        let arrows = self.edges.chunk_by(|one, next| one.arrow == next.arrow);
+        let edges = arrows.map(|edges| &*edges[0].settings);
         job.chain(vertices)
             .chain(edges)
             .flat_map(|settings| &settings.stated)
@@ -140,6 +159,13 @@ impl<'a> Model<'a> {
             Item::Vertex(id) => Some(&self.vertices[id.index()].settings),
             Item::Edge(id) => Some(&self.edges[id.index()].settings),
         }
+    }
+}
+
+impl Vertex<'_> {
+    /// Whether the statement lacks `vertex`, and so may be the start of an edge.
+    pub fn lacks_keyword(&self) -> bool {
+        self.statement.start == self.name.span.start
     }
 }
 

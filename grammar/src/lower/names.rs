@@ -1,12 +1,14 @@
 //! Resolves the names in a tree.
 
 use super::keys::Owner;
-use super::{Edge, Job, Model, Name, Vertex, settings};
+use super::{Edge, Job, Model, Name, Settings, Vertex, settings};
 use crate::report::{Check, Diagnostic, Diagnostics};
 use crate::span::Span;
 use crate::spelling::{nearest, quoted};
 use crate::syntax::{Declaration, Tree, spelled, words};
+use jobgraph_runtime::graph::Setting;
 use std::collections::{HashMap, HashSet};
+use std::rc::Rc;
 
 /// The most uses of a misspelt name that one fix corrects.
 const FIXED_USES: usize = 16;
@@ -25,6 +27,7 @@ pub(super) fn resolve<'a>(
     if tree.aborted {
         return model;
     }
+    model.mentions = tree.mentions;
     for job in tree.jobs {
         add_job(text, job, &mut model, diagnostics);
     }
@@ -43,6 +46,8 @@ pub(super) fn resolve<'a>(
             label: vertex.label,
             settings: settings::resolve(text, Owner::Vertex, vertex.list, diagnostics),
             body: vertex.body,
+            variables: Vec::new(),
+            borrows: Vec::new(),
             statement: vertex.statement,
             has_errors: vertex.has_errors,
             has_edge_errors: skipped.contains(name.text),
@@ -52,35 +57,51 @@ pub(super) fn resolve<'a>(
     for vertex in &model.vertices {
         uses.note_keyword(vertex.name);
     }
-    for edge in tree.edges {
-        let settings = settings::resolve(text, Owner::Edge, edge.list, diagnostics);
-        let ends = [edge.source, edge.target].map(|name| {
+    for arrow in tree.arrows {
+        let mut settings = settings::resolve(text, Owner::Edge, arrow.list, diagnostics);
+        if arrow.sources.len() > 1 {
+            refuse_stream_name(&mut settings, diagnostics);
+        }
+        let edges_of_arrow = arrow.sources.len() * arrow.targets.len();
+        let mut declared = |name: Name<'a>| {
             let id = ids.get(name.text).copied();
             if id.is_some() {
                 uses.note_keyword(name);
             } else if !skipped.contains(name.text) {
                 uses.note(name);
             }
-            id
-        });
-        if settings.has_errors || ends.contains(&None) {
-            for id in ends.into_iter().flatten() {
-                model.vertices[id].has_edge_errors = true;
-            }
-        }
-        let [Some(source), Some(target)] = ends else {
-            model.incomplete = true;
-            continue;
+            Some((id?, name))
         };
-        model.edges.push(Edge {
-            source,
-            target,
-            source_name: edge.source,
-            target_name: edge.target,
-            arrow: edge.arrow,
-            settings,
-            statement: edge.statement,
-        });
+        let sources: Vec<_> = arrow
+            .sources
+            .into_iter()
+            .filter_map(&mut declared)
+            .collect();
+        let targets: Vec<_> = arrow
+            .targets
+            .into_iter()
+            .filter_map(&mut declared)
+            .collect();
+        let lacks_edges = sources.len() * targets.len() < edges_of_arrow;
+        model.incomplete |= lacks_edges;
+        for &(id, _) in sources.iter().chain(&targets) {
+            model.vertices[id].has_edge_errors |= lacks_edges || settings.has_errors;
+        }
+        let settings = Rc::new(settings);
+        for &(source, source_name) in &sources {
+            model
+                .edges
+                .extend(targets.iter().map(|&(target, target_name)| Edge {
+                    source,
+                    target,
+                    source_name,
+                    target_name,
+                    arrow: arrow.span,
+                    settings: settings.clone(),
+                    edges_of_arrow,
+                    statement: arrow.statement,
+                }));
+        }
     }
     for (reported, uses) in uses.groups.iter().enumerate() {
         if diagnostics.is_full() {
@@ -100,6 +121,22 @@ pub(super) fn resolve<'a>(
         );
     }
     model
+}
+
+/// Reports and drops the `as` of an arrow with several sources.
+fn refuse_stream_name(settings: &mut Settings, diagnostics: &mut Diagnostics) {
+    let Some(span) = settings.get(Setting::Name).map(|stated| stated.span) else {
+        return;
+    };
+    let error = Diagnostic::new(
+        Check::DuplicateStream,
+        "`as` gives one name to the streams of several vertices",
+    )
+    .label(span, "would name them all")
+    .advise("remove it, and each stream has the name of its vertex; or give each its own arrow");
+    diagnostics.push(error);
+    settings.stated.retain(|stated| stated.span != span);
+    settings.has_errors = true;
 }
 
 /// The invalid uses of each name, which are reported as one error.

@@ -5,6 +5,7 @@ use crate::Options;
 use crate::report::Diagnostics;
 use crate::spelling::listed;
 use jobgraph_runtime::graph::{Check, Item, Label, Place, Problem, Setting};
+use std::collections::HashSet;
 
 /// Reports the problems, except those that an earlier error in the text may have caused.
 pub(super) fn report(
@@ -20,8 +21,11 @@ pub(super) fn report(
     let is_valid = diagnostics.is_empty() && !problems.iter().any(Problem::is_error);
     let edges_are_valid = model.edges.iter().all(|edge| !edge.settings.has_errors);
     let (has_bodies, is_well_formed) = (model.has_bodies(), diagnostics.is_empty());
+    let mut contradictions = HashSet::new();
     for problem in problems {
         let is_reported = match problem.check() {
+            // The edges of one arrow share its settings.
+            Check::ContradictoryEdge => contradictions.insert(span(model, problem.primary().place)),
             Check::IsolatedVertex => is_valid && !has_bodies,
             _ if !problem.is_error() => is_valid,
             Check::NoVertex => is_well_formed,

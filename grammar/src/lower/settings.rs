@@ -7,6 +7,7 @@ use crate::span::Span;
 use crate::spelling::{listed, nearest, quoted};
 use crate::syntax::{Form, List, Setting, first_token};
 use jobgraph_runtime::graph::{Routing, Warning};
+use std::collections::BTreeSet;
 
 pub(super) fn resolve<'a>(
     text: &str,
@@ -65,13 +66,10 @@ fn stated<'a>(text: &str, owner: Owner, setting: &Setting<'a>) -> Result<Stated<
             Form::Call {
                 names: Some(names), ..
             },
-        ) => Choice::Allow(
-            names
-                .iter()
-                .copied()
-                .map(warning)
-                .collect::<Result<_, _>>()?,
-        ),
+        ) => {
+            let warnings: Result<BTreeSet<_>, _> = names.iter().copied().map(warning).collect();
+            Choice::Allow(Vec::from_iter(warnings?))
+        }
         (Key::Pattern(pattern), Form::Bare) => Choice::Pattern(pattern),
         (Key::Exchange(exchange), Form::Bare) => Choice::Exchange(exchange),
         (Key::Routing(routing), Form::Bare) => Choice::Routing(routing, None),

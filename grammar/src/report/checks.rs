@@ -55,6 +55,7 @@ checks! {
     shared {
         ContradictoryEdge,
         DuplicateStream,
+        DuplicateVertex,
         InvalidName,
         LimitExceeded,
         UnknownNumber,

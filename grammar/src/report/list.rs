@@ -10,8 +10,12 @@ const LIMIT: usize = 100;
 pub(crate) struct Diagnostics(Vec<Diagnostic>);
 
 impl Diagnostics {
+    /// Drops a repetition, as when the edges of one arrow share a mistake.
     pub fn push(&mut self, diagnostic: Diagnostic) {
-        if !self.is_full() {
+        let is_same = |other: &Diagnostic| {
+            other.span() == diagnostic.span() && other.message() == diagnostic.message()
+        };
+        if !self.is_full() && !self.0.iter().any(is_same) {
             self.0.push(diagnostic);
         }
     }

@@ -2,7 +2,7 @@
 
 use super::node::{Node, Rule};
 use super::statements::{Outcome, Statement};
-use super::{Declaration, Name, Reader};
+use super::{Declaration, Name, Reader, Vocabulary};
 use crate::report::{Check, Diagnostic};
 use crate::span::Span;
 use crate::spelling::{nearest, quoted};
@@ -23,6 +23,10 @@ impl<'a> Reader<'a> {
                 .push(error.advise("start the statement with `vertex NAME` or `job NAME`"));
             return Outcome::Reported;
         };
+        if !matches!(first.text(), "vertex" | "job") {
+            // It may be the start of an edge.
+            self.mention(Vocabulary::Vertices, Name::new(&first));
+        }
         let expected = match (&list, &body) {
             (None, None) => "`[` or `;`",
             _ => "`;`",
@@ -48,11 +52,15 @@ impl<'a> Reader<'a> {
                 ("vertex", Some(Name::new(&first)))
             }
         };
+        let keys = match keyword {
+            "vertex" => Vocabulary::VertexSettings,
+            _ => Vocabulary::JobSettings,
+        };
         let mut declaration = Declaration {
             statement: statement.span,
             name,
             label: statement.label,
-            list: self.list(list),
+            list: self.list(keys, list),
             body: body.as_ref().and_then(|body| self.body(body)),
             has_errors: stray.is_some(),
         };

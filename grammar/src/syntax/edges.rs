@@ -2,7 +2,7 @@
 
 use super::node::{Node, Rule};
 use super::statements::{Outcome, Statement};
-use super::{Edge, List, Name, Reader};
+use super::{Arrow, List, Reader, Vocabulary};
 use crate::report::{Check, Diagnostic};
 use crate::span::Span;
 use crate::spelling::quoted;
@@ -10,39 +10,54 @@ use crate::spelling::quoted;
 impl<'a> Reader<'a> {
     pub(super) fn edges(&mut self, node: &Node<'a>, statement: &Statement) -> Outcome {
         let mut parts = node.children();
-        let Some(mut source) = parts.eat(Rule::name).as_ref().map(Name::new) else {
-            return Outcome::Reported;
-        };
+        let first = self.side(&mut parts);
         let is_cut_short = statement
             .stray
             .is_some_and(|stray| &self.text[stray] != ",");
+        let mut links = Vec::new();
+        let mut outcome = Outcome::Expects("`->` or `;`");
         while let Some(arrow) = parts.eat(Rule::arrow) {
-            let Some(mut list) = self.arrow(&arrow) else {
-                return Outcome::Reported;
+            let (list, side) = (self.arrow(&arrow), self.side(&mut parts));
+            let Some(mut list) = list else {
+                outcome = Outcome::Reported;
+                break;
             };
-            let Some(target) = parts.eat(Rule::name).as_ref().map(Name::new) else {
+            if side.names.is_empty() {
                 let next = parts.next().map(|next| next.span()).or(statement.stray);
                 self.missing_target(arrow.span(), next);
-                return Outcome::Reported;
-            };
+                outcome = Outcome::Reported;
+                break;
+            }
             list.has_errors |= is_cut_short;
-            self.tree.edges.push(Edge {
+            links.push((arrow.span(), list, side));
+        }
+        if links.is_empty() {
+            if let Outcome::Expects(_) = outcome {
+                self.missing_arrow(node.span(), statement.stray);
+            }
+            return Outcome::Reported;
+        }
+        let mut sources = self.distinct(first.names);
+        let mut links = links.into_iter().peekable();
+        while let Some((span, list, side)) = links.next() {
+            let after = links.peek().map(|(_, _, after)| after);
+            let (targets, next) = self.targets_and_sources(&sources, side, after);
+            self.add_arrow(Arrow {
                 statement: statement.span,
-                source,
-                arrow: arrow.span(),
-                target,
+                sources: std::mem::replace(&mut sources, next),
+                span,
+                targets,
                 list,
             });
-            source = target;
         }
-        Outcome::Expects("`->` or `;`")
+        outcome
     }
 
     /// The settings of an arrow, unless it is too broken to make an edge.
     fn arrow(&mut self, arrow: &Node<'a>) -> Option<List<'a>> {
         let mut parts = arrow.children();
         let before = parts.eat(Rule::shaft).or_else(|| parts.eat(Rule::head));
-        let list = self.list(parts.eat(Rule::settings));
+        let list = self.list(Vocabulary::EdgeSettings, parts.eat(Rule::settings));
         let after = parts.next();
         let Some(brackets) = list.span else {
             return self
@@ -97,6 +112,17 @@ impl<'a> Reader<'a> {
         true
     }
 
+    fn missing_arrow(&mut self, list: Span, found: Option<Span>) {
+        let error = match found {
+            Some(found) => self.unexpected(Check::UnexpectedToken, "`->`", found),
+            None => Diagnostic::new(Check::InvalidArrow, "expected `->` after these vertices")
+                .label(list, "connected to nothing"),
+        };
+        self.diagnostics.push(error.advise(
+            "connect them as in `A, B -> C;`, or declare each as in `vertex A; vertex B;`",
+        ));
+    }
+
     fn missing_target(&mut self, arrow: Span, found: Option<Span>) {
         let expected = "a vertex after the arrow";
         let error = match found {
@@ -105,7 +131,7 @@ impl<'a> Reader<'a> {
                 .label(arrow, "leads nowhere"),
         };
         self.diagnostics
-            .push(error.advise("an arrow leads to one vertex, as in `A -> B`"));
+            .push(error.advise("an arrow leads to a vertex, as in `A -> B`"));
     }
 }
 

@@ -2,13 +2,13 @@
 
 use super::node::{Children, Node, Rule};
 use super::words::first_token;
-use super::{Form, List, Name, Reader, Setting, Value, ValueKind};
+use super::{Form, List, Name, Reader, Setting, Value, ValueKind, Vocabulary};
 use crate::report::{Check, Diagnostic};
 use crate::span::Span;
 use crate::spelling::quoted;
 
 impl<'a> Reader<'a> {
-    pub(super) fn list(&mut self, node: Option<Node<'a>>) -> List<'a> {
+    pub(super) fn list(&mut self, keys: Vocabulary, node: Option<Node<'a>>) -> List<'a> {
         let mut list = List::default();
         let Some(node) = node else { return list };
         let span = node.span();
@@ -27,7 +27,7 @@ impl<'a> Reader<'a> {
             match part.rule() {
                 Rule::setting => {
                     follows_setting = part.children().next().is_some();
-                    match self.setting(&part) {
+                    match self.setting(keys, &part) {
                         Some(setting) => {
                             self.count_words(&setting);
                             list.settings.push(setting);
@@ -51,14 +51,14 @@ impl<'a> Reader<'a> {
     }
 
     /// Returns nothing for an empty place between commas, or after reporting a mistake.
-    fn setting(&mut self, node: &Node<'a>) -> Option<Setting<'a>> {
+    fn setting(&mut self, keys: Vocabulary, node: &Node<'a>) -> Option<Setting<'a>> {
         let mut parts = node.children();
         let first = parts.next()?;
-        let (key, mut form) = match first.rule() {
-            Rule::name => (Name::new(&first), self.form(&first, &mut parts)?),
+        let (key, form) = match first.rule() {
+            Rule::name => (Name::new(&first), self.form(&first, &mut parts)),
             Rule::rename => {
                 let mut words = first.children().map(|word| Name::new(&word));
-                (words.next()?, Form::Rename(words.next()?))
+                (words.next()?, words.next().map(Form::Rename))
             }
             _ => {
                 let error = self.unexpected(Check::UnexpectedToken, "a setting", first.span());
@@ -67,6 +67,9 @@ impl<'a> Reader<'a> {
                 return None;
             }
         };
+        self.mention(keys, key);
+        let mut form = form?;
+        self.mention_values(key, &form);
         if let Some(excess) = parts.eat(Rule::excess) {
             if !matches!(form, Form::Bare) {
                 self.diagnostics.push(self.missing_comma(excess.span()));
@@ -79,6 +82,24 @@ impl<'a> Reader<'a> {
             key,
             form,
         })
+    }
+
+    fn mention_values(&mut self, key: Name, form: &Form<'a>) {
+        let is = |word| key.text.eq_ignore_ascii_case(word);
+        match form {
+            Form::Assign(Value {
+                kind: ValueKind::Name(name),
+                ..
+            }) if is("parallelism") => self.mention(Vocabulary::Parallelisms, *name),
+            Form::Call {
+                names: Some(names), ..
+            } if is("allow") => {
+                for &name in names {
+                    self.mention(Vocabulary::Warnings, name);
+                }
+            }
+            _ => {}
+        }
     }
 
     fn form(&mut self, key: &Node, parts: &mut Children<'a>) -> Option<Form<'a>> {

@@ -62,16 +62,22 @@ impl<'a> Reader<'a> {
         self.diagnostics.push(error.edit(end, ";"));
     }
 
+    pub(super) fn comma_for_semicolon(&mut self, comma: Span) {
+        let error = self.unexpected(Check::MissingSemicolon, "`;`", comma);
+        self.diagnostics.push(error.rewrite(comma, ";"));
+    }
+
     fn stray(&mut self, main: &Node, expected: &str, stray: Span) {
         let text = &self.text[stray];
         if text == "," {
-            let error = self.unexpected(Check::MissingSemicolon, "`;`", stray);
-            return self.diagnostics.push(error.rewrite(stray, ";"));
+            return self.comma_for_semicolon(stray);
         }
         let is_edge = main.rule() == Rule::edges;
         let help = match &self.text[first_token(self.text, stray)] {
             "[" if is_edge => "settings go inside the arrow, as in `A -[blocking]-> B`",
-            "," if is_edge => "write each edge as a statement of its own, as in `A -> B; A -> C;`",
+            "," if is_edge || text.contains("->") => {
+                "a comma stands between two vertices, as in `A, B -> C, D;`"
+            }
             "," => "declare one vertex in each statement, as in `vertex A; vertex B;`",
             "(" | "{" if !is_edge => {
                 "settings go in square brackets, as in `vertex A [parallelism = 4];`"

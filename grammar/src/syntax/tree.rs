@@ -6,7 +6,9 @@ use crate::span::Span;
 pub(crate) struct Tree<'a> {
     pub jobs: Vec<Declaration<'a>>,
     pub vertices: Vec<Declaration<'a>>,
-    pub edges: Vec<Edge<'a>>,
+    pub arrows: Vec<Arrow<'a>>,
+    /// The words that an editor can complete, in the order of the text.
+    pub mentions: Vec<(Vocabulary, Name<'a>)>,
     /// Text that did not parse, and may have been meant to declare or connect a vertex.
     pub skipped: Vec<Span>,
     /// Whether parsing stopped before the end.
@@ -36,13 +38,30 @@ pub(crate) struct Declaration<'a> {
     pub has_errors: bool,
 }
 
-/// One arrow, with the names on both sides.
+/// The set of words that may stand at some place.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Vocabulary {
+    /// The keys of the job's settings.
+    JobSettings,
+    /// The keys of a vertex's settings.
+    VertexSettings,
+    /// The keys of an edge's settings.
+    EdgeSettings,
+    /// What `parallelism` can be, besides a number.
+    Parallelisms,
+    /// What `allow` takes.
+    Warnings,
+    /// The declared vertices.
+    Vertices,
+}
+
+/// One arrow. It stands for an edge from each source to each target.
 #[derive(Debug)]
-pub(crate) struct Edge<'a> {
+pub(crate) struct Arrow<'a> {
     pub statement: Span,
-    pub source: Name<'a>,
-    pub arrow: Span,
-    pub target: Name<'a>,
+    pub sources: Vec<Name<'a>>,
+    pub span: Span,
+    pub targets: Vec<Name<'a>>,
     pub list: List<'a>,
 }
 

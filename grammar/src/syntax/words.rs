@@ -15,6 +15,8 @@ const KEYWORDS: &[&str] = &[
     "virtual", "where", "while", "yield",
 ];
 
+const NEVER_NAMES: [&str; 5] = ["_", "self", "Self", "super", "crate"];
+
 /// A name as source text must spell it.
 pub(crate) fn spelled(name: &str) -> String {
     let prefix = if is_keyword(name) { "r#" } else { "" };
@@ -57,13 +59,18 @@ impl<'a> Name<'a> {
         }
     }
 
+    /// How Rust code spells it, unless not even `r#` makes it an identifier.
+    pub fn in_rust(self) -> Option<String> {
+        (!NEVER_NAMES.contains(&self.text)).then(|| spelled(self.text))
+    }
+
     /// An error if this name is a Rust keyword.
     pub(crate) fn keyword_error(self) -> Option<Diagnostic> {
         let text = self.text;
         let is_raw = self.span.range().len() > text.len();
         let replacement = match text {
             _ if !is_raw && is_keyword(text) => spelled(text),
-            "_" | "self" | "Self" | "super" | "crate" => format!("{text}_"),
+            _ if NEVER_NAMES.contains(&text) => format!("{text}_"),
             _ => return None,
         };
         let error = Diagnostic::new(

@@ -1,6 +1,7 @@
 //! Graphs as text: what parses, what is reported, and what is printed.
 
 mod files;
+mod missing_edges;
 mod mistakes;
 mod properties;
 mod rust_files;

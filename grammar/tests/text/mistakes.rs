@@ -155,6 +155,59 @@ fn slips_are_corrected() {
 }
 
 #[test]
+fn a_mistake_in_a_list_or_on_its_arrow_is_one_error() {
+    let vertices = "vertex A; vertex B [parallelism = 1];";
+    for (wrong, name, right) in [
+        ("X -> A, A -> B;", "missing_semicolon", "X -> A; A -> B;"),
+        ("X -> A, B -> A;", "missing_semicolon", "X -> A; B -> A;"),
+        (
+            "X -> Y A, B -> Y;",
+            "missing_semicolon",
+            "X -> Y; A, B -> Y;",
+        ),
+        (
+            "vertex C A, B -> C;",
+            "missing_semicolon",
+            "vertex C; A, B -> C;",
+        ),
+        (
+            "X -> A, vertex C;",
+            "missing_semicolon",
+            "X -> A; vertex C;",
+        ),
+        ("X -> A, B, A;", "duplicate_vertex", "X -> A, B;"),
+        ("X, X -> A;", "duplicate_vertex", "X -> A;"),
+        ("X, y -> A, B;", "unknown_vertex", "X, Y -> A, B;"),
+        (
+            "X, Y -[hsh]-> A, B;",
+            "unknown_setting",
+            "X, Y -[hash]-> A, B;",
+        ),
+        ("X, Y -[hash(key)]-> A;", "macro_only", "X, Y -[hash]-> A;"),
+        ("X, Y => A;", "invalid_arrow", "X, Y -> A;"),
+        ("X, Y -[pointwise, hash]-> A;", "contradictory_edge", ""),
+        ("X, Y -[as both]-> A;", "duplicate_stream", ""),
+        ("X -> X, A;", "self_loop", ""),
+        ("X, Y;", "invalid_arrow", ""),
+        ("X, -> A;", "unexpected_token", ""),
+        ("X -> A, 5;", "unexpected_token", ""),
+    ] {
+        // An empty fix stands for none.
+        let right = if right.is_empty() { wrong } else { right };
+        let fixed = one_error(&format!("{vertices}{wrong}"), name);
+        assert_eq!(fixed, format!("{vertices}{right}"));
+    }
+}
+
+#[test]
+fn a_fix_changes_an_arrow_only_for_all_its_edges() {
+    let auto = "vertex A [parallelism = auto]; vertex B;";
+    let fixed = |edges| one_error(&format!("{auto}{edges}"), "undecidable_auto");
+    assert_eq!(fixed("X, Y -> A;"), format!("{auto}X, Y -[blocking]-> A;"));
+    assert_eq!(fixed("Y -> A, B;"), format!("{auto}Y -> A, B;"));
+}
+
+#[test]
 fn the_runtime_s_edits_become_text() {
     for (wrong, name, right) in [
         ("X -> X;", "self_loop", ""),

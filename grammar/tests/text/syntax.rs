@@ -17,6 +17,31 @@ fn statements_come_in_any_order_and_the_last_needs_no_semicolon() {
 }
 
 #[test]
+fn an_arrow_between_lists_is_an_edge_for_each_pair() {
+    for (lists, plain) in [
+        ("A, B -[hash]-> C", "A -[hash]-> C; B -[hash]-> C"),
+        ("A -[as x]-> B, C", "A -[as x]-> B; A -[as x]-> C"),
+        ("A,B->C,D", "A -> C; A -> D; B -> C; B -> D"),
+        ("A, B -> C -> D, E", "A -> C; B -> C; C -> D; C -> E"),
+        ("A -> B, /* and */ C -> D", "A -> B; A -> C; B -> D; C -> D"),
+        ("vertex, job -> A", "vertex -> A; job -> A"),
+    ] {
+        let vertices =
+            "vertex A; vertex B; vertex C; vertex D; vertex E; vertex vertex; vertex job;";
+        let graph = parse(&format!("{vertices}{lists}")).unwrap();
+        assert_eq!(graph, parse(&format!("{vertices}{plain}")).unwrap());
+        assert_eq!(parse(&print(&graph)).unwrap(), graph);
+    }
+}
+
+#[test]
+fn lists_cannot_multiply_past_the_limit_of_edges() {
+    let list = |prefix| Vec::from_iter((0..20_000).map(|n| format!("{prefix}{n}"))).join(",");
+    let error = parse(&format!("{} -> {};", list('a'), list('b'))).unwrap_err();
+    assert_eq!(crate::names(error.diagnostics()), ["limit_exceeded"]);
+}
+
+#[test]
 fn no_word_of_the_language_is_reserved() {
     let text = "job job; vertex vertex; vertex job; vertex auto [slot_group = auto];
                 vertex -> job -[as hash]-> auto; job -> auto;";
@@ -30,6 +55,10 @@ fn no_word_of_the_language_is_reserved() {
 
 #[test]
 fn raw_names_lose_their_prefix() {
+    same(
+        "vertex A; vertex B; A -[r#as x]-> B;",
+        "vertex A; vertex B; A -[as x]-> B;",
+    );
     same(
         "vertex r#A; vertex r#type; A -> r#type;",
         "vertex A; vertex r#type; r#A -> r#type;",

@@ -9,7 +9,7 @@ use jobgraph_grammar::lower::{Analysis, Dialect, Span, analyze};
 const WORDS: &str = "job etl [ parallelism = 2 , slots = { n + 1 } , bytes_per_task = 16 MiB ] ; \
     vertex r#type [ parallelism = auto , max_parallelism = 1_024 , slot_group = größe ] ; \
     vertex job [ colocate = pair , allow ( implicit_serial , ) ] ; vertex Sink ; \
-    r#type - [ all_to_all , blocking , hash , as left ] -> job -> Sink ;";
+    r#type - [ all_to_all , blocking , hash , as left ] -> job -> Sink ; r#type , job -> Sink ;";
 const SLIPS: [&str; 12] = [
     "=>", "-->", ":", "\"4\"", "2.5", "-", "16MB", "match", "= f(x)", "'a", "';'", "r#\";\"#",
 ];

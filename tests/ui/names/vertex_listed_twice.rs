@@ -2,7 +2,6 @@ fn main() {
     let _ = jobgraph::job_graph! {
         vertex A;
         vertex B;
-        vertex C;
-        A -> B, C;
+        A -> B, B;
     };
 }
