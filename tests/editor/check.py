@@ -181,6 +181,10 @@ class Completion(unittest.TestCase):
         body = "vertex totals [paralelism = 2] = orders.map(|order| order.$).collect();"
         self.offers("customer amount", ORDERS + body + "orders -> totals;", ORDERS + body + "ordrs -> totals;")
 
+    def test_settings_are_not_offered_elsewhere(self) -> None:
+        self.assertIn("Parallelism", offered := completions(JOB, "parallel$"))
+        self.assertEqual(set(), offered & {"parallelism", "min_parallelism"})
+
     def test_the_outputs(self) -> None:
         self.assertIn("totals", completions(JOB, "job.run().unwrap().$"))
 

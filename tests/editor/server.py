@@ -16,11 +16,15 @@ ASK_AGAIN = {-32801, -32802}
 OPTIONS = {
     "checkOnSave": False,
     "cachePriming": {"enable": False},
-    "completion": {"autoimport": {"enable": False}},
 }
 CAPABILITIES = {
     "experimental": {"serverStatusNotification": True},
-    "textDocument": {"diagnostic": {}, "hover": {"contentFormat": ["markdown"]}},
+    "textDocument": {
+        # With this, the server also offers what is not imported yet.
+        "completion": {"completionItem": {"resolveSupport": {"properties": ["additionalTextEdits"]}}},
+        "diagnostic": {},
+        "hover": {"contentFormat": ["markdown"]},
+    },
 }
 
 

@@ -6,6 +6,7 @@
     unused,
     clippy::pedantic,
     clippy::nursery,
+    unreachable_pub,
     unused_qualifications,
     unused_results
 )]

@@ -107,8 +107,8 @@ impl<'c, 'a> Body<'c, 'a> {
     fn surely_reads(&self, name: Name, source: &Body) -> bool {
         let is_receiver = self.is_receiver(name);
         let is_unread = source.vertex.outputs().len() == 0;
-        source.leads_nowhere()
-            || (is_receiver && self.leads_nowhere())
+        (source.starts_with_stream() && source.leads_nowhere())
+            || (is_receiver && self.inputs.is_empty() && self.leads_nowhere())
             || (is_receiver && is_unread && self.inputs.is_empty())
             || (is_receiver && self.joins_an_input())
             || (self.starts_with_stream() && self.routing_as_argument(name).is_some())
@@ -118,19 +118,16 @@ impl<'c, 'a> Body<'c, 'a> {
         self.receiver.is_some_and(|first| first.span == name.span)
     }
 
-    /// Whether the body ends in no sink, though no edge leaves it. That never compiles.
+    /// Whether the chain ends in no sink, though no edge leaves the vertex. That never compiles.
     fn leads_nowhere(&self) -> bool {
-        let Some(chain) = self
-            .chain
-            .as_ref()
-            .filter(|_| self.vertex.outputs().len() == 0)
-        else {
+        let has_outputs = self.vertex.outputs().len() > 0;
+        let Some(chain) = self.chain.as_ref().filter(|_| !has_outputs) else {
             return false;
         };
         match (chain.rest, chain.calls.last()) {
             (Rest::Other, _) => false,
             (Rest::Field(word), None) => is_unfinished_call(word),
-            (Rest::Nothing, None) => self.starts_with_stream(),
+            (Rest::Nothing, None) => true,
             (_, Some(call)) => is_operator(call.method.text),
         }
     }

@@ -91,6 +91,17 @@ fn other_uses_of_the_name_are_no_streams() {
 }
 
 #[test]
+fn a_method_of_the_user_may_make_a_sink_whatever_its_name() {
+    let sink = "vertex b = writer.apply(from_iter(y));";
+    for text in [
+        program(sink, "a.write_lines(b)"),
+        program(READ, "b.apply(a)"),
+    ] {
+        assert_eq!(names(&check("a.rs", &text)), [""; 0], "{text}");
+    }
+}
+
+#[test]
 fn an_edge_to_the_wrong_vertex_is_one_mistake() {
     let wrong = format!("{UNREAD} vertex d = from_iter(z).collect(); b -> d;");
     let errors = check("a.rs", &program(&wrong, "a.join(b).collect()"));
