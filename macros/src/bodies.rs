@@ -78,6 +78,10 @@ impl Scope<'_> {
                 bindings.push(binding);
             }
         }
+        if vertex.inputs().len() == 0 {
+            // A source often has the name of the variable that it reads.
+            bound.insert(written.name.text.to_owned());
+        }
         for mut name in self.stray_streams(written) {
             if bound.insert(name.to_string()) {
                 name.set_span(start(name.span()));
@@ -139,9 +143,7 @@ impl Scope<'_> {
         let mut names = idents(self.printed.tokens(body));
         names.retain(|name| {
             let is_keyword = || syn::parse2::<Ident>(name.to_token_stream()).is_err();
-            name != vertex.name.text
-                && self.possible_streams.contains(&name.to_string())
-                && !is_keyword()
+            self.possible_streams.contains(&name.to_string()) && !is_keyword()
         });
         names
     }

@@ -109,6 +109,13 @@ fn an_edge_to_the_wrong_vertex_is_one_mistake() {
 }
 
 #[test]
+fn a_vertex_declared_twice_lacks_no_edge() {
+    let twice = program("vertex c = from_iter(y).collect();", "a.collect()");
+    assert!(!names(&check("a.rs", &twice)).contains(&"missing_edge"));
+    assert!(names(&check("a.rs", &twice)).contains(&"duplicate_vertex"));
+}
+
+#[test]
 fn a_body_before_a_list_may_lack_its_semicolon() {
     for end in [" a, b -> c;", ", a, b -> c;"] {
         let text =
