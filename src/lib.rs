@@ -68,7 +68,7 @@ pub mod view;
 
 #[doc(inline)]
 pub use jobgraph_engine::{
-    BoxError, Cause, Error, Executor, Job, JobBuilder, JobHandle, Output, RestartPolicy,
+    BoxError, Cache, Cause, Error, Executor, Job, JobBuilder, JobHandle, Output, RestartPolicy,
     RunOptions, SinkResult, Subtask, SubtaskFailure, checkpoint, report, sink, source, stream,
     testing, time,
 };

@@ -12,7 +12,7 @@ pub use crate::source::read_csv;
 #[doc(no_inline)]
 pub use crate::source::read_json_lines;
 #[doc(no_inline)]
-pub use crate::source::{from_iter, generate, read_lines, read_stdin, tail_lines};
+pub use crate::source::{from_iter, generate, read_cache, read_lines, read_stdin, tail_lines};
 #[doc(no_inline)]
 pub use crate::time::{EventTime, ProcessingTime, earlier, later, sessions, sliding, tumbling};
 #[doc(no_inline)]

@@ -6,6 +6,7 @@
 //! Each module is a layer. docs/architecture.md gives their order, and `tests/layers.rs` keeps it.
 
 mod base;
+mod cache;
 pub mod checkpoint;
 mod connector;
 mod exchange;
@@ -23,6 +24,7 @@ pub mod testing;
 pub mod time;
 
 pub use base::{BoxError, Cause, Error, Subtask, SubtaskFailure};
+pub use cache::Cache;
 #[cfg(feature = "remote")]
 #[doc(hidden)]
 pub use executor::remote;

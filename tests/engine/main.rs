@@ -1,11 +1,14 @@
 //! Batch jobs on local threads.
 
 mod builder;
+mod cache;
+mod concurrent;
 mod deadlock;
 mod differential;
 mod failover;
 mod hangs;
 mod keys;
+mod lookups;
 mod operators;
 mod records;
 mod resources;

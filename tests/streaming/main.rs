@@ -6,6 +6,7 @@ mod diagnosis;
 mod failover;
 mod fixture;
 mod folder;
+mod held_records;
 mod large_state;
 #[cfg(feature = "metrics")]
 mod metrics;

@@ -3,6 +3,7 @@
 mod batch;
 mod clock;
 mod fixture;
+mod held_records;
 mod random;
 mod refusals;
 mod restores;

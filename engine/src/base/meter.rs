@@ -1,8 +1,8 @@
 //! The live figures of one attempt. Only its own thread changes them.
 
-use std::sync::Mutex;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
 use jobgraph_runtime::graph::JobEdgeId;
@@ -32,6 +32,7 @@ struct Readings {
     last_full_output: Option<JobEdgeId>,
     is_caught_up: bool,
     watermark: Option<Watermark>,
+    user_counters: Vec<(Arc<str>, Arc<AtomicU64>)>,
 }
 
 impl Readings {
@@ -80,6 +81,17 @@ impl Meter {
 
     pub(crate) fn count_late(&self, records: u64) {
         lock(&self.readings).counters.records_late += records;
+    }
+
+    pub(crate) fn add_user_counter(&self, name: &Arc<str>, sum: &Arc<AtomicU64>) {
+        (lock(&self.readings).user_counters).push((name.clone(), sum.clone()));
+    }
+
+    pub(crate) fn user_counters(&self) -> Vec<(String, u64)> {
+        let readings = lock(&self.readings);
+        let each = readings.user_counters.iter();
+        each.map(|(name, sum)| (name.to_string(), sum.load(Relaxed)))
+            .collect()
     }
 
     pub(crate) fn set_watermark(&self, watermark: Watermark) {

@@ -71,6 +71,11 @@ impl Watermark {
         self.holder.as_ref()
     }
 
+    /// The least time that a record behind it can have without being late.
+    pub(crate) fn next_time(&self) -> i64 {
+        self.time().map_or(i64::MIN, |time| time.saturating_add(1))
+    }
+
     pub(crate) fn held_by(self, holder: Holder) -> Self {
         let holder = (self.status == InputStatus::Active).then_some(holder);
         Watermark { holder, ..self }

@@ -8,7 +8,7 @@ use jobgraph_runtime::graph::{JobGraph, JobVertex, JobVertexId, Routing};
 use super::contents::routing_sample;
 use super::{Checkpoint, Layout, StoredVertex};
 use crate::base::{Block, CheckpointError};
-use crate::state::{Restored, StateKind};
+use crate::state::{COUNTER_ROLE, Restored, StateKind};
 
 /// What the vertices start from. One that is not listed starts afresh.
 #[derive(Default)]
@@ -86,7 +86,10 @@ impl StateAssigner<'_> {
         let (old, new) = (&stored.layout, &self.layouts[vertex.id().index()]);
         let mut positions = pair_sections(&old.sections, &new.sections);
         // Even a section without entries is lost: a source that has none has been read to its end.
-        if (0..old.sections.len()).any(|position| !positions.contains(&Some(position))) {
+        let is_lost = |(position, kind): (usize, &StateKind)| {
+            kind.role != COUNTER_ROLE && !positions.contains(&Some(position))
+        };
+        if old.sections.iter().enumerate().any(is_lost) {
             losses.push(self.changed(stored, &old.sections, &new.sections));
         }
         for (position, kind) in positions.iter_mut().zip(&new.sections) {

@@ -86,6 +86,11 @@ pub enum Batch {
 }
 
 impl Batch {
+    /// Of records that cross no edge, such as a sink's results.
+    pub(crate) fn of<T: Record>(mut records: Vec<T>) -> Self {
+        Batch::Records(Buffer::fill(None, &mut records, 0, Codec::PLAIN))
+    }
+
     pub(crate) fn len(&self) -> usize {
         match self {
             Batch::Records(buffer) => buffer.len,

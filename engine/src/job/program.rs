@@ -4,7 +4,7 @@ use std::io::Write;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
-use jobgraph_runtime::graph::{JobEdge, JobGraph, JobVertex, JobVertexId};
+use jobgraph_runtime::graph::{JobEdge, JobGraph, JobVertex, JobVertexId, Routing};
 use jobgraph_runtime::plan::ExecutionGraph;
 
 use super::RunOptions;
@@ -79,6 +79,10 @@ impl<'a> Program<'a> {
         let is_unbounded = vertices
             .iter()
             .any(|vertex| vertex.description.has_unbounded_source);
+        let mode = options.mode(is_unbounded);
+        for (vertex, checked) in self.graph.vertices().zip(&vertices) {
+            check_caches(vertex, &checked.description, mode)?;
+        }
         let sinks = vertices
             .iter()
             .filter_map(|each| each.description.committer);
@@ -92,7 +96,7 @@ impl<'a> Program<'a> {
             graph: self.graph.clone(),
             plan,
             options,
-            mode: options.mode(is_unbounded),
+            mode,
             vertices,
         })
     }
@@ -128,6 +132,22 @@ fn check_body(vertex: JobVertex<'_>, body: &Description<'_>) -> Result<(), Error
     if body.outputs.len() != vertex.outputs().len() {
         return refuse(format!(
             "the output of `{vertex}` takes an edge twice, or one that does not leave it"
+        ));
+    }
+    Ok(())
+}
+
+fn check_caches(vertex: JobVertex<'_>, body: &Description<'_>, mode: Mode) -> Result<(), Error> {
+    if body.writes_cache && mode.takes_snapshots {
+        return refuse(format!(
+            "`{vertex}` ends in `cache`, which needs a batch job: bounded, and without checkpoints"
+        ));
+    }
+    // Such an edge gives each subtask other keys than the cache does.
+    let has_hash_input = vertex.inputs().any(|edge| edge.routing() == Routing::Hash);
+    if body.reads_keyed_cache && has_hash_input && vertex.parallelism().is_none() {
+        return refuse(format!(
+            "`{vertex}` reads a keyed cache beside a `hash` edge, so its parallelism cannot be `auto`; give it a number"
         ));
     }
     Ok(())

@@ -121,6 +121,11 @@ impl SpillFile {
         }
     }
 
+    /// One that other processes can find.
+    pub(crate) fn named(folder: PathBuf) -> Self {
+        Self::new(folder, true)
+    }
+
     pub(crate) fn append(&self, bytes: &[u8]) -> Result<Blob, Cause> {
         let file = self.file()?;
         let range = FileRange {

@@ -1,7 +1,7 @@
 //! The memory budget of a job, and the disk behind it.
 //!
 //! The budget has three fixed parts, so that no use can starve another: an eighth for the buffers
-//! of exchanges, a quarter for blocking results and inputs that wait, and the rest in equal shares
+//! of exchanges, a quarter for blocking results, inputs that wait and caches, and the rest in equal shares
 //! for the operators that are running.
 
 mod blob;
@@ -27,6 +27,9 @@ pub(crate) use share::Share;
 const MIN_BUFFER_BYTES: usize = 4 << 10;
 /// Larger buffers fall out of the processor's cache.
 const MAX_BUFFER_BYTES: usize = 1 << 20;
+
+/// What the caches of this process hold. They outlive their jobs, so they count against every budget.
+static CACHED_BYTES: AtomicUsize = AtomicUsize::new(0);
 
 /// Where the state that snapshots refer to is written.
 pub(crate) enum StateStorage {
@@ -72,14 +75,23 @@ impl Memory {
 
     /// Room for stored records, or `None` if they must go to disk.
     pub(crate) fn reserve(self: &Arc<Self>, bytes: usize) -> Option<Reservation> {
-        let fits = |stored: usize| Some(stored + bytes).filter(|&sum| sum <= self.budget / 4);
-        self.stored_bytes
-            .fetch_update(Relaxed, Relaxed, fits)
-            .ok()?;
-        Some(Reservation {
+        let has_room = self.add_stored(&self.stored_bytes, &CACHED_BYTES, bytes);
+        has_room.then(|| Reservation {
             memory: self.clone(),
             bytes,
         })
+    }
+
+    /// Like [`reserve`](Self::reserve), for records that outlive the job.
+    pub(crate) fn reserve_for_cache(&self, bytes: usize) -> Option<CacheReservation> {
+        let has_room = self.add_stored(&CACHED_BYTES, &self.stored_bytes, bytes);
+        has_room.then(|| CacheReservation(bytes))
+    }
+
+    fn add_stored(&self, own: &AtomicUsize, other: &AtomicUsize, bytes: usize) -> bool {
+        let room = (self.budget / 4).saturating_sub(other.load(Relaxed));
+        let fits = |stored: usize| Some(stored + bytes).filter(|&sum| sum <= room);
+        own.fetch_update(Relaxed, Relaxed, fits).is_ok()
     }
 
     pub(crate) fn share(&self) -> Share<'_> {
@@ -93,7 +105,7 @@ impl Memory {
     /// A file for what snapshots refer to.
     pub(crate) fn state_file(&self) -> SpillFile {
         match &self.state_storage {
-            StateStorage::Folder(folder) => SpillFile::new(folder.clone(), true),
+            StateStorage::Folder(folder) => SpillFile::named(folder.clone()),
             _ => self.spill_file(),
         }
     }
@@ -117,6 +129,15 @@ pub(crate) struct Reservation {
 impl Drop for Reservation {
     fn drop(&mut self) {
         self.memory.stored_bytes.fetch_sub(self.bytes, Relaxed);
+    }
+}
+
+/// Room for a block of a cache, until it is dropped.
+pub(crate) struct CacheReservation(usize);
+
+impl Drop for CacheReservation {
+    fn drop(&mut self) {
+        CACHED_BYTES.fetch_sub(self.0, Relaxed);
     }
 }
 

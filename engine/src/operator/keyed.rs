@@ -4,9 +4,7 @@ use std::marker::PhantomData;
 
 use super::record_time::{Alone, Stamp, StampedStore, WithTime};
 use crate::base::{Emit, Flush, Key, Record, Stop};
-use crate::state::{
-    KeyState, KeyedFunction, OutputOrder, Redistribution, Snapshot, StateAccess, StateKind, Value,
-};
+use crate::state::{KeyState, KeyedFunction, OutputOrder, Snapshot, StateAccess, StateKind, Value};
 use crate::stream::{
     Boxed, Chain, Description, Distribution, Emitter, Ends, Extent, IsKeyed, Keyed, OpenStep, Step,
     Stream, Timeless, Unkeyed,
@@ -177,7 +175,7 @@ impl<K: Key, V: Record, F: KeyedFunction<K, V> + Send + Sync, S: Stamp> Step<(K,
         &'t self,
         task: &'t Task,
     ) -> Result<impl OpenStep<(K, V), Out = F::Out> + 't, Stop> {
-        let mut store = StampedStore::<K, V, F, S>::open(task, &self.0, Redistribution::ByKey)?;
+        let mut store = StampedStore::<K, V, F, S>::open(task, &self.0)?;
         store.0.finish_loading()?;
         Ok(store)
     }

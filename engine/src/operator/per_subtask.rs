@@ -1,10 +1,10 @@
 //! Operators with one state for each subtask.
 
-use std::cell::Cell;
 use std::cmp::Ordering;
 use std::marker::PhantomData;
+use std::time::Duration;
 
-use crate::base::{BoxError, Cancellation, Emit, Record, Stop, Subtask, Watermark};
+use crate::base::{BoxError, Emit, Progress, Record, Stop, Subtask, Watermark, millis};
 use crate::state::{Section, Snapshot, StateKind};
 use crate::stream::{
     Boxed, Chain, Description, Emitter, Ends, Extent, OpenStep, Operator, Step, Stream, Timeless,
@@ -232,10 +232,10 @@ impl<T, O: Operator<T>, F: Fn(&Subtask) -> Result<O, Stop> + Send + Sync> Step<T
             }
         };
         Ok(OpenApply {
-            cancellation: &task.env.cancellation,
+            task,
             operator: (self.make)(&task.subtask)?,
             state,
-            record_time: &task.time.record,
+            idle_due: Some(i64::MIN),
             present: times.into_iter().flatten().fold(i64::MIN, i64::max),
         })
     }
@@ -257,11 +257,12 @@ impl<T, O: Operator<T>, F: Fn(&Subtask) -> Result<O, Stop> + Send + Sync> Step<T
 }
 
 struct OpenApply<'t, O, S> {
-    cancellation: &'t Cancellation,
+    task: &'t Task,
     operator: O,
     /// `None` once finished, so that a restored job does not finish twice.
     state: Option<S>,
-    record_time: &'t Cell<i64>,
+    /// When the operator is next told that its input is idle, if it still is.
+    idle_due: Option<i64>,
     /// The event time of what it emits without a record: the greatest so far, and after the watermark.
     present: i64,
 }
@@ -272,23 +273,47 @@ impl<T, S: Record + Default, O: Operator<T, State = S>> OpenStep<T> for OpenAppl
     #[inline]
     fn process(&mut self, record: T, out: &mut impl Emit<O::Out>) -> Result<(), Stop> {
         let state = self.state.get_or_insert_default();
-        self.present = self.present.max(self.record_time.get());
-        Emitter::scope(self.cancellation, out, |out| {
+        self.present = self.present.max(self.task.time.record.get());
+        self.idle_due = Some(i64::MIN);
+        Emitter::scope(&self.task.env.cancellation, out, |out| {
             self.operator.process(state, record, out)
         })
     }
 
-    fn advance(&mut self, input: Watermark, _: &mut impl Emit<O::Out>) -> Result<Watermark, Stop> {
-        if let Some(time) = input.time() {
-            self.present = self.present.max(time.saturating_add(1));
+    fn idle(&mut self, out: &mut impl Emit<O::Out>) -> Result<Progress, Stop> {
+        let Task { time, subtask, .. } = self.task;
+        let until = |due: Option<i64>| match due {
+            Some(due) => time.clock.wait_for(due, &subtask.waker),
+            None => Duration::MAX,
+        };
+        if let Some(state) = self.state.as_mut()
+            && until(self.idle_due).is_zero()
+        {
+            let upstream_time = time.record.replace(self.present);
+            let call =
+                |out: &mut Emitter<'_, _>| Ok((self.operator.idle(state, out)?, out.has_emitted()));
+            let (pause, has_emitted) = Emitter::scope(&self.task.env.cancellation, out, call)?;
+            time.record.set(upstream_time);
+            self.idle_due =
+                pause.map(|pause| time.clock.now().saturating_add(millis(pause).max(1)));
+            if has_emitted {
+                return Ok(Progress::More);
+            }
         }
+        Ok(Progress::Idle(until(
+            self.state.as_ref().and(self.idle_due),
+        )))
+    }
+
+    fn advance(&mut self, input: Watermark, _: &mut impl Emit<O::Out>) -> Result<Watermark, Stop> {
+        self.present = self.present.max(input.next_time());
         Ok(input)
     }
 
     fn finish(&mut self, out: &mut impl Emit<O::Out>) -> Result<(), Stop> {
-        self.record_time.set(self.present);
+        self.task.time.record.set(self.present);
         self.state.take().map_or(Ok(()), |state| {
-            Emitter::scope(self.cancellation, out, |out| {
+            Emitter::scope(&self.task.env.cancellation, out, |out| {
                 self.operator.finish(state, out)
             })
         })

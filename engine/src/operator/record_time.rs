@@ -89,13 +89,10 @@ pub(super) struct StampedStore<'t, K, V: Record, F: KeyedFunction<K, V>, S: Stam
 );
 
 impl<'t, K: Key, V: Record, F: KeyedFunction<K, V>, S: Stamp> StampedStore<'t, K, V, F, S> {
-    pub(super) fn open(
-        task: &'t Task,
-        function: &'t F,
-        redistribution: Redistribution,
-    ) -> Result<Self, Stop> {
+    pub(super) fn open(task: &'t Task, function: &'t F) -> Result<Self, Stop> {
         let function = Unstamping(function, &task.time.record, PhantomData);
-        KeyedStore::open(&task.env, function, task.take_section(), redistribution).map(Self)
+        let restored = task.take_section();
+        KeyedStore::open(&task.env, function, restored, Redistribution::ByKey).map(Self)
     }
 
     #[inline]

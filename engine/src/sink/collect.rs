@@ -2,8 +2,8 @@
 
 use std::convert::Infallible;
 
-use crate::base::{BoxError, Codec, Held, Meter, Record, Stop, footprint};
-use crate::exchange::{Batch, Buffer};
+use crate::base::{BoxError, Held, Meter, Record, Stop, footprint};
+use crate::exchange::Batch;
 use crate::state::{ListSnapshots, Snapshot, StateKind};
 use crate::stream::sink::Ending;
 use crate::stream::{Chain, Description, Destination, Fused, Lend, Lent, OpenDestination, Stream};
@@ -129,12 +129,7 @@ impl<T: Record> OpenDestination<T> for OpenCollect<'_, T> {
     }
 
     fn take_collected(&mut self) -> Option<Batch> {
-        Some(Batch::Records(Buffer::fill(
-            None,
-            &mut self.records,
-            0,
-            Codec::PLAIN,
-        )))
+        Some(Batch::of(std::mem::take(&mut *self.records)))
     }
 }
 

@@ -13,6 +13,8 @@ pub(crate) use keyed::{
 };
 pub(crate) use restored::{Redistribution, Restored, Section};
 pub(crate) use schema::schema_of;
-pub(crate) use snapshot::{ListSnapshots, Snapshot, StateKind, StoredSection, StoredSegment};
+pub(crate) use snapshot::{
+    COUNTER_ROLE, ListSnapshots, Snapshot, StateKind, StoredSection, StoredSegment,
+};
 pub(crate) use time_map::TimeMap;
 pub(crate) use timer_queue::TimerQueue;

@@ -11,6 +11,9 @@ use crate::memory::{Blob, Environment, SpillFile};
 /// Large enough to make a block's overhead vanish, and small enough to decode in the cache.
 const BLOCK_BYTES: usize = 256 << 10;
 
+/// The role of a user's counter. No result depends on one, so a restored job may drop it unasked.
+pub(crate) const COUNTER_ROLE: &str = "counter";
+
 /// What one stateful part of a chain stores. Stored state is restored only into the same kind.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct StateKind {

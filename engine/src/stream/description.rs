@@ -6,7 +6,7 @@ use crate::checkpoint::Layout;
 use crate::state::StateKind;
 use crate::stream::sink::Committer;
 use crate::stream::source::SplitEnumerator;
-use crate::task::Body;
+use crate::task::{BlockingFunction, Body};
 
 /// A body that the job layer can check and prepare.
 pub trait DescribedBody: Body {
@@ -31,6 +31,9 @@ pub struct Description<'c> {
     pub(crate) local_input: Option<&'static str>,
     /// The last section holds the records of a `collect`.
     pub(crate) collects: bool,
+    pub(crate) writes_cache: bool,
+    pub(crate) reads_keyed_cache: bool,
+    pub(crate) blocking_functions: Vec<&'c dyn BlockingFunction>,
     /// Some of its records have event time, so it keeps a watermark.
     pub(crate) has_event_time: bool,
     /// Why the records of the part that was described last have no event time. Each head sets it anew.
@@ -68,6 +71,14 @@ pub(crate) struct Connection {
 }
 
 impl Description<'_> {
+    /// Says that `operator` emits a record later than its split is read, so that an `event_time`
+    /// behind it cannot keep a watermark for each split.
+    pub(crate) fn hold_records(&mut self, operator: &'static str) {
+        if self.timeless == Some(Timeless::FromTheStart) {
+            self.timeless = Some(Timeless::After(operator));
+        }
+    }
+
     /// What the body keeps in a checkpoint.
     pub(crate) fn layout(&self) -> Layout {
         let mut sections: Vec<_> = self.sections.iter().map(|kind| kind()).collect();

@@ -4,7 +4,7 @@ use super::{Chain, DescribedBody, Description, OpenChain};
 use crate::base::{Flush, Stop, Watermark};
 use crate::exchange::Batch;
 use crate::state::Snapshot;
-use crate::task::{Body, OpenBody, Polled, Task};
+use crate::task::{BlockingFunction, Body, OpenBody, Polled, Task};
 
 /// The description of a sink, or of the edges out of a vertex.
 pub(crate) trait Destination<T>: Send + Sync {
@@ -69,6 +69,10 @@ impl<C: Chain, D: Destination<C::Item>> Body for Fused<C, D> {
             has_watermarks: task.env.mode.advances_time && self.describe().has_event_time,
             keeps_last_state: task.env.mode.takes_snapshots,
         }))
+    }
+
+    fn blocking_functions(&self) -> Vec<&dyn BlockingFunction> {
+        self.describe().blocking_functions
     }
 }
 

@@ -1,5 +1,7 @@
 //! The trait for users' own operators.
 
+use std::time::Duration;
+
 use super::Emitter;
 use crate::base::{BoxError, Record};
 
@@ -53,6 +55,20 @@ pub trait Operator<T> {
         record: T,
         out: &mut Emitter<'_, Self::Out>,
     ) -> Result<(), BoxError>;
+
+    /// The input has nothing for now, which may be so only for a moment. This is called once in each
+    /// such pause. To be called again if the pause lasts, return how much later.
+    ///
+    /// It suits passing on a part-filled buffer, or a heartbeat. What it emits has the greatest event
+    /// time so far.
+    fn idle(
+        &mut self,
+        state: &mut Self::State,
+        out: &mut Emitter<'_, Self::Out>,
+    ) -> Result<Option<Duration>, BoxError> {
+        _ = (state, out);
+        Ok(None)
+    }
 
     /// The input has ended. This is not called when a job is cancelled or stopped with a savepoint.
     /// What it emits has the greatest event time so far.

@@ -1,7 +1,9 @@
 //! The shape of every operator with one input, and how it joins a chain.
 
+use std::time::Duration;
+
 use super::{Chain, Description, OpenChain};
-use crate::base::{Emit, Flush, InputStatus, Stop, Watermark};
+use crate::base::{Emit, Flush, InputStatus, Progress, Stop, Watermark};
 use crate::state::Snapshot;
 use crate::task::{Polled, Task};
 
@@ -11,7 +13,7 @@ pub(crate) trait Step<T>: Send + Sync + Sized {
 
     fn open<'t>(&'t self, task: &'t Task) -> Result<impl OpenStep<T, Out = Self::Out> + 't, Stop>;
 
-    fn describe(&self, _: &mut Description<'_>) {}
+    fn describe<'c>(&'c self, _: &mut Description<'c>) {}
 
     /// Puts the operator at the end of `chain`.
     fn after<C: Chain<Item = T>>(self, chain: C) -> Then<C, Self> {
@@ -28,6 +30,12 @@ pub(crate) trait OpenStep<T> {
     type Out;
 
     fn process(&mut self, record: T, out: &mut impl Emit<Self::Out>) -> Result<(), Stop>;
+
+    /// The input has nothing now. Returns `More` if the step has emitted, and else how long it can wait.
+    #[inline]
+    fn idle(&mut self, _: &mut impl Emit<Self::Out>) -> Result<Progress, Stop> {
+        Ok(Progress::Idle(Duration::MAX))
+    }
 
     /// Passes on buffered records.
     fn flush(&mut self, _: Flush, _: &mut impl Emit<Self::Out>) -> Result<(), Stop> {
@@ -83,10 +91,14 @@ impl<R: OpenChain, S: OpenStep<R::Item>> OpenChain for Then<R, S> {
     #[inline]
     fn poll(&mut self, out: &mut impl Emit<S::Out>) -> Result<Polled, Stop> {
         let mut process = |record| self.step.process(record, out);
-        let polled = self.upstream.poll(&mut process)?;
-        if polled.is_done() {
-            self.step.finish(out)?;
-            self.is_done = true;
+        let mut polled = self.upstream.poll(&mut process)?;
+        match polled.progress {
+            Progress::More => {}
+            Progress::Idle(_) => polled.progress = polled.progress.and(self.step.idle(out)?),
+            Progress::Done => {
+                self.step.finish(out)?;
+                self.is_done = true;
+            }
         }
         Ok(polled)
     }

@@ -1,6 +1,6 @@
 //! What a task runs. Operators, sources and sinks are all behind these traits.
 
-use super::Task;
+use super::{BlockingFunction, Task};
 use crate::base::{Flush, Progress, Stop, Watermark};
 use crate::exchange::Batch;
 use crate::state::Snapshot;
@@ -8,6 +8,9 @@ use crate::state::Snapshot;
 /// The body of a vertex, with its types erased.
 pub trait Body: Send + Sync {
     fn open<'t>(&'t self, task: &'t Task) -> Result<Box<dyn OpenBody + 't>, Stop>;
+
+    /// Upstream first.
+    fn blocking_functions(&self) -> Vec<&dyn BlockingFunction>;
 }
 
 /// A body with the state of one attempt.
@@ -35,7 +38,7 @@ pub struct Polled {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Deferral {
     None,
-    /// An input is unread, so no checkpoint may start.
+    /// An input is unread, or must be read whole, so no checkpoint may start.
     Deferring,
     /// The awaited input is idle, too. Its producer may be blocked on the unread one.
     Stalled,

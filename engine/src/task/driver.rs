@@ -4,6 +4,7 @@ use std::time::{Duration, Instant};
 
 use jobgraph_runtime::graph::JobEdgeId;
 
+use super::call_threads::with_call_threads;
 use super::throughput::Throughput;
 use super::{Body, Deferral, OpenBody, Polled, Task};
 use crate::base::{Barrier, Flush, Progress, Stop, Wait, Watermark, catch_panic};
@@ -28,16 +29,10 @@ impl Task {
         let mut output = TaskOutput::default();
         let outcome = catch_panic(|| {
             self.allow_unneeded(self.pause(delay))?;
-            let driver = Driver {
-                task: &self,
-                body: body.open(&self)?,
-                throughput: Throughput::default(),
-                // The first flush passes on restored watermarks, and starts the timeouts.
-                unflushed_since: self.env.mode.advances_time.then(Instant::now),
-                sent_watermark: Watermark::START,
-                is_caught_up: false,
-            };
-            driver.run(&mut output)
+            with_call_threads(&body.blocking_functions(), |queue| {
+                self.start.borrow_mut().call_queue = queue;
+                Driver::new(&self, body)?.run(&mut output)
+            })
         });
         self.env.meter.end();
         // Even dropping the body can fail, after its sink has prepared.
@@ -77,7 +72,19 @@ struct Driver<'t> {
     is_caught_up: bool,
 }
 
-impl Driver<'_> {
+impl<'t> Driver<'t> {
+    fn new(task: &'t Task, body: &'t dyn Body) -> Result<Self, Stop> {
+        Ok(Driver {
+            task,
+            body: body.open(task)?,
+            throughput: Throughput::default(),
+            // The first flush passes on restored watermarks, and starts the timeouts.
+            unflushed_since: task.env.mode.advances_time.then(Instant::now),
+            sent_watermark: Watermark::START,
+            is_caught_up: false,
+        })
+    }
+
     fn run(mut self, output: &mut TaskOutput) -> Result<(), Stop> {
         self.task.allow_unneeded(catch_panic(|| self.process()))?;
         self.finish(output)
@@ -149,7 +156,12 @@ impl Driver<'_> {
             true => Duration::ZERO,
             false => mode.flush_interval,
         };
+        let had_output = self.unflushed_since.is_some();
         let limit = limit.min(self.flush_after(interval)?);
+        // The flush may have brought records to a step, which must hear again that its input is idle.
+        if had_output && self.unflushed_since.is_none() {
+            return Ok(());
+        }
         let until_flush = self.task.time.until_flush(&self.task.subtask.waker);
         if until_flush.is_zero() {
             return self.flush(Flush::Timer);

@@ -111,13 +111,19 @@ fn step<R: OpenChain>(
     task: &Task,
     last: &mut Watermark,
 ) -> Result<Vec<Element<R::Item>>, Stop> {
-    let (mut elements, mut progress) = (Vec::new(), Progress::More);
-    while progress == Progress::More && !last.is_finished() {
+    let (mut elements, mut idle_polls) = (Vec::new(), 0);
+    // The flush after an idle poll may still bring records to a step.
+    while idle_polls < 2 && !last.is_finished() {
         let mut out = |record| {
             elements.push(Element::Record(task.time.record.get(), record));
             Ok(())
         };
-        progress = chain.poll(&mut out)?.progress;
+        let progress = chain.poll(&mut out)?.progress;
+        idle_polls = match progress {
+            Progress::More => 0,
+            Progress::Idle(_) => idle_polls + 1,
+            Progress::Done => 2,
+        };
         let mut next = chain.flush(Flush::Timer, &mut out)?.at_least(last.time);
         if next.is_finished() && progress != Progress::Done {
             next.status = last.status;

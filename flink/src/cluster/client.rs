@@ -6,7 +6,8 @@ use std::{env, fs};
 
 use jobgraph_engine::Error;
 use jobgraph_engine::remote::{
-    Client, Observation, Outcome, Request, SentResult, Submission, decode, encode, refusal,
+    CacheFolder, Client, Observation, Outcome, Request, SentResult, Submission, decode, encode,
+    refusal,
 };
 
 use super::blueprint::blueprint;
@@ -23,9 +24,15 @@ use super::{Flink, FlinkError, replies};
 
 pub(super) fn run(flink: &Flink, job: &Submission<'_>) -> Result<Outcome, Error> {
     let entry = HistoryIndex::open(job.outline())?;
-    let result = submit_and_wait(flink, job, &entry);
-    entry.close(&SentResult::new(result.as_ref()));
-    Ok(result?.into_outcome(job))
+    let caches = CacheFolder::new(job, flink.shared_folder.as_deref(), "Flink::shared_folder");
+    let result = caches.and_then(|caches| {
+        let observation = submit_and_wait(flink, job, &entry, &caches)?;
+        Ok((observation, caches))
+    });
+    let observed = result.as_ref().map(|(observation, _)| observation);
+    entry.close(&SentResult::new(observed));
+    let (observation, caches) = result?;
+    caches.hand_over(job, observation.into_outcome(job))
 }
 
 /// Whatever can be refused is refused before any hook or sink has run.
@@ -33,6 +40,7 @@ fn submit_and_wait(
     flink: &Flink,
     job: &Submission<'_>,
     entry: &HistoryIndex,
+    caches: &CacheFolder,
 ) -> Result<Observation, Error> {
     let settings = job.settings()?;
     // What needs no cluster to be refused is refused without one.
@@ -65,6 +73,7 @@ fn submit_and_wait(
     let limits = [settings.slots, job.graph().slots()];
     let room = limits.into_iter().flatten().fold(available, u32::min);
     let mut splits = client.begin(room)?;
+    caches.share(&mut splits);
     // An `auto` source gets a subtask for each split, as far as the slots go.
     let counts = job
         .graph()

@@ -61,6 +61,7 @@ pub struct Flink {
     variables: Vec<(String, OsString)>,
     slots: Option<u32>,
     start_timeout: Duration,
+    shared_folder: Option<PathBuf>,
 }
 
 impl Flink {
@@ -72,6 +73,7 @@ impl Flink {
             variables: Vec::new(),
             slots: None,
             start_timeout: Duration::from_secs(300),
+            shared_folder: None,
         }
     }
 
@@ -79,6 +81,13 @@ impl Flink {
     /// `~/.cache/jobgraph/flink-2.2.0`, where the script `flink/cluster` installs it.
     pub fn home(mut self, folder: impl Into<PathBuf>) -> Self {
         self.home = Some(folder.into());
+        self
+    }
+
+    /// A folder that all machines share, under this path. A job needs it to
+    /// [`cache`](jobgraph_engine::stream::Stream::cache) a result.
+    pub fn shared_folder(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.shared_folder = Some(folder.into());
         self
     }
 

@@ -63,3 +63,35 @@ fn a_program_that_never_reaches_its_job_is_stopped() {
     );
     wait_until(|| subtask_processes() == 0);
 }
+
+#[test]
+fn a_loop_of_jobs_shares_caches_through_the_folder() {
+    let cluster = || flink().shared_folder("caches");
+    let job = job_graph! {
+        vertex numbers = from_iter(0..50_000_u64).map(|n| (n, n));
+        vertex kept [parallelism = 2] = numbers.cache();
+        numbers -[hash]-> kept;
+    };
+    let mut sums = job.on(cluster()).run().unwrap().kept;
+    for parallelism in [3, 2] {
+        let job = job_graph! {
+            vertex ones = from_iter(0..50_000_u64).map(|n| (n, 1));
+            vertex kept [parallelism = { parallelism }] = read_cache(&sums)
+                .join(ones)
+                .map_values(|(sum, one)| sum + one)
+                .counter("joined", |_| 1)
+                .cache();
+            ones -[hash]-> kept;
+        };
+        let (outputs, report) = job.on(cluster()).run_with_report().unwrap();
+        assert_eq!(report.user_counters()["joined"], 50_000);
+        sums = outputs.kept;
+    }
+    let folders = || std::fs::read_dir("caches").unwrap().count();
+    let job = job_graph! { vertex all = read_cache(&sums).collect(); };
+    let expected = Vec::from_iter((0..50_000).map(|n| (n, n + 2)));
+    assert_eq!(sorted(job.run().unwrap().all), expected);
+    assert_eq!(folders(), 1);
+    drop(sums);
+    assert_eq!(folders(), 0);
+}

@@ -238,3 +238,13 @@ fn no_jdk() {
     let printed = String::from_utf8_lossy(&output.stdout);
     assert!(printed.contains("1 passed"), "{printed}");
 }
+
+#[test]
+fn a_cache_needs_the_shared_folder() {
+    let job = || job_graph! { vertex kept = from_iter(1..=3).cache(); };
+    check(job(), cluster(), &["`kept`", "`Flink::shared_folder`"]);
+
+    let local = job().run().unwrap().kept;
+    let job = job_graph! { vertex all = read_cache(&local).collect(); };
+    check(job, cluster(), &["`all` reads the cache of a local job"]);
+}

@@ -1,6 +1,6 @@
 //! The process that submits a job, and takes it through its lifecycle.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 use std::{fs, io, thread};
@@ -29,6 +29,7 @@ pub struct JobSplits {
     folder: Option<SharedFolder>,
     /// Of each vertex in the checkpoint that the job starts from.
     stored_parallelisms: Vec<usize>,
+    pub(super) cache_folder: Option<PathBuf>,
 }
 
 impl JobSplits {
@@ -144,6 +145,7 @@ impl<'p> Client<'p> {
             listings,
             run: (self.lifecycle.run.id, self.lifecycle.run.first_id),
             folder: None,
+            cache_folder: None,
             stored_parallelisms: graph.vertices().map(|each| stored(each.id())).collect(),
         })
     }
@@ -321,7 +323,7 @@ impl Client<'_> {
 }
 
 /// Creates a folder in which those may write who may in the one around it, as the workers' user may.
-fn create_shared(folder: &Path) -> io::Result<()> {
+pub(super) fn create_shared(folder: &Path) -> io::Result<()> {
     fs::create_dir_all(folder)?;
     #[cfg(unix)]
     drop(crate::connector::files::admit_writers(folder));

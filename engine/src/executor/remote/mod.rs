@@ -4,6 +4,7 @@
 //! must be done once. Each of the others calls [`work`] for one attempt of one subtask. How they
 //! are scheduled, and how bytes get from one to another, is up to the executor.
 
+mod caches;
 mod checkpoints;
 mod client;
 mod failure;
@@ -14,6 +15,7 @@ mod settings;
 mod worker;
 mod worker_store;
 
+pub use caches::CacheFolder;
 pub use client::{Client, JobSplits, Watch};
 pub use failure::{Failure, SentResult};
 pub use link::{Inbound, Link, Outbound};

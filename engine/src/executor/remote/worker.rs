@@ -267,6 +267,8 @@ impl Worker<'_> {
         });
         let writers = (self.writers()).map(|(edge, writer)| (edge, RefCell::new(writer)));
         let (name, waker) = (self.vertex.name(), self.mailbox.clone().into());
+        let mut start = InitialState::new(sources.collect(), restored);
+        start.get_mut().cache_folder = self.splits.cache_folder.clone();
         Task {
             subtask: Subtask {
                 is_remote: true,
@@ -278,7 +280,7 @@ impl Worker<'_> {
             time: TaskTime::new(Clock::System),
             gates: gates.collect(),
             writers: writers.collect(),
-            start: InitialState::new(sources.collect(), restored),
+            start,
         }
     }
 

@@ -6,7 +6,7 @@
 //! thus know nothing of the budget, files, snapshots or rescaling.
 //!
 //! States live in a hash table. What exceeds the budget goes to disk in one of two ways: a batch job
-//! can wait, and is `partitioned`; a job with snapshots is `logged`.
+//! can wait, and is `partitioned`; a job with snapshots is `logged`, and so is a lookup's table.
 
 mod access;
 mod heap_estimate;
@@ -65,4 +65,7 @@ pub(crate) enum OutputOrder {
     ByKey,
     /// When the input ends. The states are used up then.
     AtEnd,
+    /// Records cannot be stored, so they never wait: the operator [reads](KeyedStore::read) each
+    /// state when it needs it.
+    AtOnce,
 }

@@ -6,7 +6,7 @@ use super::heap_estimate::HeapEstimate;
 use super::logged::Logs;
 use super::partitioned::Partitions;
 use super::{InputBuffer, KeyState, KeyedFunction, OutputOrder, StateAccess, Table};
-use crate::base::{Emit, Flush, Key, Mode, Record, Stop, heap_bytes, is_small};
+use crate::base::{Emit, Flush, Key, Record, Stop, heap_bytes, is_small};
 use crate::memory::{Environment, Share};
 use crate::state::{Redistribution, Section};
 
@@ -97,6 +97,20 @@ impl<'t, K: Key, V: Record, F: KeyedFunction<K, V>> KeyedStore<'t, K, V, F> {
         full.map_or(Ok(()), |shard| self.process_shard(shard, out))
     }
 
+    /// Calls `f` with the state of a key, for a function whose output is due [at once](OutputOrder::AtOnce).
+    #[inline]
+    pub(crate) fn read(
+        &mut self,
+        key: K,
+        f: impl FnOnce(StateAccess<'_, K, F::State>) -> Result<(), Stop>,
+    ) -> Result<(), Stop> {
+        if self.logs.has_evicted {
+            self.fetch_one(&key)?;
+        }
+        let found = self.table.entry(key);
+        f(StateAccess::new(self.env, &mut self.heap, found))
+    }
+
     pub(crate) fn flush(&mut self, flush: Flush, out: &mut impl Emit<F::Out>) -> Result<(), Stop> {
         // A split table would be read whole for the sake of part-filled buffers.
         let can_wait = F::ORDER == OutputOrder::AtEnd || self.table.is_split();
@@ -108,13 +122,15 @@ impl<'t, K: Key, V: Record, F: KeyedFunction<K, V>> KeyedStore<'t, K, V, F> {
 
     /// The input has ended.
     pub(crate) fn finish(&mut self, out: &mut impl Emit<F::Out>) -> Result<(), Stop> {
-        if !self.env.mode.takes_snapshots {
+        if !self.is_logged() {
             self.finish_partitions(out)?;
         } else if F::ORDER == OutputOrder::AtEnd {
             self.finish_logs(out)?;
-        } else {
+        } else if self.env.mode.takes_snapshots {
             // The states stay for the final snapshot.
             self.process_buffered(out)?;
+        } else {
+            (self.table, self.logs) = (Table::default(), Logs::new::<F::State>(self.env));
         }
         self.share = None;
         Ok(())
@@ -128,6 +144,13 @@ impl<K: Key, V: Record, F: KeyedFunction<K, V>> KeyedStore<'_, K, V, F> {
             Some((_, records)) => records.push(&key, &value),
             None => self.defer_to_log(&key, &value),
         }
+    }
+
+    #[inline(never)]
+    fn fetch_one(&mut self, key: &K) -> Result<(), Stop> {
+        self.keep_within_budget()?;
+        let room = self.limit() / 8;
+        (self.logs).fetch(key, &mut self.table, &mut self.heap, self.env, room)
     }
 
     #[inline(never)]
@@ -191,15 +214,14 @@ impl<K: Key, V: Record, F: KeyedFunction<K, V>> KeyedStore<'_, K, V, F> {
 
     /// Splitting helps only with full buffers, which early flushes prevent. A log needs one shard.
     fn may_split_table(&self) -> bool {
-        let Mode {
-            flushes_early,
-            takes_snapshots,
-            ..
-        } = self.env.mode;
         F::ORDER != OutputOrder::ByArrival
-            && !flushes_early
-            && !takes_snapshots
+            && !self.env.mode.flushes_early
+            && !self.is_logged()
             && !needs_drop::<V>()
+    }
+
+    fn is_logged(&self) -> bool {
+        self.env.mode.takes_snapshots || F::ORDER == OutputOrder::AtOnce
     }
 
     pub(super) fn limit(&self) -> usize {
@@ -212,7 +234,7 @@ impl<K: Key, V: Record, F: KeyedFunction<K, V>> KeyedStore<'_, K, V, F> {
     }
 
     pub(super) fn keep_within_budget(&mut self) -> Result<(), Stop> {
-        let (Some(share), is_logged) = (&self.share, self.env.mode.takes_snapshots) else {
+        let (Some(share), is_logged) = (&self.share, self.is_logged()) else {
             return Ok(());
         };
         let owns_memory = needs_drop::<(K, Entry<K, V, F>)>();

@@ -108,6 +108,7 @@ impl<K: Hash + Eq, S> Table<K, S> {
         (hash >> 40) as usize & (self.shards.len() - 1)
     }
 
+    #[inline]
     pub(super) fn entry(&mut self, key: K) -> TableEntry<'_, K, S> {
         let hash = self.hasher.hash_one(&key);
         let index = self.shard_index(hash);
