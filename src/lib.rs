@@ -20,6 +20,7 @@
 //! |---|---|
 //! | write a job | [`job_graph!`], [`source`], [`stream::Stream`] and [`sink`] |
 //! | use windows and timers | [`time`], and [`testing`] to step through them |
+//! | keep a result for later jobs | [`Cache`] |
 //! | run it | [`Job`], [`RunOptions`], [`JobHandle`], [`checkpoint`] and [`report`] |
 //! | build one in a loop | [`JobGraph::builder`] and [`JobBuilder`] |
 //! | plan or draw a graph | [`parse`], [`JobGraph::expand`], [`plan`] and [`view`] |
@@ -92,6 +93,10 @@ struct FilesPage;
 struct Readme;
 
 #[cfg(doctest)]
+#[doc = include_str!("../docs/reuse.md")]
+struct ReusePage;
+
+#[cfg(doctest)]
 #[doc = include_str!("../docs/running.md")]
 struct RunningPage;
 
@@ -102,3 +107,7 @@ struct StreamingPage;
 #[cfg(doctest)]
 #[doc = include_str!("../docs/time.md")]
 struct TimePage;
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/tutorial.md")]
+struct TutorialPage;
