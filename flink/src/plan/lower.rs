@@ -29,6 +29,7 @@ pub(super) struct PlanEdge {
     pub position: usize,
     routing: Routing,
     exchange: Exchange,
+    keys: Option<String>,
 }
 
 pub(super) fn lower(reply: &Reply) -> Result<JobPlan, PlanError> {
@@ -152,12 +153,18 @@ fn add_edge(
         position,
         routing,
         exchange,
+        keys: input.ship_strategy.as_deref().and_then(keys),
     });
     Ok(())
 }
 
+/// SQL appends them: `HASH[a, b]`.
+fn keys(ship_strategy: &str) -> Option<String> {
+    let keys = ship_strategy.split_once('[')?.1.strip_suffix(']')?;
+    (!keys.is_empty()).then(|| keys.to_owned())
+}
+
 fn routing(ship_strategy: &str) -> Option<Routing> {
-    // SQL appends the keys: `HASH[a, b]`.
     let kind = ship_strategy
         .split(|c: char| !c.is_ascii_alphabetic())
         .next()?;
@@ -268,11 +275,15 @@ impl PlanEdge {
         } else {
             self.routing
         };
-        Edge::new(
+        let edge = Edge::new(
             JobVertexId::from_index(self.source),
             JobVertexId::from_index(self.target),
         )
         .routing(routing)
-        .exchange(self.exchange)
+        .exchange(self.exchange);
+        match &self.keys {
+            Some(keys) => edge.label(format!("by {keys}")),
+            None => edge,
+        }
     }
 }

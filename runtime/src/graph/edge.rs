@@ -85,6 +85,7 @@ pub struct Edge {
     pub(crate) routing: Option<Routing>,
     pub(crate) exchange: Option<Exchange>,
     pub(crate) name: Option<String>,
+    pub(crate) label: Option<String>,
     pub(crate) allowed: Vec<Warning>,
 }
 
@@ -98,6 +99,7 @@ impl Edge {
             routing: None,
             exchange: None,
             name: None,
+            label: None,
             allowed: Vec::new(),
         }
     }
@@ -133,6 +135,12 @@ impl Edge {
     /// Names the stream at the consumer, to tell apart two edges between the same vertices.
     pub fn name(mut self, name: impl Into<String>) -> Self {
         self.name = Some(name.into());
+        self
+    }
+
+    /// Sets free text that pictures show after its routing, such as `by customer`.
+    pub fn label(mut self, label: impl Into<String>) -> Self {
+        self.label = Some(label.into());
         self
     }
 
@@ -201,6 +209,11 @@ impl<'a> JobEdge<'a> {
     /// The name after `as`.
     pub fn name(self) -> Option<&'a str> {
         self.stated().name.as_deref()
+    }
+
+    /// Its free text for pictures.
+    pub fn label(self) -> Option<&'a str> {
+        self.stated().label.as_deref()
     }
 
     /// The name of the stream at the consumer: its own, or else its source's.
