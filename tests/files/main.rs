@@ -1,5 +1,6 @@
 //! File sources and sinks, as a job uses them.
 
+mod bytes;
 mod changes;
 mod csv;
 mod csv_errors;

@@ -18,13 +18,14 @@ pub struct Counters {
     pub records_late: u64,
     /// The size of `records_in`.
     pub bytes_in: u64,
-    /// The size of the records that left over edges or were collected.
+    /// The size of the records that left over edges or were collected, and what a sink says that it
+    /// [has written](crate::sink::SinkWriter::bytes_written).
     pub bytes_out: u64,
     /// What was written to spill files.
     pub bytes_spilled: u64,
     /// Time in the operators.
     pub busy: Duration,
-    /// Time spent waiting for input.
+    /// Time spent waiting for input. A restart's delay is in none of the three times.
     pub idle: Duration,
     /// Time spent waiting for a consumer.
     pub back_pressured: Duration,

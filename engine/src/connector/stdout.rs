@@ -39,6 +39,7 @@ impl<T: Display> Sink<T> for Stdout {
         printers.push(Arc::downgrade(&waker));
         Ok(Printer {
             lines: Vec::new(),
+            printed_bytes: 0,
             _waker: waker,
         })
     }
@@ -55,6 +56,7 @@ struct PrintError(io::Error);
 struct Printer {
     /// Whole lines, so that those of two subtasks never mix.
     lines: Vec<u8>,
+    printed_bytes: u64,
     _waker: Arc<Waker>,
 }
 
@@ -65,6 +67,7 @@ impl Printer {
         }
         let mut stdout = io::stdout().lock();
         let printed = stdout.write_all(&self.lines).and_then(|()| stdout.flush());
+        self.printed_bytes += self.lines.len() as u64;
         self.lines.clear();
         match printed {
             Err(error) if error.kind() == ErrorKind::BrokenPipe => close(),
@@ -93,6 +96,10 @@ impl<T: Display> SinkWriter<T> for Printer {
 
     fn is_closed(&self) -> bool {
         IS_CLOSED.load(Ordering::Relaxed)
+    }
+
+    fn bytes_written(&self) -> u64 {
+        self.printed_bytes
     }
 
     fn prepare(&mut self) -> Result<Option<()>, BoxError> {

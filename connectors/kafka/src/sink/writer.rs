@@ -39,6 +39,7 @@ pub(super) struct Writer<'s, V> {
     direct: Option<Producer>,
     pending: PendingRecords,
     pending_bytes: usize,
+    written_bytes: u64,
     /// How many the topic had when a record last named one beyond them.
     partitions: i32,
     has_checkpoints: bool,
@@ -68,6 +69,7 @@ impl<'s, V> Writer<'s, V> {
                 records: Vec::new(),
             },
             pending_bytes: 0,
+            written_bytes: 0,
             partitions: 0,
             has_checkpoints: subtask.has_checkpoints(),
         })
@@ -139,6 +141,7 @@ impl<V> SinkWriter<ProducerRecord<V>> for Writer<'_, V> {
             headers: record.headers,
         };
         self.check(&record)?;
+        self.written_bytes += record.size() as u64;
         let topic = &self.sink.target.topic;
         match &self.direct {
             Some(producer) => producer
@@ -152,6 +155,10 @@ impl<V> SinkWriter<ProducerRecord<V>> for Writer<'_, V> {
     fn flush(&mut self) -> Result<(), BoxError> {
         let served = self.direct.iter().try_for_each(Producer::serve);
         Ok(served.map_err(|failure| failure.error)?)
+    }
+
+    fn bytes_written(&self) -> u64 {
+        self.written_bytes
     }
 
     fn prepare(&mut self) -> Result<Option<PendingRecords>, BoxError> {

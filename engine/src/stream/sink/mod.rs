@@ -86,6 +86,12 @@ pub trait SinkWriter<T> {
         false
     }
 
+    /// How many bytes this writer has written in all, for the report's
+    /// [`bytes_out`](crate::report::Counters::bytes_out). Asked after each flush and each `prepare`.
+    fn bytes_written(&self) -> u64 {
+        0
+    }
+
     /// Hands over all that was written since the last call, made durable. Called at each checkpoint
     /// and when the input ends.
     fn prepare(&mut self) -> Result<Option<Self::Pending>, BoxError>;

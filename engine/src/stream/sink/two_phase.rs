@@ -88,6 +88,7 @@ impl<T, S: Sink<T>> Destination<T> for TwoPhase<S, T> {
             sink: &self.0,
             task,
             writer,
+            counted_bytes: 0,
         })
     }
 
@@ -100,6 +101,15 @@ struct OpenTwoPhase<'t, S, W> {
     sink: &'t S,
     task: &'t Task,
     writer: W,
+    counted_bytes: u64,
+}
+
+impl<S, W> OpenTwoPhase<'_, S, W> {
+    fn count_bytes(&mut self, total: u64) {
+        let added = total.saturating_sub(self.counted_bytes);
+        self.counted_bytes += added;
+        self.task.env.meter.count_out(0, added as usize);
+    }
 }
 
 impl<T, S: Sink<T>, W: SinkWriter<T, Pending = S::Pending>> OpenDestination<T>
@@ -115,6 +125,7 @@ impl<T, S: Sink<T>, W: SinkWriter<T, Pending = S::Pending>> OpenDestination<T>
 
     fn flush(&mut self, _: bool) -> Result<(), Stop> {
         self.writer.flush().map_err(Stop::user)?;
+        self.count_bytes(self.writer.bytes_written());
         self.end_if_closed();
         Ok(())
     }
@@ -133,6 +144,7 @@ impl<T, S: Sink<T>, W: SinkWriter<T, Pending = S::Pending>> OpenDestination<T>
             encoded.inspect_err(|_| self.sink.discard(vec![pending]))?;
             snapshot.pending.push(block.take());
         }
+        self.count_bytes(self.writer.bytes_written());
         Ok(())
     }
 }

@@ -195,6 +195,10 @@ impl<T, F: OutputFormat<T>> SinkWriter<T> for FolderWriter<'_, T, F> {
         Ok(self.writer.write_to(&self.partition, &record)?)
     }
 
+    fn bytes_written(&self) -> u64 {
+        self.writer.bytes_written()
+    }
+
     fn prepare(&mut self) -> Result<Option<Partitions>, BoxError> {
         let pieces = self.writer.finish(true)?;
         Ok((!pieces.is_empty()).then(|| pieces.into_iter().map(Piece::into_pending).collect()))

@@ -126,6 +126,10 @@ impl<E> OpenPiece<E> {
         self.encoder.footer_bytes()
     }
 
+    pub(super) fn bytes_written(&self) -> u64 {
+        self.output.file.position()
+    }
+
     pub(super) fn partition(&self) -> &str {
         &self.piece.partition
     }

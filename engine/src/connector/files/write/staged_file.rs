@@ -31,6 +31,10 @@ impl StagedFile {
         })
     }
 
+    pub(super) fn position(&self) -> u64 {
+        self.position
+    }
+
     /// Makes the contents and the name survive a power cut.
     pub(super) fn sync(&mut self) -> io::Result<()> {
         self.with_file(|file| file.sync_data())?;

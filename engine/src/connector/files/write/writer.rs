@@ -33,6 +33,8 @@ pub(super) struct Writer<'f, T, F: OutputFormat<T>> {
     footer_bytes: usize,
     /// Those that were ended early, to free their footers.
     finished: Vec<Piece>,
+    /// The size of all pieces that have ended.
+    finished_bytes: u64,
     /// The files that are not handed over yet.
     names: Vec<String>,
 }
@@ -51,6 +53,7 @@ impl<'f, T, F: OutputFormat<T>> Writer<'f, T, F> {
             buffered_bytes: 0,
             footer_bytes: 0,
             finished: Vec::new(),
+            finished_bytes: 0,
             names: Vec::new(),
         }
     }
@@ -158,6 +161,7 @@ impl<'f, T, F: OutputFormat<T>> Writer<'f, T, F> {
             file.sync()?;
         }
         piece.name.insert_str(0, &self.origin);
+        self.finished_bytes += piece.records.1;
         self.finished.push(piece);
         Ok(())
     }
@@ -187,6 +191,11 @@ impl<T, F: OutputFormat<T>> SinkWriter<T> for Writer<'_, T, F> {
         Ok(self.pieces[0]
             .write(&record)
             .map_err(self.staging.failure())?)
+    }
+
+    fn bytes_written(&self) -> u64 {
+        let open = self.pieces.iter().map(OpenPiece::bytes_written);
+        self.finished_bytes + open.sum::<u64>()
     }
 
     fn prepare(&mut self) -> Result<Option<Pending>, BoxError> {
