@@ -24,7 +24,7 @@ fn main() -> Result<(), BoxError> {
     let has_failed = AtomicBool::new(false);
     let fail_once = |sensor| {
         if sensor == 42 && !has_failed.swap(true, Ordering::Relaxed) {
-            panic!("a passing fault at sensor {sensor}; the job will get over it");
+            panic!("a passing fault at sensor {sensor}");
         }
     };
     // The blocking edge cuts the job into five regions: two that read, and three that sum and write.
@@ -45,17 +45,11 @@ fn main() -> Result<(), BoxError> {
         .run_with_report()?;
     println!("{report}");
 
-    let mut restarted = Vec::new();
-    for vertex in report.vertices() {
-        for attempt in vertex
-            .current_attempts()
-            .filter(|attempt| attempt.number > 0)
-        {
-            println!("restarted: {}[{}]", vertex.name(), attempt.subtask);
-            restarted.push(vertex.name());
-        }
-    }
-    assert_eq!(restarted, ["sums", "table"]);
+    let restarted = report.failures()[0].restarted.iter();
+    let names = restarted
+        .flat_map(|subtasks| subtasks.subtasks())
+        .map(|subtask| report.plan().vertex(subtask.vertex).name());
+    assert_eq!(Vec::from_iter(names), ["sums", "table"]);
 
     let job = job_graph! { vertex rows = read_csv::<(u64, u64)>(&output).sort().collect(); };
     let sum_of = |sensor| (sensor..READINGS).step_by(SENSORS as usize).sum();

@@ -7,7 +7,9 @@ mod failover;
 mod hangs;
 mod keys;
 mod operators;
+mod panics;
 mod records;
+mod report;
 mod resources;
 mod routing;
 #[cfg(target_os = "linux")]

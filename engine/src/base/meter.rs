@@ -39,8 +39,9 @@ impl Readings {
         let mut counters = self.counters;
         match self.waiting {
             Some((Wait::Output(_), since)) => counters.back_pressured += now - since,
+            // The attempt starts after its delay.
+            None | Some((Wait::RestartDelay, _)) => {}
             Some((_, since)) => counters.idle += now - since,
-            None => {}
         }
         let alive = self
             .started
@@ -55,6 +56,10 @@ impl Readings {
 impl Meter {
     pub(crate) fn start(&self) {
         lock(&self.readings).started = Some(Instant::now());
+    }
+
+    pub(crate) fn started(&self) -> Option<Instant> {
+        lock(&self.readings).started
     }
 
     pub(crate) fn end(&self) {

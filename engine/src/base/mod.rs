@@ -6,6 +6,7 @@ mod counters;
 mod error;
 mod meter;
 mod mode;
+pub(crate) mod panics;
 mod progress;
 mod record;
 mod run;

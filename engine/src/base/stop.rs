@@ -1,6 +1,5 @@
 //! Why an attempt stops early.
 
-use std::any::Any;
 use std::ops::{Deref, DerefMut};
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::atomic::AtomicBool;
@@ -8,6 +7,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use jobgraph_runtime::plan::PartitionId;
 
+use super::panics::Panic;
 use super::{BoxError, Cause, Error};
 
 /// Unwinds a chain. One pointer wide, because every record's `Result` may hold it.
@@ -18,6 +18,7 @@ pub struct Stop(Box<Reason>);
 enum Reason {
     Cancelled,
     Failed(Cause),
+    Panicked(Panic),
     /// A blocking partition could not be read, so its producer must run again.
     PartitionLost(PartitionId, Cause),
 }
@@ -44,6 +45,14 @@ impl Stop {
         }
     }
 
+    /// Where the code panicked, if it did.
+    pub(crate) fn location(&self) -> Option<String> {
+        match &*self.0 {
+            Reason::Panicked(panic) => panic.location.clone(),
+            _ => None,
+        }
+    }
+
     pub(crate) fn is_cancellation(&self) -> bool {
         matches!(*self.0, Reason::Cancelled)
     }
@@ -51,6 +60,7 @@ impl Stop {
     pub(crate) fn into_cause(self) -> Cause {
         match *self.0 {
             Reason::Cancelled => Cause::Error(Error::Cancelled.into()),
+            Reason::Panicked(panic) => Cause::Panic(panic.message),
             Reason::Failed(cause) | Reason::PartitionLost(_, cause) => cause,
         }
     }
@@ -85,7 +95,7 @@ impl Cancellation {
 pub(crate) fn catch_panic<T>(work: impl FnOnce() -> Result<T, Stop>) -> Result<T, Stop> {
     catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|payload| match payload.downcast() {
         Ok(stop) => Err(*stop),
-        Err(payload) => Err(Cause::Panic(panic_message(&*payload)).into()),
+        Err(payload) => Err(Stop(Box::new(Reason::Panicked(Panic::caught(&*payload))))),
     })
 }
 
@@ -191,10 +201,4 @@ impl<I: Iterator> Drop for Discarding<I> {
     fn drop(&mut self) {
         discard(&mut self.0);
     }
-}
-
-fn panic_message(payload: &(dyn Any + Send)) -> String {
-    let formatted = payload.downcast_ref::<String>().map(String::as_str);
-    let message = formatted.or(payload.downcast_ref::<&str>().copied());
-    message.unwrap_or("a value that is not text").to_owned()
 }

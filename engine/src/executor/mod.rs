@@ -1,6 +1,6 @@
 //! Where subtasks run. The executors do not know each other.
 
-use crate::base::Error;
+use crate::base::{Error, panics};
 use crate::job::Job;
 use crate::report::Report;
 
@@ -17,6 +17,7 @@ impl<O> Job<'_, O> {
     /// Like [`run`](Self::run), with the figures of each vertex. For those of a job that fails, keep
     /// a [`handle`](Self::handle).
     pub fn run_with_report(self) -> Result<(O, Report), Error> {
+        panics::install_hook();
         self.execute(&local::Threads)
     }
 }

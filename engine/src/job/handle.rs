@@ -40,6 +40,8 @@ pub struct JobHandle {
 struct View {
     monitor: Option<Arc<dyn Monitor>>,
     final_status: Option<JobStatus>,
+    /// What `run` has returned, if the job failed.
+    error: Option<String>,
 }
 
 /// What the thread in `run` is told, by a handle or by an attempt.
@@ -76,7 +78,12 @@ impl JobHandle {
 
     /// The job's figures so far, once it has started.
     pub fn report(&self) -> Option<Report> {
-        self.monitor().map(|monitor| monitor.report())
+        let mut report = self.monitor()?.report();
+        let view = lock(&self.view);
+        if let Some(status) = view.final_status {
+            report.conclude(status, view.error.clone());
+        }
+        Some(report)
     }
 
     /// Watches the job for a tenth of a second, once it has started, and says what each part of it
@@ -157,12 +164,17 @@ impl JobHandle {
     }
 
     pub(super) fn set_outcome(&self, error: Option<&Error>) {
-        lock(&self.view).final_status = Some(match error {
+        let status = match error {
             None => JobStatus::Finished,
             Some(Error::Cancelled) => JobStatus::Cancelled,
             Some(Error::Detached) => JobStatus::Running,
             Some(_) => JobStatus::Failed,
-        });
+        };
+        let error = error
+            .filter(|_| status == JobStatus::Failed)
+            .map(Error::to_string);
+        let mut view = lock(&self.view);
+        (view.final_status, view.error) = (Some(status), error);
     }
 
     /// Whether `run` has.

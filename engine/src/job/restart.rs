@@ -82,6 +82,14 @@ impl Restarts {
         }
     }
 
+    pub(crate) fn has_left(&self) -> bool {
+        match self.policy {
+            RestartPolicy::None => false,
+            RestartPolicy::FixedDelay { restarts, .. }
+            | RestartPolicy::Exponential { restarts, .. } => self.used < restarts,
+        }
+    }
+
     /// The delay before a restart for a failure at `now`, or `None` if the job must fail.
     pub(crate) fn take(&mut self, now: Instant) -> Option<Duration> {
         let (allowed, delay) = match self.policy {

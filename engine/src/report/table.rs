@@ -8,6 +8,9 @@ use jobgraph_runtime::wording::{size, table};
 
 use super::{CheckpointStats, Report, VertexReport};
 
+/// How many failures are spelled out, which are the last.
+const MAX_FAILURES: usize = 5;
+
 const COLUMNS: [Column; 8] = [
     Left("vertex"),
     Right("subtasks"),
@@ -50,6 +53,9 @@ impl Display for Report {
                 out,
                 "checkpoints: {completed} complete, {failed} failed; the last has {bytes} and took {duration:.2?}"
             )?;
+        }
+        for failure in &self.failures[self.failures.len().saturating_sub(MAX_FAILURES)..] {
+            writeln!(out, "{}", failure.display(self.plan.job_graph()))?;
         }
         self.notes
             .iter()

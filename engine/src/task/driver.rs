@@ -24,10 +24,10 @@ pub(crate) struct TaskOutput {
 impl Task {
     /// Runs the attempt on this thread, once `delay` has passed.
     pub(crate) fn run(self, body: &dyn Body, delay: Duration) -> Result<TaskOutput, Stop> {
-        self.env.meter.start();
         let mut output = TaskOutput::default();
         let outcome = catch_panic(|| {
             self.allow_unneeded(self.pause(delay))?;
+            self.env.meter.start();
             let driver = Driver {
                 task: &self,
                 body: body.open(&self)?,

@@ -4,9 +4,11 @@
 //! executable (`upload`) and follows it (`follow`, `watch`). For each subtask, the Java bridge in `bridge/`
 //! starts that executable again. It comes to the same `run`, and works there instead (`subtask`).
 
+mod attempts;
 mod blueprint;
 mod client;
 mod error;
+mod failures;
 mod fit;
 mod follow;
 mod history;

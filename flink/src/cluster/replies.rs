@@ -45,7 +45,7 @@ pub(super) struct Vertex {
     pub(super) subtasks: Vec<Task>,
 }
 
-/// The latest attempt of a subtask.
+/// An attempt of a subtask.
 #[derive(Deserialize)]
 pub(super) struct Task {
     pub(super) subtask: u32,
@@ -55,6 +55,18 @@ pub(super) struct Task {
     pub(super) start: i64,
     #[serde(rename = "end-time")]
     pub(super) end: i64,
+}
+
+impl Task {
+    /// Whether this latest attempt waits for the end of a restart's delay, or follows one and has not
+    /// started.
+    pub(super) fn is_between_attempts(&self, job: &Job) -> bool {
+        let has_stopped = matches!(&*self.status, "FAILED" | "CANCELING" | "CANCELED");
+        match self.start >= 0 {
+            true => has_stopped && job.status() == JobStatus::Running,
+            false => self.attempt > 0,
+        }
+    }
 }
 
 #[derive(Deserialize)]
@@ -86,14 +98,20 @@ pub(super) struct ExceptionHistory {
 pub(super) struct ExceptionEntry {
     pub(super) stacktrace: String,
     pub(super) timestamp: i64,
+    /// A failure of the whole job has none.
+    #[serde(rename = "taskName")]
+    pub(super) task_name: Option<String>,
     #[serde(rename = "concurrentExceptions", default)]
     concurrent: Vec<ExceptionEntry>,
 }
 
 impl ExceptionEntry {
+    pub(super) fn with_concurrent(&self) -> impl Iterator<Item = &Self> {
+        [self].into_iter().chain(&self.concurrent)
+    }
+
     pub(super) fn traces(&self) -> impl Iterator<Item = &str> {
-        let all = [self].into_iter().chain(&self.concurrent);
-        all.map(|incident| &*incident.stacktrace)
+        self.with_concurrent().map(|entry| &*entry.stacktrace)
     }
 }
 

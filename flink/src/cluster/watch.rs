@@ -1,22 +1,18 @@
 //! What the cluster says about a job, and what can be asked of it.
 
-use std::collections::HashMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use base64::Engine;
-use base64::prelude::BASE64_STANDARD;
 use jobgraph_engine::Error;
-use jobgraph_engine::remote::{
-    Observation, ObservedAttempt, ObservedCheckpoints, Settings, Status, Watch, decode,
-};
+use jobgraph_engine::remote::{Observation, ObservedCheckpoints, Settings, Watch};
 use jobgraph_runtime::graph::JobGraph;
 use jobgraph_runtime::scheduler::JobStatus;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::blueprint::vertex_id;
+use super::attempts::{Attempts, EarlierAttempts};
+use super::failures::{add_causes, failures};
 use super::fit::AdaptedGraph;
 use super::replies::{self, ExceptionEntry};
 use super::rest::Rest;
@@ -50,6 +46,7 @@ pub(super) struct FlinkJob {
     pub(super) has_checkpoints: bool,
     /// What was last seen.
     view: Mutex<(JobStatus, Observation)>,
+    earlier: Mutex<EarlierAttempts>,
     /// When a handle last made the client ask the cluster.
     asked: Mutex<Option<Instant>>,
 }
@@ -80,6 +77,7 @@ impl FlinkJob {
             graph,
             has_checkpoints: settings.checkpoints.is_some(),
             view: Mutex::new((JobStatus::Running, nothing_yet)),
+            earlier: Mutex::default(),
             asked: Mutex::default(),
         }
     }
@@ -159,97 +157,26 @@ impl FlinkJob {
 
         let mut seen = self.view().1.clone();
         seen.elapsed = details.since_start(details.start + details.duration);
-        seen.restarts = incidents
-            .iter()
-            .map(|incident| details.since_start(incident.timestamp))
-            .collect();
-        seen.attempts = self.latest_attempts(details, &mut seen.parallelisms)?;
-        for incident in incidents.iter().chain(&fatal) {
-            self.add_failures(incident, details, &mut seen.attempts);
+        let (graph, job) = (&self.graph, (&self.rest, &*self.path("")));
+        let mut earlier = self.earlier.lock().unwrap_or_else(PoisonError::into_inner);
+        let attempts = Attempts::fetch(job, graph, details, &mut earlier)?;
+        drop(earlier);
+        for (known, decided) in seen.parallelisms.iter_mut().zip(attempts.parallelisms) {
+            *known = known.or(decided);
         }
-        // Of two records of one attempt, the first is Flink's, with its times and figures.
-        seen.attempts
-            .sort_by_key(|attempt| (attempt.vertex, attempt.subtask, attempt.number));
-        seen.attempts.dedup_by(|failed, latest| {
-            let key = |attempt: &ObservedAttempt| (attempt.vertex, attempt.subtask, attempt.number);
-            let is_same = key(failed) == key(latest);
-            if is_same {
-                latest.failure = failed.failure.take();
-            }
-            is_same
-        });
+        let all = (&incidents[..], fatal.as_ref());
+        seen.failures = failures(graph, details, all, &attempts.started, &attempts.waiting);
+        seen.attempts = attempts.started;
+        add_causes(
+            graph,
+            details,
+            incidents.iter().chain(&fatal),
+            &mut seen.attempts,
+        );
         if self.has_checkpoints && !seen.attempts.is_empty() {
             seen.checkpoints = self.checkpoints()?;
         }
         Ok((seen, fatal))
-    }
-
-    fn latest_attempts(
-        &self,
-        details: &replies::Job,
-        parallelisms: &mut [Option<u32>],
-    ) -> Result<Vec<ObservedAttempt>, FlinkError> {
-        let mut attempts = Vec::new();
-        // A job that has failed to start has no vertices.
-        if details.vertices.is_empty() {
-            return Ok(attempts);
-        }
-        let mut statuses = self.statuses()?;
-        for (index, vertex) in self.graph.vertices().enumerate() {
-            let seen: replies::Vertex = self.get(&format!("/vertices/{}", vertex_id(index)))?;
-            parallelisms[index] = parallelisms[index].or(seen.parallelism.try_into().ok());
-            let started = seen.subtasks.iter().filter(|task| task.start >= 0);
-            attempts.extend(started.map(|task| {
-                ObservedAttempt {
-                    vertex: index,
-                    subtask: task.subtask,
-                    number: task.attempt,
-                    started: details.since_start(task.start),
-                    ended: (task.end >= 0).then(|| details.since_start(task.end)),
-                    failure: (task.status == "FAILED")
-                        .then(|| "its task or process was lost".to_owned()),
-                    status: statuses
-                        .remove(&format!("`{vertex}[{}]`", task.subtask))
-                        .unwrap_or_default(),
-                }
-            }));
-        }
-        Ok(attempts)
-    }
-
-    fn statuses(&self) -> Result<HashMap<String, Status>, FlinkError> {
-        let replies::Accumulators { all } = self.get("/accumulators")?;
-        let statuses = all
-            .into_iter()
-            .filter_map(|replies::Accumulator { name, value }| {
-                Some((name, decode(&BASE64_STANDARD.decode(value).ok()?)?))
-            });
-        Ok(statuses.collect())
-    }
-
-    fn add_failures(
-        &self,
-        incident: &ExceptionEntry,
-        details: &replies::Job,
-        attempts: &mut Vec<ObservedAttempt>,
-    ) {
-        let time = details.since_start(incident.timestamp);
-        attempts.extend(
-            incident
-                .traces()
-                .filter_map(trace::failure)
-                .filter_map(|failure| {
-                    Some(ObservedAttempt {
-                        vertex: self.graph.vertex_named(&failure.vertex)?.id().index(),
-                        subtask: failure.subtask,
-                        number: failure.attempt,
-                        started: time,
-                        ended: Some(time),
-                        failure: Some(failure.cause()),
-                        status: Status::default(),
-                    })
-                }),
-        );
     }
 
     fn checkpoints(&self) -> Result<ObservedCheckpoints, FlinkError> {

@@ -64,6 +64,26 @@ fn an_error_and_a_panic_are_the_same_root_cause_as_locally() {
 }
 
 #[test]
+fn the_report_has_each_failure_and_what_it_restarted() {
+    let job = checked(|n| if n == 7 { panic!("no {n}") } else { Ok(n) }).options(restarts(1));
+    let handle = job.handle();
+    failure(job);
+    let report = handle.report().unwrap();
+    let [recovered, fatal] = report.failures() else {
+        panic!("{report}")
+    };
+    assert_eq!(recovered.attempt.unwrap().subtask.index, 0);
+    assert_eq!(recovered.cause, "panicked: no 7");
+    assert!(recovered.location.as_ref().unwrap().contains(file!()));
+    assert_eq!(recovered.restarted.as_ref().unwrap().subtask_count(), 4);
+    assert_eq!(
+        (fatal.attempt.unwrap().attempt, &fatal.restarted),
+        (1, &None)
+    );
+    assert_eq!(report.vertex("sink").unwrap().attempts().len(), 4);
+}
+
+#[test]
 fn a_process_that_dies_is_quoted() {
     let error = failure(checked(|_| {
         eprintln!("out of luck");

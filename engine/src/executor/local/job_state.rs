@@ -9,14 +9,16 @@ use jobgraph_runtime::scheduler::{JobStatus, Scheduler};
 
 use crate::base::{Counters, Meter, lock};
 use crate::job::Monitor;
-use crate::report::{Attempt, Availability, CheckpointStats, Report};
+use crate::report::{Attempt, Availability, CheckpointStats, Failure, Report};
 
 const ATTEMPTS_KEPT: usize = 16;
+const FAILURES_KEPT: usize = 100;
 
 /// Never locked while user code runs, so that a hook may use the handle.
 pub(super) struct JobState {
     pub(super) scheduler: Scheduler,
     restarts: u32,
+    failures: VecDeque<Failure>,
     pub(super) availability: Availability,
     pub(super) checkpoints: CheckpointStats,
     pub(super) notes: Vec<String>,
@@ -32,6 +34,7 @@ impl JobState {
         let state = JobState {
             scheduler,
             restarts: 0,
+            failures: VecDeque::new(),
             availability: Availability::default(),
             checkpoints: CheckpointStats::default(),
             notes,
@@ -48,7 +51,7 @@ impl JobState {
             subtask: id.subtask.index,
             number: id.attempt,
             state: ExecutionState::Running,
-            started: self.started.elapsed(),
+            started: Duration::ZERO,
             ended: None,
             counters: Counters::default(),
             wait: None,
@@ -82,6 +85,13 @@ impl JobState {
         self.availability.go_down(self.started.elapsed());
     }
 
+    pub(super) fn add_failure(&mut self, failure: Failure) {
+        if self.failures.len() == FAILURES_KEPT {
+            self.failures.pop_front();
+        }
+        self.failures.push_back(failure);
+    }
+
     /// A checkpoint stores no records in transit, so each subtask must have finished or have read all
     /// its stored input.
     pub(super) fn obstacle_to_checkpoints(&self) -> Option<String> {
@@ -105,26 +115,33 @@ impl JobState {
     pub(super) fn end_job(&mut self) {
         self.elapsed = Some(self.started.elapsed());
     }
+
+    fn status(&self) -> JobStatus {
+        match self.scheduler.status() {
+            JobStatus::Cancelling if self.is_stopped => JobStatus::Running,
+            JobStatus::Cancelled if self.is_stopped => JobStatus::Finished,
+            status => status,
+        }
+    }
 }
 
 impl Monitor for Mutex<JobState> {
     fn status(&self) -> JobStatus {
-        let state = lock(self);
-        match state.scheduler.status() {
-            JobStatus::Cancelling if state.is_stopped => JobStatus::Running,
-            JobStatus::Cancelled if state.is_stopped => JobStatus::Finished,
-            status => status,
-        }
+        lock(self).status()
     }
 
     fn report(&self) -> Report {
         let state = lock(self);
         let plan = state.scheduler.graph().clone();
+        let elapsed = state.elapsed.unwrap_or_else(|| state.started.elapsed());
         let mut attempts = vec![Vec::new(); plan.vertices().len()];
         for (subtask, history) in &state.attempts {
             attempts[subtask.vertex.index()].extend(history.iter().map(|(attempt, meter)| {
                 let (counters, wait) = meter.read();
+                let end = attempt.ended.unwrap_or(elapsed);
+                let started = meter.started().map(|started| started - state.started);
                 Attempt {
+                    started: started.map_or(end, |started| started.min(end)),
                     counters,
                     wait,
                     watermark: meter.watermark(),
@@ -133,11 +150,12 @@ impl Monitor for Mutex<JobState> {
                 }
             }));
         }
-        let elapsed = state.elapsed.unwrap_or_else(|| state.started.elapsed());
         Report {
             plan,
             elapsed,
+            status: state.status(),
             restarts: state.restarts,
+            failures: state.failures.iter().cloned().collect(),
             availability: state.availability,
             checkpoints: state.checkpoints.clone(),
             attempts,

@@ -76,7 +76,7 @@ impl Monitor for Watched {
     fn report(&self) -> Report {
         let mut observation = self.watch.observe();
         observation.add_stored(self.folder.as_ref(), self.restored);
-        let mut report = observation.report(&self.plan);
+        let mut report = observation.report(&self.plan, self.watch.status());
         report.notes.extend_from_slice(&self.notes);
         report
     }

@@ -26,6 +26,8 @@ pub struct Failure {
     /// Whether another attempt could succeed.
     pub is_recoverable: bool,
     cause: SentCause,
+    /// Where the code panicked, if it did.
+    pub location: Option<String>,
 }
 
 impl Failure {
@@ -38,6 +40,7 @@ impl Failure {
             is_recoverable: cause.is_recoverable()
                 && cause.downcast_ref::<LimitExceeded>().is_none(),
             cause: cause.into(),
+            location: None,
         }
     }
 

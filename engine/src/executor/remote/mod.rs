@@ -17,7 +17,9 @@ mod worker_store;
 pub use client::{Client, JobSplits, Watch};
 pub use failure::{Failure, SentResult};
 pub use link::{Inbound, Link, Outbound};
-pub use observation::{Observation, ObservedAttempt, ObservedCheckpoints, Status, StoppedWith};
+pub use observation::{
+    Observation, ObservedAttempt, ObservedCheckpoints, ObservedFailure, Status, StoppedWith,
+};
 pub use requests::Request;
 use serde::Serialize;
 use serde::de::DeserializeOwned;

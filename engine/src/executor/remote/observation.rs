@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use jobgraph_runtime::graph::{Exchange, JobEdgeId, JobGraph, JobVertexId};
 use jobgraph_runtime::plan::{ExecutionGraph, ExecutionState, ExecutionVertexId};
+use jobgraph_runtime::scheduler::JobStatus;
 use serde::{Deserialize, Serialize};
 
 use super::executor_error;
@@ -13,7 +14,7 @@ use crate::base::{Block, Counters, Holder, InputStatus, Meter, Wait, Watermark};
 use crate::checkpoint::SharedFolder;
 use crate::job::Collected;
 use crate::job::{Outcome, Submission};
-use crate::report::{Attempt, Availability, CheckpointStats, CompletedCheckpoint, Report};
+use crate::report::{Attempt, Availability, CheckpointStats, CompletedCheckpoint, Failure, Report};
 
 /// A job at one moment. Times count from its start.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -24,8 +25,8 @@ pub struct Observation {
     pub blocking: Vec<bool>,
     /// The time so far.
     pub elapsed: Duration,
-    /// When each failure happened that led to a restart, in order.
-    pub restarts: Vec<Duration>,
+    /// Oldest first.
+    pub failures: Vec<ObservedFailure>,
     /// By vertex, by subtask, and then oldest first.
     pub attempts: Vec<ObservedAttempt>,
     /// The figures of its checkpoints.
@@ -45,8 +46,20 @@ pub struct ObservedAttempt {
     pub number: u32,
     pub started: Duration,
     pub ended: Option<Duration>,
+    pub has_finished: bool,
     pub failure: Option<String>,
     pub status: Status,
+}
+
+/// As in [`Failure`], with a subtask as its vertex and its index.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[allow(missing_docs, reason = "the report's fields of the same names say it")]
+pub struct ObservedFailure {
+    pub time: Duration,
+    pub attempt: Option<(usize, u32, u32)>,
+    pub cause: String,
+    pub location: Option<String>,
+    pub restarted: Option<Vec<(usize, u32)>>,
 }
 
 /// As in [`CheckpointStats`].
@@ -176,6 +189,7 @@ impl ObservedAttempt {
             (None, ..) => ExecutionState::Running,
             (_, Some(_), _) => ExecutionState::Failed,
             (_, _, Some(_)) => ExecutionState::Finished,
+            _ if self.has_finished => ExecutionState::Finished,
             _ => ExecutionState::Cancelled,
         };
         let waits_for = self.status.waits_for.filter(|_| self.ended.is_none());
@@ -197,6 +211,22 @@ impl ObservedAttempt {
     }
 }
 
+impl ObservedFailure {
+    fn report(&self) -> Failure {
+        let subtask =
+            |&(vertex, index): &_| ExecutionVertexId::new(JobVertexId::from_index(vertex), index);
+        Failure {
+            time: self.time,
+            attempt: (self.attempt)
+                .map(|(vertex, index, number)| subtask(&(vertex, index)).attempt(number)),
+            cause: self.cause.clone(),
+            location: self.location.clone(),
+            restarted: (self.restarted.as_ref())
+                .map(|subtasks| subtasks.iter().map(subtask).collect()),
+        }
+    }
+}
+
 impl Observation {
     /// Whether the result of every subtask is there.
     pub fn is_complete(&self) -> bool {
@@ -206,7 +236,7 @@ impl Observation {
 
     /// The results and the report.
     pub fn into_outcome(self, job: &Submission<'_>) -> Outcome {
-        let mut report = self.report(&job.job.plan);
+        let mut report = self.report(&job.job.plan, JobStatus::Finished);
         report.notes.append(&mut crate::base::lock(&job.job.notes));
         let collected = self
             .results()
@@ -255,7 +285,7 @@ impl Observation {
         })
     }
 
-    pub(super) fn report(&self, written: &ExecutionGraph) -> Report {
+    pub(super) fn report(&self, written: &ExecutionGraph, status: JobStatus) -> Report {
         let mut attempts = vec![Vec::new(); written.vertices().len()];
         for attempt in &self.attempts {
             attempts[attempt.vertex].push(attempt.report());
@@ -270,7 +300,9 @@ impl Observation {
         Report {
             plan: plan.unwrap_or_else(|_| written.clone()),
             elapsed: self.elapsed,
-            restarts: self.restarts.len() as u32,
+            status,
+            restarts: self.restart_times().count() as u32,
+            failures: self.failures.iter().map(ObservedFailure::report).collect(),
             availability: self.availability(),
             checkpoints: CheckpointStats {
                 completed: checkpoints.completed,
@@ -303,10 +335,15 @@ impl Observation {
         })
     }
 
+    fn restart_times(&self) -> impl Iterator<Item = Duration> {
+        let restarts = self.failures.iter().filter(|each| each.restarted.is_some());
+        restarts.map(|failure| failure.time)
+    }
+
     fn availability(&self) -> Availability {
         let mut availability = Availability::default();
         let retries = self.attempts.iter().filter(|attempt| attempt.number > 0);
-        for &failed in &self.restarts {
+        for failed in self.restart_times() {
             availability.go_down(failed);
             let starts = retries.clone().map(|attempt| attempt.started);
             if let Some(started) = starts.filter(|&started| started >= failed).min() {

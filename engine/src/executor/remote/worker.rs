@@ -136,14 +136,17 @@ impl Worker<'_> {
             return;
         };
         if !stop.is_cancellation() {
+            let location = stop.location();
             let failure = SubtaskFailure {
                 vertex: self.vertex.name().to_owned(),
                 subtask: self.assignment.index as usize,
                 attempt: self.assignment.attempt,
                 cause: stop.into_cause(),
             };
+            let mut failure = Failure::new(&failure);
+            failure.location = location;
             // If the executor is gone, there is nobody to tell.
-            _ = self.link.send(Outbound::Failure(&Failure::new(&failure)));
+            _ = self.link.send(Outbound::Failure(&failure));
         }
         self.mailbox.cancel();
     }

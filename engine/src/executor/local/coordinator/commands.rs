@@ -10,7 +10,7 @@ use jobgraph_runtime::scheduler::Command;
 use tracing::subscriber::NoSubscriber;
 
 use super::Coordinator;
-use crate::base::{Cause, Error};
+use crate::base::{Cause, Error, panics};
 use crate::executor::local::admission::{check_all_at_once, check_threads};
 use crate::executor::local::cores;
 use crate::executor::local::splits::SourceSplits;
@@ -118,13 +118,14 @@ impl Coordinator<'_, '_> {
 
     fn spawn(&self, attempt: ExecutionAttemptId, task: Task, delay: Duration) -> io::Result<()> {
         let body = self.job.vertex(attempt.subtask.vertex).body;
-        let handle = self.handle;
+        let (handle, may_restart) = (self.handle, self.may_restart.clone());
         let name = format!("{}[{}]", task.subtask.vertex, attempt.subtask.index);
         let span = tracing::info_span!("subtask", name, attempt = attempt.attempt);
         // Setting a default, even this one, would switch off `tracing`'s fallback to `log` for good.
         let subscriber = tracing::dispatcher::get_default(Clone::clone);
         let subscriber = Some(subscriber).filter(|subscriber| !subscriber.is::<NoSubscriber>());
         let run = move || {
+            panics::expect_recovery(may_restart);
             let _default = subscriber.as_ref().map(tracing::dispatcher::set_default);
             let outcome = span.in_scope(|| task.run(body, delay));
             handle.send(Message::Ended(attempt, outcome));

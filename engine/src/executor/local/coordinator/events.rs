@@ -1,19 +1,14 @@
 //! Hears from the subtasks and the handle, and tells the scheduler how attempts end.
 
-use std::time::{Duration, Instant};
-
-use jobgraph_runtime::plan::ExecutionState::{Cancelled, Failed, Finished};
-use jobgraph_runtime::plan::{ExecutionAttemptId, ExecutionVertexId, PartitionId};
-use jobgraph_runtime::scheduler::{Outcome as EventOutcome, Restart};
+use jobgraph_runtime::plan::ExecutionState::{Cancelled, Finished};
+use jobgraph_runtime::plan::{ExecutionAttemptId, ExecutionVertexId};
+use jobgraph_runtime::scheduler::Outcome as EventOutcome;
 
 use super::Coordinator;
-use crate::base::{Barrier, Block, CheckpointError, Error, Stop, SubtaskFailure};
+use crate::base::{Barrier, Block, CheckpointError, Error};
 use crate::executor::local::admission::obstacle_to_savepoints;
 use crate::job::{Message, SavepointRequest};
 use crate::task::TaskOutput;
-
-/// How often one partition is made again before its loss counts as a failure of its reader.
-const MAX_REMAKES: u32 = 3;
 
 impl Coordinator<'_, '_> {
     pub(super) fn receive(&mut self, message: Message) {
@@ -97,88 +92,5 @@ impl Coordinator<'_, '_> {
         for (edge, partition) in output.partitions {
             self.network.results[&edge].publish(subtask.index, partition);
         }
-    }
-
-    fn stopped(&mut self, attempt: ExecutionAttemptId, stop: Stop) {
-        if !self.state().scheduler.is_live(attempt) {
-            self.tell(|scheduler| scheduler.cancelled(attempt));
-            return self.state().end_attempt(attempt, Cancelled, None);
-        }
-        let lost = stop.lost_partition();
-        let vertex = self.job.graph.vertex(attempt.subtask.vertex);
-        let failure = SubtaskFailure {
-            vertex: vertex.name().to_owned(),
-            subtask: attempt.subtask.index as usize,
-            attempt: attempt.attempt,
-            cause: stop.into_cause(),
-        };
-        tracing::warn!(%failure);
-        let message = failure.cause.to_string();
-        self.state().end_attempt(attempt, Failed, Some(message));
-
-        if let Some(checkpoints) = &mut self.checkpoints {
-            checkpoints.interrupt(&self.running);
-        }
-        let is_remade = lost.is_some_and(|partition| self.may_remake(partition));
-        let lost = lost.map_or(Vec::new(), |first| self.lost_inputs(attempt, first));
-        let remake = Vec::from_iter(
-            lost.into_iter()
-                .filter_map(|partition| self.report_lost_partition(partition)),
-        );
-        let restart = self.tell(|scheduler| scheduler.failed(attempt));
-        let delay = if is_remade {
-            Some(Duration::ZERO)
-        } else if failure.cause.is_recoverable() {
-            self.restarts.take(Instant::now())
-        } else {
-            None
-        };
-        let Some(delay) = delay else {
-            return self.fail(failure.into());
-        };
-        let restarts = || remake.iter().chain(&restart);
-        self.state().count_restart(restarts().any(Restart::is_full));
-        let regions = restarts().flat_map(Restart::regions);
-        tracing::info!(regions = regions.clone().count(), ?delay, "restarting");
-        self.delays
-            .extend(regions.map(|&region| (region, (Instant::now(), delay))));
-    }
-
-    /// Whatever damaged one partition has likely damaged others, and one restart should make them all.
-    fn lost_inputs(&self, reader: ExecutionAttemptId, first: PartitionId) -> Vec<PartitionId> {
-        let mut lost = vec![first];
-        for edge in self.job.graph.vertex(reader.subtask.vertex).inputs() {
-            let result = self.network.results.get(&edge.id());
-            let damaged = result
-                .into_iter()
-                .flat_map(|result| result.damaged_partitions());
-            lost.extend(
-                damaged
-                    .map(|producer| PartitionId::new(edge.id(), producer))
-                    .filter(|other| *other != first),
-            );
-        }
-        lost
-    }
-
-    /// Tells the scheduler that a partition is lost.
-    fn report_lost_partition(&self, partition: PartitionId) -> Option<Restart> {
-        let source = self.job.graph.edge(partition.edge).source().id();
-        self.tell(|scheduler| {
-            let producer = scheduler
-                .graph()
-                .subtask(ExecutionVertexId::new(source, partition.index));
-            let attempt = producer.map(|producer| producer.current_execution().id());
-            attempt.map_or(Ok(None), |attempt| {
-                scheduler.partition_lost(attempt, partition.edge)
-            })
-        })
-    }
-
-    /// Whether a lost partition is made again without using up a restart.
-    fn may_remake(&mut self, partition: PartitionId) -> bool {
-        let remakes = self.remakes.entry(partition).or_default();
-        *remakes += 1;
-        *remakes <= MAX_REMAKES
     }
 }

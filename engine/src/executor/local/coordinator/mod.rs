@@ -2,8 +2,11 @@
 
 mod commands;
 mod events;
+mod failures;
 
 use std::collections::HashMap;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc::Receiver;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::thread::Scope;
@@ -41,6 +44,8 @@ pub(super) struct Coordinator<'s, 'p> {
     #[cfg(feature = "metrics")]
     exporter: crate::report::Exporter,
     restarts: Restarts,
+    /// Tells the subtasks how to word a panic.
+    may_restart: Arc<AtomicBool>,
     /// When each restarting region failed, and how long it must wait from then.
     delays: HashMap<RegionId, (Instant, Duration)>,
     remakes: HashMap<PartitionId, u32>,
@@ -64,6 +69,7 @@ impl<'s, 'p> Coordinator<'s, 'p> {
         let checkpoints =
             store.map(|store| CheckpointCoordinator::new(store, options, state.clone()));
         handle.watch(state.clone());
+        let restarts = Restarts::new(job.options.restart);
         Coordinator {
             scope,
             job,
@@ -77,7 +83,8 @@ impl<'s, 'p> Coordinator<'s, 'p> {
             checkpoints,
             #[cfg(feature = "metrics")]
             exporter: crate::report::Exporter::new(),
-            restarts: Restarts::new(job.options.restart),
+            may_restart: Arc::new(restarts.has_left().into()),
+            restarts,
             delays: HashMap::new(),
             remakes: HashMap::new(),
             has_committed: false,
@@ -175,6 +182,7 @@ impl<'s, 'p> Coordinator<'s, 'p> {
     }
 
     fn fail(&mut self, error: Error) {
+        self.may_restart.store(false, Relaxed);
         self.state().scheduler.fail_job();
         self.root_cause.get_or_insert(error);
     }

@@ -1,0 +1,112 @@
+//! What is printed for a panic, and where it happened.
+//!
+//! Only a panic hook learns the place, and only Rust's default hook words a panic as if it were fatal.
+//! So ours stands before the program's, and passes on all but what that default would misreport.
+
+use std::any::Any;
+use std::backtrace::{Backtrace, BacktraceStatus};
+use std::cell::{Cell, OnceCell};
+use std::fmt::Display;
+use std::io::{self, Write};
+use std::panic::{self, AssertUnwindSafe, PanicHookInfo};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Once};
+use std::thread;
+
+thread_local! {
+    /// The last one that the hook has seen on this thread.
+    static LAST_PANIC: Cell<Option<Panic>> = const { Cell::new(None) };
+    /// On a subtask's thread, whether its job has a restart left.
+    static MAY_RESTART: OnceCell<Arc<AtomicBool>> = const { OnceCell::new() };
+}
+
+#[derive(Debug)]
+pub(crate) struct Panic {
+    pub(crate) message: String,
+    /// `file:line:column`, unless the panic went past our hook.
+    pub(crate) location: Option<String>,
+}
+
+impl Panic {
+    /// The panic that has just unwound this thread with `payload`.
+    pub(super) fn caught(payload: &(dyn Any + Send)) -> Self {
+        let message = message_of(payload).to_owned();
+        // `resume_unwind` calls no hook, so the last panic may be another, which user code has caught.
+        let seen = LAST_PANIC.try_with(Cell::take).ok().flatten();
+        let location = seen
+            .filter(|seen| seen.message == message)
+            .and_then(|seen| seen.location);
+        Panic { message, location }
+    }
+}
+
+/// Puts our hook before the program's, once.
+pub(crate) fn install_hook() {
+    static INSTALLED: Once = Once::new();
+    // No hook can be set while unwinding, and with `abort` no panic is survived.
+    if thread::panicking() || cfg!(not(panic = "unwind")) {
+        return;
+    }
+    INSTALLED.call_once(|| {
+        // Taking a hook leaves the default. If this comparison errs, a panic only gets both messages.
+        let (earlier, default) = (panic::take_hook(), panic::take_hook());
+        let is_default = std::ptr::eq(&raw const *earlier, &raw const *default);
+        panic::set_hook(Box::new(move |info| {
+            let seen = Panic {
+                message: message_of(info.payload()).to_owned(),
+                location: info.location().map(ToString::to_string),
+            };
+            _ = LAST_PANIC.try_with(|last| last.set(Some(seen)));
+            match is_default && may_restart() {
+                true => warn(info),
+                false => earlier(info),
+            }
+        }));
+    });
+}
+
+/// Marks this thread as a subtask's, whose panics are survived while `may_restart` holds.
+pub(crate) fn expect_recovery(may_restart: Arc<AtomicBool>) {
+    MAY_RESTART.with(|flag| _ = flag.set(may_restart));
+}
+
+/// Says on standard error that the job has survived a panic.
+pub(crate) fn note_recovery(note: impl Display, was_seen: bool) {
+    let line = format!("note: {note}\n");
+    if was_seen {
+        _ = io::stderr().write_all(line.as_bytes());
+    } else {
+        // This one goes where Rust's own message went, which a test captures. A closed pipe panics it.
+        _ = panic::catch_unwind(AssertUnwindSafe(|| eprint!("{line}")));
+    }
+}
+
+fn may_restart() -> bool {
+    let flag = MAY_RESTART.try_with(|flag| flag.get().is_some_and(|flag| flag.load(Relaxed)));
+    flag.unwrap_or(false)
+}
+
+/// Prints at once, since user code may catch the panic, or abort before the job hears of it.
+fn warn(info: &PanicHookInfo<'_>) {
+    let thread = thread::current();
+    let place = info.location().map(|place| format!(" at {place}"));
+    let mut text = format!(
+        "warning: `{}` panicked{}: {}\n",
+        thread.name().unwrap_or_default(),
+        place.unwrap_or_default(),
+        message_of(info.payload())
+    );
+    let backtrace = Backtrace::capture();
+    if backtrace.status() == BacktraceStatus::Captured {
+        text += &format!("stack backtrace:\n{backtrace}");
+    }
+    // `eprint!` would panic at a closed pipe, which in a hook aborts.
+    _ = io::stderr().write_all(text.as_bytes());
+}
+
+fn message_of(payload: &(dyn Any + Send)) -> &str {
+    let formatted = payload.downcast_ref::<String>().map(String::as_str);
+    let message = formatted.or(payload.downcast_ref::<&str>().copied());
+    message.unwrap_or("a value that is not text")
+}
