@@ -3,6 +3,8 @@
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Barrier, mpsc};
+#[cfg(target_os = "linux")]
+use std::time::Duration;
 
 use jobgraph::prelude::*;
 use jobgraph::{Cause, Error};
@@ -133,4 +135,40 @@ fn a_limit_or_a_size_of_zero_is_refused() {
     for error in [blocking.run().unwrap_err(), chunks.run().unwrap_err()] {
         assert!(error.to_string().contains("of 1 or more"), "{error}");
     }
+}
+
+#[test]
+fn a_counter_counts_each_record_once_across_restarts() {
+    let flaky = Flaky::times(1);
+    let job = job_graph! {
+        vertex numbers [parallelism = 2] = from_iter(0..1000).counter("read", |_| 1);
+        vertex all = numbers
+            .counter("read", |n| n % 2 == 0)
+            .try_inspect(|&n| if n == 700 { flaky.call() } else { Ok(()) })
+            .collect();
+        numbers -> all;
+    };
+    let (_, report) = job.options(retrying(1)).run_with_report().unwrap();
+    assert_eq!(
+        (report.user_counters()["read"], report.restarts()),
+        (1500, 1)
+    );
+    assert_eq!(report.vertex("all").unwrap().user_counters()["read"], 500);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn subtasks_that_sleep_while_others_wait_for_slots_are_pointed_out() {
+    let parallelism = 2 * std::thread::available_parallelism().unwrap().get() as u32;
+    // The sleep stands for a slow call. Nothing waits for it to end at a given time.
+    let slow_call = |index: &usize| std::thread::sleep(Duration::from_secs(u64::from(*index == 0)));
+    let notes = |options| {
+        let job = job_graph! {
+            vertex calls [parallelism = { parallelism }] = generate(|index, _| [index]).inspect(slow_call).collect();
+        };
+        let (_, report) = job.options(options).run_with_report().unwrap();
+        report.notes().concat()
+    };
+    assert!(notes(RunOptions::new()).contains("use `map_blocking`"));
+    assert_eq!(notes(RunOptions::new().slots(1)), "");
 }

@@ -10,7 +10,9 @@ mod hangs;
 mod keys;
 mod lookups;
 mod operators;
+mod panics;
 mod records;
+mod report;
 mod resources;
 mod routing;
 #[cfg(target_os = "linux")]

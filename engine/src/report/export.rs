@@ -105,6 +105,7 @@ impl Exporter {
         }
         for vertex in report.vertices() {
             self.export_time(vertex, &job);
+            export_user_counters(vertex, &job);
             for attempt in vertex.attempts() {
                 let labels = [
                     job.clone(),
@@ -156,6 +157,18 @@ impl Exporter {
         for (name, figure) in SUBTASK_COUNTERS {
             counter!(name, labels.to_vec()).increment(figure(sent).saturating_sub(figure(&before)));
         }
+    }
+}
+
+/// A restart takes a sum back, so it is not added up. The facade keeps the greatest.
+fn export_user_counters(vertex: VertexReport<'_>, job: &Label) {
+    for (name, sum) in vertex.user_counters() {
+        let labels = vec![
+            job.clone(),
+            Label::new("vertex", vertex.name().to_owned()),
+            Label::new("counter", name.to_owned()),
+        ];
+        counter!("jobgraph_user_counter_total", labels).absolute(sum);
     }
 }
 

@@ -8,7 +8,7 @@ use std::collections::VecDeque;
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use std::thread::{self, Scope};
 
-use crate::base::{Cause, Held, Stop, catch_panic, lock};
+use crate::base::{Cause, Held, Stop, catch_panic, lock, panics};
 
 /// A function of a body that runs beside the subtask's thread. It replies through its argument.
 pub trait BlockingFunction: Sync {
@@ -72,7 +72,11 @@ impl CallQueue {
     ) -> std::io::Result<()> {
         lock(&self.state).spare_threads += 1;
         let name = thread::current().name().unwrap_or("call").to_owned();
-        let serve = move || self.serve(scope, functions);
+        let inherit_recovery = panics::inherit_recovery();
+        let serve = move || {
+            inherit_recovery();
+            self.serve(scope, functions);
+        };
         let spawned = thread::Builder::new().name(name).spawn_scoped(scope, serve);
         spawned
             .map(drop)

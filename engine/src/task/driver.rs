@@ -25,10 +25,10 @@ pub(crate) struct TaskOutput {
 impl Task {
     /// Runs the attempt on this thread, once `delay` has passed.
     pub(crate) fn run(self, body: &dyn Body, delay: Duration) -> Result<TaskOutput, Stop> {
-        self.env.meter.start();
         let mut output = TaskOutput::default();
         let outcome = catch_panic(|| {
             self.allow_unneeded(self.pause(delay))?;
+            self.env.meter.start();
             with_call_threads(&body.blocking_functions(), |queue| {
                 self.start.borrow_mut().call_queue = queue;
                 Driver::new(&self, body)?.run(&mut output)
