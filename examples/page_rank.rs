@@ -6,20 +6,20 @@ use jobgraph::prelude::*;
 use jobgraph::stream::Keyed;
 use jobgraph::{Cache, Error};
 
-pub type Page = u32;
+pub(crate) type Page = u32;
 type Links = Cache<(Page, Vec<Page>), Keyed>;
-pub type Ranks = Cache<(Page, f64), Keyed>;
+pub(crate) type Ranks = Cache<(Page, f64), Keyed>;
 
-pub const DAMPING: f64 = 0.85;
+pub(crate) const DAMPING: f64 = 0.85;
 
 /// The pages that `page` links to. Low numbers are popular.
-pub fn links_of(page: Page, pages: u32) -> impl Iterator<Item = (Page, Page)> {
+pub(crate) fn links_of(page: Page, pages: u32) -> impl Iterator<Item = (Page, Page)> {
     let mut random = fastrand::Rng::with_seed(page.into());
     (0..10).map(move |_| (page, (random.f64().powi(2) * f64::from(pages)) as Page))
 }
 
 /// A page's rank is `1 - DAMPING`, and `DAMPING` times its share of the ranks that link to it.
-pub fn page_rank(pages: u32, rounds: u32) -> Result<Ranks, Error> {
+pub(crate) fn page_rank(pages: u32, rounds: u32) -> Result<Ranks, Error> {
     let links = group_links(pages)?;
     let job = job_graph! {
         vertex ranks [parallelism = 2] = read_cache(&links).map_values(|_| 1.0).cache();
@@ -65,7 +65,7 @@ fn next_ranks(links: &Links, ranks: &Ranks) -> Result<Ranks, Error> {
 }
 
 /// The same on one thread, with a vector for a map.
-pub fn plain_page_rank(pages: u32, rounds: u32) -> Vec<f64> {
+pub(crate) fn plain_page_rank(pages: u32, rounds: u32) -> Vec<f64> {
     let targets_of = |page| Vec::from_iter(links_of(page, pages).map(|(_, target)| target));
     let links = Vec::from_iter((0..pages).map(targets_of));
     (0..rounds).fold(vec![1.0; links.len()], |ranks, _| {
@@ -78,7 +78,7 @@ pub fn plain_page_rank(pages: u32, rounds: u32) -> Vec<f64> {
     })
 }
 
-pub fn top_pages(ranks: &Ranks, count: usize) -> Result<Vec<(Page, f64)>, Error> {
+pub(crate) fn top_pages(ranks: &Ranks, count: usize) -> Result<Vec<(Page, f64)>, Error> {
     let job = job_graph! {
         vertex top [parallelism = 1] = read_cache(ranks).top_k_by(count, |a, b| a.1.total_cmp(&b.1)).collect();
     };

@@ -106,7 +106,7 @@ fn a_panic_in_a_call_fails_only_its_attempt() {
         let Err(Error::Subtask(failure)) = run(0) else {
             panic!("the job has not failed");
         };
-        assert!(matches!(&failure.cause, Cause::Panic(message) if message == "no answer"));
+        assert!(matches!(failure.cause(), Cause::Panic(message) if message == "no answer"));
     });
 }
 
@@ -142,7 +142,7 @@ fn a_counter_counts_each_record_once_across_restarts() {
     let flaky = Flaky::times(1);
     let job = job_graph! {
         vertex numbers [parallelism = 2] = from_iter(0..1000).counter("read", |_| 1);
-        vertex all = numbers
+        vertex all [parallelism = 1] = numbers
             .counter("read", |n| n % 2 == 0)
             .try_inspect(|&n| if n == 700 { flaky.call() } else { Ok(()) })
             .collect();

@@ -83,7 +83,7 @@ fn counters_can_be_added_and_removed_between_runs() {
         });
         Vec::from_iter(stopped.unwrap().1.user_counters().into_values())
     };
-    assert_eq!(run(&[], 10), []);
+    assert!(run(&[], 10).is_empty());
     assert_eq!(run(&["b"], 20), [10]);
     assert_eq!(run(&["a", "b"], 30), [10, 20]);
     assert_eq!(run(&["a"], 40), [20]);
