@@ -58,6 +58,10 @@ fn an_auto_vertex_reads_at_the_parallelism_that_wrote_unless_it_has_a_hash_edge(
     assert_eq!(sorted(outputs.sums), sums());
     assert_eq!(report.vertex("sums").unwrap().parallelism(), Some(3));
 
+    let job = job_graph! { vertex both [parallelism = auto] = read_cache(&cache).union(read_cache(&cache)).cache(); };
+    let (_, report) = job.run_with_report().unwrap();
+    assert_eq!(report.vertex("both").unwrap().parallelism(), Some(3));
+
     let job = job_graph! {
         vertex keys = from_iter([(1_u64, ())]);
         vertex joined [parallelism = auto] = read_cache(&cache).join(keys).collect();

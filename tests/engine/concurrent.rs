@@ -169,6 +169,6 @@ fn subtasks_that_sleep_while_others_wait_for_slots_are_pointed_out() {
         let (_, report) = job.options(options).run_with_report().unwrap();
         report.notes().concat()
     };
-    assert!(notes(RunOptions::new()).contains("use `map_blocking`"));
+    assert!(notes(RunOptions::new()).contains("`map_blocking`"));
     assert_eq!(notes(RunOptions::new().slots(1)), "");
 }

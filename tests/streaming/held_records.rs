@@ -147,3 +147,16 @@ fn a_lone_record_comes_out_without_further_input() {
     };
     drive(job, script).unwrap();
 }
+
+#[test]
+fn a_name_for_state_passes_over_a_counter() {
+    let job = job_graph! {
+        vertex words = from_iter(["a bc"])
+            .split(|line, emit| line.split(' ').for_each(emit))
+            .counter("letters", |word| word.len())
+            .name_state("position")
+            .collect();
+    };
+    let (_, report) = job.run_with_report().unwrap();
+    assert_eq!(report.user_counters()["letters"], 3);
+}

@@ -141,14 +141,14 @@ fn a_watermark_its_holder_and_late_records_are_exported() {
 #[test]
 fn the_prometheus_exporter_renders_them() {
     let recorder = metrics_exporter_prometheus::PrometheusBuilder::new().build_recorder();
-    let job = job_graph! { job tiny; vertex numbers = from_iter(1..=3).counter("sum \"n\"", |n| *n).for_each(drop); };
-    metrics::with_local_recorder(&recorder, || job.run()).unwrap();
+    let job = || job_graph! { job tiny; vertex numbers = from_iter(1..=3).counter("sum \"n\"", |n| *n).for_each(drop); };
+    metrics::with_local_recorder(&recorder, || job().run().and(job().run())).unwrap();
     let page = recorder.handle().render();
     for line in [
         "# TYPE jobgraph_records_out_total counter",
-        r#"jobgraph_records_out_total{job_name="tiny",vertex="numbers",subtask="0"} 3"#,
+        r#"jobgraph_records_out_total{job_name="tiny",vertex="numbers",subtask="0"} 6"#,
         "# TYPE jobgraph_uptime_seconds gauge",
-        r#"jobgraph_user_counter_total{job_name="tiny",vertex="numbers",counter="sum \"n\""} 6"#,
+        r#"jobgraph_user_counter_total{job_name="tiny",vertex="numbers",counter="sum \"n\""} 12"#,
     ] {
         assert!(page.lines().any(|found| found == line), "{page}");
     }

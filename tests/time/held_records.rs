@@ -5,7 +5,7 @@ use std::time::Duration;
 use jobgraph::BoxError;
 use jobgraph::prelude::*;
 use jobgraph::stream::{Emitter, Operator};
-use jobgraph::testing::Element::{End, Record, Watermark};
+use jobgraph::testing::Element::{End, Idle, Record, Watermark};
 use jobgraph::testing::{input, run};
 use tokio::sync::oneshot;
 
@@ -53,6 +53,31 @@ fn a_chunk_leaves_when_it_is_full_or_old_and_is_never_late() {
         },
     )
     .unwrap();
+}
+
+#[test]
+fn a_chunk_leaves_before_time_goes_on_without_its_input() {
+    let (producers, pairs) = input::<(), u8>(1);
+    run(pairs.map(|((), n)| n).chunks(3), |test| {
+        producers[0].send(5, ((), 1));
+        producers[0].idle();
+        assert_eq!(test.step()?, [Record(5, vec![1]), Idle]);
+        Ok(())
+    })
+    .unwrap();
+}
+
+#[test]
+fn an_operator_cannot_emit_when_idle_before_the_watermarks_of_splits() {
+    let (_sender, records) = jobgraph::source::channel::<u8>(1);
+    let job = job_graph! {
+        vertex beats = records.apply(|_| Heartbeat).event_time(|&n| i64::from(n), Duration::ZERO).collect();
+    };
+    let error = job.run().unwrap_err().to_string();
+    assert!(
+        error.contains("call `event_time` before `apply`"),
+        "{error}"
+    );
 }
 
 /// Emits how many records it has seen, at the start of each pause and every 10 ms in it.

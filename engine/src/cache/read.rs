@@ -1,9 +1,10 @@
 //! The head of a chain that reads a cache.
 
 use std::ops::RangeInclusive;
+use std::sync::Arc;
 
 use super::part::{Part, StoredBlock};
-use super::{Cache, Readers};
+use super::{Cache, Layout, Readers};
 use crate::base::{
     Block, Discarding, Emit, Flush, Held, Progress, Stop, Subtask, Watermark, hashes_of,
     opaque_debug,
@@ -16,29 +17,34 @@ use crate::task::{Deferral, Polled, SplitHint, Task};
 
 /// The records of a cache; see [`Stream::cache`].
 ///
-/// At the parallelism that wrote the cache, each subtask gets the records that it had, in their order.
-/// At another, they are spread anew: keyed ones as a `hash` edge spreads them, so that they can be
-/// joined with what one brings. A streaming job reads them all before its first checkpoint.
+/// Keyed records are spread as a `hash` edge spreads them, so that they can be joined with what one
+/// brings. Others go to the subtask that had them or, at another parallelism, in even shares. Those of one
+/// writing subtask keep their order. A streaming job reads them all before its first checkpoint.
 pub fn read_cache<T, D>(cache: &Cache<T, D>) -> Stream<CacheReading<T>, D> {
     let Cache { parts, layout, .. } = cache.clone();
-    Stream::new(CacheReading(Cache {
+    let splits = Splits(parts.len());
+    Stream::new(CacheReading {
         parts,
         layout,
-        distribution: std::marker::PhantomData,
-    }))
+        splits,
+    })
 }
 
 /// A chain that is just a cache.
-pub struct CacheReading<T>(Cache<T>);
+pub struct CacheReading<T> {
+    parts: Arc<[Part]>,
+    layout: Layout<T>,
+    splits: Splits,
+}
 
 opaque_debug!(CacheReading<T>);
 
 impl<T> CacheReading<T> {
     /// The blocks that hold a subtask's records, each with whether it also holds those of others.
     fn blocks_of(&self, subtask: &Subtask) -> Vec<(&StoredBlock, bool)> {
-        let (parts, own) = (&self.0.parts, own_hashes(subtask));
+        let (parts, own) = (&self.parts, own_hashes(subtask));
         let all = parts.iter().flat_map(|part| blocks(part, false));
-        match self.0.layout.readers {
+        match self.layout.readers {
             Readers::All => all.collect(),
             Readers::AnyOne if parts.len() == subtask.parallelism => {
                 blocks(&parts[subtask.index], false).collect()
@@ -83,15 +89,17 @@ impl<T> Chain for CacheReading<T> {
         };
         Ok(OpenCacheReading {
             task,
-            cache: &self.0,
+            layout: &self.layout,
             blocks: blocks.into_iter(),
             records: Held::default(),
         })
     }
 
     fn describe<'c>(&'c self, description: &mut Description<'c>) {
+        let is_spread = !matches!(self.layout.readers, Readers::All);
+        let decides = is_spread && !std::mem::replace(&mut description.reads_spread_cache, true);
         description.sources.push(SourceDescription {
-            enumerator: self,
+            enumerator: if decides { &self.splits } else { &Splits(0) },
             pins_splits: true,
             discovers_splits: false,
             has_watermarks: false,
@@ -99,17 +107,19 @@ impl<T> Chain for CacheReading<T> {
         });
         description.sections.push(|| StateKind::of::<()>("cache"));
         description.timeless = Some(Timeless::After("a cache"));
-        description.reads_keyed_cache |= matches!(self.0.layout.readers, Readers::ByKey(_));
-        if self.0.parts.iter().any(Part::is_local) {
+        description.reads_keyed_cache |= matches!(self.layout.readers, Readers::ByKey(_));
+        if self.parts.iter().any(Part::is_local) {
             description.local_input = Some("the cache of a local job");
         }
     }
 }
 
-/// The splits only give an `auto` vertex the parallelism that wrote the cache.
-impl<T> SplitEnumerator for CacheReading<T> {
+/// So many splits that name nothing. They give an `auto` vertex the parallelism of its first cache.
+struct Splits(usize);
+
+impl SplitEnumerator for Splits {
     fn splits(&self, _: &SplitHint) -> Result<Vec<Block>, Stop> {
-        self.0.parts.iter().map(|_| Block::of([()])).collect()
+        (0..self.0).map(|_| Block::of([()])).collect()
     }
 
     fn identity(&self) -> Option<String> {
@@ -123,7 +133,7 @@ impl<T> SplitEnumerator for CacheReading<T> {
 
 struct OpenCacheReading<'t, T> {
     task: &'t Task,
-    cache: &'t Cache<T>,
+    layout: &'t Layout<T>,
     blocks: std::vec::IntoIter<(&'t StoredBlock, bool)>,
     records: Held<Vec<T>>,
 }
@@ -135,7 +145,7 @@ impl<T> OpenChain for OpenCacheReading<'_, T> {
         let Some((block, has_others)) = self.blocks.next() else {
             return Ok(Progress::Done.into());
         };
-        let layout = &self.cache.layout;
+        let layout = self.layout;
         (layout.codec.decode)(&*block.read()?, &mut self.records, &mut Vec::new())?;
         if has_others && let Readers::ByKey(hash_of) = layout.readers {
             let own = own_hashes(&self.task.subtask);

@@ -1,6 +1,6 @@
 //! The memory budget of a job, and the disk behind it.
 //!
-//! The budget has three fixed parts, so that no use can starve another: an eighth for the buffers
+//! The budget has three fixed parts, so that none can starve the others: an eighth for the buffers
 //! of exchanges, a quarter for blocking results, inputs that wait and caches, and the rest in equal shares
 //! for the operators that are running.
 

@@ -8,7 +8,8 @@ use crate::stream::{Boxed, Chain, Description, OpenStep, Step, Stream, Unkeyed};
 use crate::task::{Task, TaskTime};
 
 /// These gather the records of one subtask, in order. A checkpoint stores the open chunk rather than
-/// cutting it. A chunk is never empty, and has the greatest event time so far.
+/// cutting it. A chunk is never empty, and has the greatest event time so far. It also leaves when its
+/// input has passed an [idle timeout](Self::idle_timeout), since time then goes on without it.
 impl<C: Chain, D, E> Stream<C, D, E> {
     /// Emits vectors of `size` records, and the rest when the input ends.
     ///
@@ -92,6 +93,10 @@ impl<T> OpenChunks<'_, T> {
         self.due = timeout.map(|timeout| self.time.clock.now().saturating_add(timeout));
     }
 
+    fn is_due(&self) -> bool {
+        self.due.is_some_and(|due| due <= self.time.clock.now())
+    }
+
     /// Emits chunks while at least `least` records are left.
     fn emit(&mut self, least: usize, out: &mut impl Emit<Vec<T>>) -> Result<(), Stop> {
         let upstream_time = self.time.record.replace(self.present);
@@ -119,19 +124,28 @@ impl<T: Record> OpenStep<T> for OpenChunks<'_, T> {
         if self.records.len() == 1 {
             self.start_timeout();
             self.due.inspect(|&due| self.time.flush_at(due));
+        } else if self.is_due() {
+            // Behind a slow operator, the next flush may be far off.
+            return self.emit(1, out);
         }
         Ok(())
     }
 
     fn flush(&mut self, _: Flush, out: &mut impl Emit<Vec<T>>) -> Result<(), Stop> {
-        let is_due = self.due.is_some_and(|due| due <= self.time.clock.now());
-        self.emit(if is_due { 1 } else { self.limits.size }, out)?;
+        self.emit(if self.is_due() { 1 } else { self.limits.size }, out)?;
         self.due.inspect(|&due| self.time.flush_at(due));
         Ok(())
     }
 
-    fn advance(&mut self, input: Watermark, _: &mut impl Emit<Vec<T>>) -> Result<Watermark, Stop> {
+    fn advance(
+        &mut self,
+        input: Watermark,
+        out: &mut impl Emit<Vec<T>>,
+    ) -> Result<Watermark, Stop> {
         self.present = self.present.max(input.next_time());
+        if input.is_idle() {
+            self.emit(1, out)?;
+        }
         Ok(input)
     }
 

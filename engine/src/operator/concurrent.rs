@@ -43,8 +43,9 @@ impl<C: Chain, D: Distribution, E> Stream<C, D, E> {
 
     /// Like [`map`](Self::map), for a function that returns a future.
     ///
-    /// The subtask's thread polls the futures, and is in no runtime. So spawn one that needs tokio's
-    /// timers or sockets, on a runtime with threads of its own:
+    /// The subtask's thread polls the futures. It is in no runtime, and does not poll while it waits for
+    /// a later operator. So spawn a future that needs tokio's timers or sockets, or that shares a lock or a
+    /// pool with another operator, on a runtime with threads of its own. It then outlives a failed attempt.
     ///
     /// ```
     /// use jobgraph::prelude::*;

@@ -1,12 +1,15 @@
 //! Counters of the user's own.
 
+use std::borrow::Borrow;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 use crate::base::{Emit, Stop};
 use crate::state::{COUNTER_ROLE, Snapshot, StateKind};
-use crate::stream::{Amount, Chain, Description, OpenStep, Step, Stream};
+use crate::stream::{
+    Amount, Chain, Description, Lend, Lent, OpenStep, Sealed, Step, Stream, Unkeyed,
+};
 use crate::task::Task;
 
 impl<C: Chain, D, E> Stream<C, D, E> {
@@ -40,6 +43,20 @@ impl<C: Chain, D, E> Stream<C, D, E> {
     }
 }
 
+impl<L: Lend, E> Lent<L, E> {
+    /// Counts owned copies of the records, and passes them on; see [`Stream::counter`].
+    pub fn counter<A: Amount, F: Fn(&L::Item) -> A + Send + Sync>(
+        self,
+        name: &str,
+        amount: F,
+    ) -> Stream<impl Chain<Item = <L::Item as ToOwned>::Owned> + use<L, E, A, F>, Unkeyed, E>
+    where
+        L::Item: ToOwned,
+    {
+        (self.owned()).counter(name, move |record| amount(record.borrow()))
+    }
+}
+
 struct Counter<F> {
     name: Arc<str>,
     amount: F,
@@ -68,6 +85,7 @@ impl<T, A: Amount, F: Fn(&T) -> A + Send + Sync> Step<T> for Counter<F> {
         }
         // With a name, it is found again wherever it stands in the vertex.
         names.push((description.sections.len(), name));
+        description.counters.push(description.sections.len());
         (description.sections).push(|| StateKind::of::<u64>(COUNTER_ROLE));
     }
 }
@@ -83,7 +101,7 @@ impl<T, A: Amount, F: Fn(&T) -> A> OpenStep<T> for OpenCounter<'_, F> {
 
     #[inline]
     fn process(&mut self, record: T, out: &mut impl Emit<T>) -> Result<(), Stop> {
-        let amount = (self.amount)(&record).into();
+        let amount = (self.amount)(&record).into_count(Sealed);
         (self.sum).store(self.sum.load(Relaxed).saturating_add(amount), Relaxed);
         out(record)
     }

@@ -5,8 +5,8 @@ use std::collections::HashSet;
 use crate::base::{Key, Record};
 use crate::stream::{Boxed, Chain, Distribution, Emitter, Extent, IsKeyed, Keyed, Stream};
 
-/// These need a keyed stream, and emit as they go. On an endless one, bound what they remember with
-/// [`expire_after`](Self::expire_after).
+/// These need a keyed stream, and emit as they go. On an endless one, make the key all that must differ,
+/// and put [`expire_after`](Self::expire_after) before `distinct_by_key`.
 impl<C: Chain, D: Distribution, E: Extent> Stream<C, D, E> {
     /// Emits each `(key, value)` the first time that it comes. The different values of one key must
     /// fit in memory.
@@ -67,7 +67,7 @@ pub(crate) fn first_of_key<K: Clone, V>(
 }
 
 /// The first value stands apart, so that a key with only one allocates nothing.
-pub(crate) fn first_of_value<K: Clone, V: Key + Clone>(
+fn first_of_value<K: Clone, V: Key + Clone>(
     key: &K,
     seen: Option<(V, HashSet<V>)>,
     value: V,

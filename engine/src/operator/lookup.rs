@@ -45,7 +45,7 @@ impl<C: Chain, D: Distribution, E: Extent> Stream<C, D, E> {
         C2: Chain<Item: Pair<Key = K2, Value = B>> + 'a,
         D2: Distribution + IsBroadcast,
         E2: Extent + Ends,
-        K: Key + Clone,
+        K: Key,
         K2: SameKey<K>,
         B: Record + Clone,
     {
@@ -63,7 +63,7 @@ impl<C: Chain, D: Distribution, E: Extent> Stream<C, D, E> {
         C2: Chain<Item: Pair<Key = K2, Value = B>> + 'a,
         D2: Distribution + IsBroadcast,
         E2: Extent + Ends,
-        K: Key + Clone,
+        K: Key,
         K2: SameKey<K>,
         B: Record + Clone,
     {
@@ -71,8 +71,8 @@ impl<C: Chain, D: Distribution, E: Extent> Stream<C, D, E> {
         self.look_up(table, key, EachRow(matched))
     }
 
-    /// Calls `f(record, rows)` once for each record, with all its matches, and emits what that returns.
-    /// The record need not be `Clone`.
+    /// Calls `f(record, rows)` once for each record, with all its matches, and emits the items of what
+    /// that returns, such as an `Option`. The record need not be `Clone`.
     ///
     /// ```
     /// use jobgraph::prelude::*;
@@ -89,18 +89,18 @@ impl<C: Chain, D: Distribution, E: Extent> Stream<C, D, E> {
     /// assert_eq!(job.run()?.euros, [5.0]);
     /// # Ok::<(), jobgraph::Error>(())
     /// ```
-    pub fn lookup_with<'a, K, K2, B, U, C2, D2, E2>(
+    pub fn lookup_with<'a, K, K2, B, I: IntoIterator, C2, D2, E2>(
         self,
         table: Stream<C2, D2, E2>,
         key: impl Fn(&C::Item) -> K + Send + Sync + 'a,
-        f: impl Fn(C::Item, &[B]) -> Option<U> + Send + Sync + 'a,
-    ) -> Stream<Boxed<'a, U>, Unkeyed, E>
+        f: impl Fn(C::Item, &[B]) -> I + Send + Sync + 'a,
+    ) -> Stream<Boxed<'a, I::Item>, Unkeyed, E>
     where
         C: 'a,
         C2: Chain<Item: Pair<Key = K2, Value = B>> + 'a,
         D2: Distribution + IsBroadcast,
         E2: Extent + Ends,
-        K: Key + Clone,
+        K: Key,
         K2: SameKey<K>,
         B: Record + Clone,
     {
@@ -160,17 +160,17 @@ where
 
 struct AllRows<F>(F);
 
-impl<T, B: Record + Clone, U, F: Fn(T, &[B]) -> Option<U> + Send + Sync> OnMatch<T, B>
+impl<T, B: Record + Clone, I: IntoIterator, F: Fn(T, &[B]) -> I + Send + Sync> OnMatch<T, B>
     for AllRows<F>
 {
-    type Out = U;
+    type Out = I::Item;
 
     #[inline]
     fn emit<K: Key>(
         &self,
         record: T,
         rows: StateAccess<'_, K, List<B>>,
-        out: &mut impl Emit<U>,
+        out: &mut impl Emit<I::Item>,
     ) -> Result<(), Stop> {
         let mut several = Vec::new();
         let (_, last) = rows.read(|_, row| {
@@ -185,7 +185,7 @@ impl<T, B: Record + Clone, U, F: Fn(T, &[B]) -> Option<U> + Send + Sync> OnMatch
                 &several[..]
             }
         };
-        (self.0)(record, rows).map_or(Ok(()), out)
+        (self.0)(record, rows).into_iter().try_for_each(out)
     }
 }
 
@@ -269,6 +269,12 @@ impl<T, K: Key, B: Record, F: Fn(&T) -> K, M: OnMatch<T, B>> OpenProbeStep<T, (K
     }
 
     fn finish_loading(&mut self) -> Result<(), Stop> {
-        self.table.finish_loading()
+        self.table.finish_loading()?;
+        if self.table.is_partly_on_disk() {
+            tracing::warn!(
+                "a lookup's table exceeds the budget, and is read from disk key by key; a `join` is faster"
+            );
+        }
+        Ok(())
     }
 }

@@ -236,6 +236,7 @@ impl<T, O: Operator<T>, F: Fn(&Subtask) -> Result<O, Stop> + Send + Sync> Step<T
             operator: (self.make)(&task.subtask)?,
             state,
             idle_due: Some(i64::MIN),
+            precedes_split_watermarks: task.start.borrow().watermark_strategy.is_some(),
             present: times.into_iter().flatten().fold(i64::MIN, i64::max),
         })
     }
@@ -263,6 +264,8 @@ struct OpenApply<'t, O, S> {
     state: Option<S>,
     /// When the operator is next told that its input is idle, if it still is.
     idle_due: Option<i64>,
+    /// An `event_time` follows, which credits each record to the split that is being read.
+    precedes_split_watermarks: bool,
     /// The event time of what it emits without a record: the greatest so far, and after the watermark.
     present: i64,
 }
@@ -296,8 +299,16 @@ impl<T, S: Record + Default, O: Operator<T, State = S>> OpenStep<T> for OpenAppl
             time.record.set(upstream_time);
             self.idle_due =
                 pause.map(|pause| time.clock.now().saturating_add(millis(pause).max(1)));
+            if has_emitted && self.precedes_split_watermarks {
+                return Err(Stop::user(
+                    "what an operator emits in `idle` comes from no split, so it would never move the \
+                     watermark; call `event_time` before `apply`, or in the next vertex",
+                ));
+            }
+            // Not `More`: a join must see that its build side is stalled, heartbeats or not.
             if has_emitted {
-                return Ok(Progress::More);
+                time.flush_at(i64::MIN);
+                return Ok(Progress::Idle(Duration::ZERO));
             }
         }
         Ok(Progress::Idle(until(

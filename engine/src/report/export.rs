@@ -18,6 +18,8 @@ pub(crate) struct Exporter {
     job_sent: [u64; JOB_COUNTERS.len()],
     /// The latest attempt of each subtask that was seen, with its figures then.
     subtasks_sent: HashMap<ExecutionVertexId, (u32, Counters)>,
+    /// The greatest sum that each counter of the user's has had.
+    user_sent: HashMap<(JobVertexId, String), u64>,
     /// What held back each watermark at the last export.
     holders: HashMap<JobVertexId, Vec<Label>>,
 }
@@ -78,6 +80,7 @@ impl Exporter {
             due: Instant::now() + PERIOD,
             job_sent: Default::default(),
             subtasks_sent: HashMap::new(),
+            user_sent: HashMap::new(),
             holders: HashMap::new(),
         }
     }
@@ -105,7 +108,7 @@ impl Exporter {
         }
         for vertex in report.vertices() {
             self.export_time(vertex, &job);
-            export_user_counters(vertex, &job);
+            self.export_user_counters(vertex, &job);
             for attempt in vertex.attempts() {
                 let labels = [
                     job.clone(),
@@ -143,6 +146,27 @@ impl Exporter {
         }
     }
 
+    fn export_user_counters(&mut self, vertex: VertexReport<'_>, job: &Label) {
+        for (name, sum) in vertex.user_counters() {
+            let labels = vec![
+                job.clone(),
+                Label::new("vertex", vertex.name().to_owned()),
+                Label::new("counter", name.to_owned()),
+            ];
+            let metric = counter!("jobgraph_user_counter_total", labels);
+            let sent = self
+                .user_sent
+                .entry((vertex.id(), name.to_owned()))
+                .or_default();
+            match vertex.report.checkpoints.restored {
+                // The sum includes the earlier runs, which this process may have sent.
+                Some(_) => metric.absolute(sum),
+                None => metric.increment(sum.saturating_sub(*sent)),
+            }
+            *sent = sum.max(*sent);
+        }
+    }
+
     fn export_attempt(&mut self, subtask: ExecutionVertexId, attempt: &Attempt, labels: &[Label]) {
         let (number, sent) = self.subtasks_sent.entry(subtask).or_default();
         if attempt.number < *number {
@@ -157,18 +181,6 @@ impl Exporter {
         for (name, figure) in SUBTASK_COUNTERS {
             counter!(name, labels.to_vec()).increment(figure(sent).saturating_sub(figure(&before)));
         }
-    }
-}
-
-/// A restart takes a sum back, so it is not added up. The facade keeps the greatest.
-fn export_user_counters(vertex: VertexReport<'_>, job: &Label) {
-    for (name, sum) in vertex.user_counters() {
-        let labels = vec![
-            job.clone(),
-            Label::new("vertex", vertex.name().to_owned()),
-            Label::new("counter", name.to_owned()),
-        ];
-        counter!("jobgraph_user_counter_total", labels).absolute(sum);
     }
 }
 

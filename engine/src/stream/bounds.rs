@@ -179,17 +179,3 @@ impl Ends for Bounded {}
 
 #[diagnostic::do_not_recommend]
 impl<E: Ends> Ends for Timed<E> {}
-
-/// What a record adds to a [counter](super::Stream::counter): a `u64`, or a `bool` for 1 or 0.
-#[diagnostic::on_unimplemented(
-    message = "a counter cannot add `{Self}`",
-    label = "this gives `{Self}`",
-    note = "return a `u64`, or a `bool` to count the records for which it is true"
-)]
-pub trait Amount: Into<u64> {}
-
-#[diagnostic::do_not_recommend]
-impl Amount for u64 {}
-
-#[diagnostic::do_not_recommend]
-impl Amount for bool {}

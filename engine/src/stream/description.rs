@@ -23,6 +23,8 @@ pub struct Description<'c> {
     pub(crate) sections: Vec<fn() -> StateKind>,
     /// The names that the user gave to sections.
     pub(crate) state_names: Vec<(usize, &'c str)>,
+    /// The sections that are only counters.
+    pub(crate) counters: Vec<usize>,
     /// Settings that give a section's entries their meaning. They are part of its role.
     pub(crate) state_settings: Vec<(usize, String)>,
     pub(crate) committer: Option<&'c dyn Committer>,
@@ -32,6 +34,8 @@ pub struct Description<'c> {
     /// The last section holds the records of a `collect`.
     pub(crate) collects: bool,
     pub(crate) writes_cache: bool,
+    /// It reads a cache that is not broadcast.
+    pub(crate) reads_spread_cache: bool,
     pub(crate) reads_keyed_cache: bool,
     pub(crate) blocking_functions: Vec<&'c dyn BlockingFunction>,
     /// Some of its records have event time, so it keeps a watermark.

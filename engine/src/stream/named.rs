@@ -39,7 +39,8 @@ impl<C: Chain> Chain for Named<C> {
     fn describe<'c>(&'c self, description: &mut Description<'c>) {
         let (before, name) = (description.sections.len(), self.1.as_str());
         self.0.describe(description);
-        let section = (before..description.sections.len()).last();
+        let is_state = |section: &usize| !description.counters.contains(section);
+        let section = (before..description.sections.len()).rfind(is_state);
         let clashes = |(other, taken): &(usize, &str)| Some(*other) == section || *taken == name;
         match section {
             None => {

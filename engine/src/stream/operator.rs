@@ -60,7 +60,7 @@ pub trait Operator<T> {
     /// such pause. To be called again if the pause lasts, return how much later.
     ///
     /// It suits passing on a part-filled buffer, or a heartbeat. What it emits has the greatest event
-    /// time so far.
+    /// time so far. It cannot emit between a source and its `event_time`.
     fn idle(
         &mut self,
         state: &mut Self::State,

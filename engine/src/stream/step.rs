@@ -31,7 +31,7 @@ pub(crate) trait OpenStep<T> {
 
     fn process(&mut self, record: T, out: &mut impl Emit<Self::Out>) -> Result<(), Stop>;
 
-    /// The input has nothing now. Returns `More` if the step has emitted, and else how long it can wait.
+    /// The input has nothing now. Returns how long the step can wait, and sees to a flush if it emits.
     #[inline]
     fn idle(&mut self, _: &mut impl Emit<Self::Out>) -> Result<Progress, Stop> {
         Ok(Progress::Idle(Duration::MAX))

@@ -8,6 +8,7 @@ use std::collections::VecDeque;
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use std::thread::{self, Scope};
 
+use super::stack_bytes;
 use crate::base::{Cause, Held, Stop, catch_panic, lock, panics};
 
 /// A function of a body that runs beside the subtask's thread. It replies through its argument.
@@ -77,7 +78,8 @@ impl CallQueue {
             inherit_recovery();
             self.serve(scope, functions);
         };
-        let spawned = thread::Builder::new().name(name).spawn_scoped(scope, serve);
+        let thread = thread::Builder::new().name(name).stack_size(stack_bytes());
+        let spawned = thread.spawn_scoped(scope, serve);
         spawned
             .map(drop)
             .inspect_err(|_| lock(&self.state).spare_threads -= 1)

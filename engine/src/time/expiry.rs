@@ -8,7 +8,7 @@ use super::domain::Domain;
 use super::timer_function::{Context, TimerFunction};
 use super::timer_step::WithTimers;
 use crate::base::{Emit, Key, Record, Stop, millis, opaque_debug};
-use crate::operator::{first_of_key, first_of_value, folding, reducing};
+use crate::operator::{first_of_key, folding, reducing};
 use crate::stream::{
     Boxed, Chain, Distribution, Emitter, Extent, IsKeyed, Keyed, Step, Stream, Unkeyed,
 };
@@ -81,15 +81,6 @@ impl<C: Chain, D: Distribution, E: Extent> Expiring<C, D, E> {
         D: IsKeyed<C::Item, Key = K, Value = V>,
     {
         self.running(folding(init, f))
-    }
-
-    /// As [`Stream::distinct`].
-    pub fn distinct<'a, K: Key + Clone, V: Key + Clone>(self) -> Stream<Boxed<'a, (K, V)>, Keyed, E>
-    where
-        C: 'a,
-        D: IsKeyed<C::Item, Key = K, Value = V>,
-    {
-        Stream::new(self.process_by_key(first_of_value).chain)
     }
 
     /// As [`Stream::distinct_by_key`].

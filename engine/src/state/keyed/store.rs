@@ -111,6 +111,10 @@ impl<'t, K: Key, V: Record, F: KeyedFunction<K, V>> KeyedStore<'t, K, V, F> {
         f(StateAccess::new(self.env, &mut self.heap, found))
     }
 
+    pub(crate) fn is_partly_on_disk(&self) -> bool {
+        self.logs.has_evicted
+    }
+
     pub(crate) fn flush(&mut self, flush: Flush, out: &mut impl Emit<F::Out>) -> Result<(), Stop> {
         // A split table would be read whole for the sake of part-filled buffers.
         let can_wait = F::ORDER == OutputOrder::AtEnd || self.table.is_split();

@@ -157,7 +157,7 @@ impl Coordinator<'_, '_> {
         (at_once < all as usize).then(|| {
             format!(
                 "`{vertex}` mostly sleeps, but only {at_once} of its {all} subtasks run at a time, with a slot \
-                 for each core; use `map_blocking` for slow calls, or raise `RunOptions::slots`"
+                 for each core; keep more calls in flight with `map_blocking`, or raise `RunOptions::slots`"
             )
         })
     }
