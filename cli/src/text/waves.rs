@@ -86,18 +86,8 @@ fn fold<'a>(waves: &'a [Wave<'a>], all: bool) -> Vec<Streak<'a>> {
     .collect()
 }
 
-/// The slots that a wave uses. Each region is counted once, at its first subtask.
 fn slots(wave: &Wave<'_>, plan: &ExecutionGraph) -> u32 {
-    let subtasks = wave
-        .started
-        .iter()
-        .flat_map(|run| run.subtasks())
-        .filter_map(|id| plan.subtask(id));
-    let firsts = subtasks.filter(|subtask| {
-        let first = subtask.region().runs()[0];
-        (first.vertex(), first.indices().start) == (subtask.vertex().id(), subtask.index())
-    });
-    firsts.map(|subtask| subtask.region().slots()).sum()
+    wave.regions(plan).map(|region| region.slots()).sum()
 }
 
 /// `Map[0..2] -> Reduce`, with neighbouring groups joined.

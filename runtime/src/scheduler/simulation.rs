@@ -2,9 +2,9 @@ use super::decider::check_size_count;
 use super::machine::afresh;
 use super::recording::Recording;
 use super::sizes::EdgeBytes;
-use super::{Command, Release, Scheduler, SchedulerOptions, SimulationError, Sizes};
+use super::{Command, Release, Scheduler, SchedulerOptions, SimulationError, Sizes, SlotLimit};
 use crate::algorithms::Lists;
-use crate::plan::{ExecutionGraph, RunMerger, SubtaskRun};
+use crate::plan::{ExecutionGraph, RunMerger, SchedulingRegion, SubtaskRun};
 
 /// Runs a job through the scheduler in waves: all of a wave finishes before the next starts.
 ///
@@ -84,6 +84,7 @@ pub fn simulate(
     let releases = scheduler.recording.take().unwrap_or_default().releases;
     Ok(Simulation {
         graph: scheduler.into_graph(),
+        slot_limit: options.slots,
         started,
         released: Lists::between(bounds, releases),
     })
@@ -113,6 +114,7 @@ fn load(scheduler: &mut Scheduler, sizes: &Sizes) -> Result<(), SimulationError>
 #[derive(Clone, Debug)]
 pub struct Simulation {
     graph: ExecutionGraph,
+    slot_limit: SlotLimit,
     started: Lists<SubtaskRun>,
     released: Lists<Release>,
 }
@@ -126,6 +128,11 @@ impl Simulation {
     /// Consumes the simulation and returns the complete graph.
     pub fn into_graph(self) -> ExecutionGraph {
         self.graph
+    }
+
+    /// The slots that it had.
+    pub fn slot_limit(&self) -> SlotLimit {
+        self.slot_limit
     }
 
     /// The waves, in order.
@@ -145,4 +152,16 @@ pub struct Wave<'a> {
     pub started: &'a [SubtaskRun],
     /// The groups that were released when they had finished, by edge and then by index.
     pub released: &'a [Release],
+}
+
+impl<'a> Wave<'a> {
+    /// Its regions in the simulation's [`graph`](Simulation::graph), by their first subtasks.
+    pub fn regions(self, graph: &'a ExecutionGraph) -> impl Iterator<Item = SchedulingRegion<'a>> {
+        let subtasks = self.started.iter().flat_map(|run| run.subtasks());
+        subtasks.filter_map(|id| {
+            let region = graph.subtask(id)?.region();
+            let first = region.runs()[0];
+            ((first.vertex, first.start) == (id.vertex, id.index)).then_some(region)
+        })
+    }
 }
