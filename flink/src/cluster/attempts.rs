@@ -18,6 +18,7 @@ const ATTEMPTS_KEPT: u32 = 16;
 const MAX_REQUESTS: usize = 1000;
 
 /// The attempts that others have followed. They change no more, so each is asked for once.
+/// One that Flink has forgotten is `None`.
 #[derive(Default)]
 pub(super) struct EarlierAttempts(BTreeMap<(usize, u32, u32), Option<Task>>);
 
@@ -57,10 +58,12 @@ impl Attempts {
                         kept.insert(key, known);
                     } else if requests < MAX_REQUESTS {
                         requests += 1;
-                        // The report does without one that Flink has forgotten.
-                        let reply =
-                            rest.get(&format!("{path}/subtasks/{subtask}/attempts/{number}"));
-                        kept.insert(key, reply.ok());
+                        match rest.get(&format!("{path}/subtasks/{subtask}/attempts/{number}")) {
+                            Ok(task) => _ = kept.insert(key, Some(task)),
+                            Err(FlinkError::Rejected { .. }) => _ = kept.insert(key, None),
+                            // The job's result does not depend on these, so they can wait.
+                            Err(_) => requests = MAX_REQUESTS,
+                        }
                     }
                 }
                 if task.is_between_attempts(job) {
@@ -149,10 +152,11 @@ mod tests {
                 let path = lines.next().unwrap().split(' ').nth(1).unwrap().to_owned();
                 lines.find(String::is_empty);
                 let body = answer(&path);
+                let status = body.get("errors").map_or("200 OK", |_| "404 Not Found");
                 asked.send(path).unwrap();
                 _ = write!(
                     connection,
-                    "HTTP/1.1 200 OK\r\nConnection: close\r\n\r\n{body}"
+                    "HTTP/1.1 {status}\r\nConnection: close\r\n\r\n{body}"
                 );
             }
         });

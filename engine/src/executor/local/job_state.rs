@@ -133,15 +133,13 @@ impl Monitor for Mutex<JobState> {
     fn report(&self) -> Report {
         let state = lock(self);
         let plan = state.scheduler.graph().clone();
-        let elapsed = state.elapsed.unwrap_or_else(|| state.started.elapsed());
-        let mut attempts = vec![Vec::new(); plan.vertices().len()];
+        let mut attempts = vec![Vec::<Attempt>::new(); plan.vertices().len()];
         for (subtask, history) in &state.attempts {
             attempts[subtask.vertex.index()].extend(history.iter().map(|(attempt, meter)| {
                 let (counters, wait) = meter.read();
-                let end = attempt.ended.unwrap_or(elapsed);
                 let started = meter.started().map(|started| started - state.started);
                 Attempt {
-                    started: started.map_or(end, |started| started.min(end)),
+                    started: started.or(attempt.ended).unwrap_or(Duration::MAX),
                     counters,
                     wait,
                     watermark: meter.watermark(),
@@ -149,6 +147,11 @@ impl Monitor for Mutex<JobState> {
                     ..attempt.clone()
                 }
             }));
+        }
+        // Read after the meters, so that none of them has counted a later time.
+        let elapsed = state.elapsed.unwrap_or_else(|| state.started.elapsed());
+        for attempt in attempts.iter_mut().flatten() {
+            attempt.started = attempt.started.min(elapsed);
         }
         Report {
             plan,

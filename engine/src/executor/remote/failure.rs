@@ -3,13 +3,17 @@
 use std::fmt;
 use std::io;
 use std::path::PathBuf;
+use std::time::Duration;
 
+use jobgraph_runtime::graph::JobVertexId;
+use jobgraph_runtime::plan::ExecutionVertexId;
 use serde::{Deserialize, Serialize};
 
 use super::worker_store::LimitExceeded;
 use super::{Observation, executor_error};
 use crate::base::{Cause, Error, SubtaskFailure};
 use crate::job::{Outcome, Submission};
+use crate::report;
 
 /// A message can quote a whole record, and has to fit in whatever the executor sends it by.
 const MAX_MESSAGE_BYTES: usize = 64 << 10;
@@ -64,6 +68,33 @@ impl From<Failure> for Error {
 impl fmt::Display for Failure {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         Error::from(self.clone()).fmt(formatter)
+    }
+}
+
+/// As in [`report::Failure`], with a subtask as its vertex and its index.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[allow(missing_docs, reason = "the report's fields of the same names say it")]
+pub struct ObservedFailure {
+    pub time: Duration,
+    pub attempt: Option<(usize, u32, u32)>,
+    pub cause: String,
+    pub location: Option<String>,
+    pub restarted: Option<Vec<(usize, u32)>>,
+}
+
+impl ObservedFailure {
+    pub(super) fn report(&self) -> report::Failure {
+        let subtask =
+            |&(vertex, index): &_| ExecutionVertexId::new(JobVertexId::from_index(vertex), index);
+        report::Failure {
+            time: self.time,
+            attempt: (self.attempt)
+                .map(|(vertex, index, number)| subtask(&(vertex, index)).attempt(number)),
+            cause: self.cause.clone(),
+            location: self.location.clone(),
+            restarted: (self.restarted.as_ref())
+                .map(|subtasks| subtasks.iter().map(subtask).collect()),
+        }
     }
 }
 

@@ -15,11 +15,9 @@ mod worker;
 mod worker_store;
 
 pub use client::{Client, JobSplits, Watch};
-pub use failure::{Failure, SentResult};
+pub use failure::{Failure, ObservedFailure, SentResult};
 pub use link::{Inbound, Link, Outbound};
-pub use observation::{
-    Observation, ObservedAttempt, ObservedCheckpoints, ObservedFailure, Status, StoppedWith,
-};
+pub use observation::{Observation, ObservedAttempt, ObservedCheckpoints, Status, StoppedWith};
 pub use requests::Request;
 use serde::Serialize;
 use serde::de::DeserializeOwned;

@@ -8,13 +8,13 @@ use jobgraph_runtime::plan::{ExecutionGraph, ExecutionState, ExecutionVertexId};
 use jobgraph_runtime::scheduler::JobStatus;
 use serde::{Deserialize, Serialize};
 
-use super::executor_error;
+use super::{ObservedFailure, executor_error};
 use crate::base::Error;
 use crate::base::{Block, Counters, Holder, InputStatus, Meter, Wait, Watermark};
 use crate::checkpoint::SharedFolder;
 use crate::job::Collected;
 use crate::job::{Outcome, Submission};
-use crate::report::{Attempt, Availability, CheckpointStats, CompletedCheckpoint, Failure, Report};
+use crate::report::{Attempt, Availability, CheckpointStats, CompletedCheckpoint, Report};
 
 /// A job at one moment. Times count from its start.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -49,17 +49,6 @@ pub struct ObservedAttempt {
     pub has_finished: bool,
     pub failure: Option<String>,
     pub status: Status,
-}
-
-/// As in [`Failure`], with a subtask as its vertex and its index.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[allow(missing_docs, reason = "the report's fields of the same names say it")]
-pub struct ObservedFailure {
-    pub time: Duration,
-    pub attempt: Option<(usize, u32, u32)>,
-    pub cause: String,
-    pub location: Option<String>,
-    pub restarted: Option<Vec<(usize, u32)>>,
 }
 
 /// As in [`CheckpointStats`].
@@ -207,22 +196,6 @@ impl ObservedAttempt {
             failure: self.failure.clone(),
             watermark: self.status.watermark.clone().map(Watermark::from),
             last_full_output: self.status.last_full_output.map(JobEdgeId::from_index),
-        }
-    }
-}
-
-impl ObservedFailure {
-    fn report(&self) -> Failure {
-        let subtask =
-            |&(vertex, index): &_| ExecutionVertexId::new(JobVertexId::from_index(vertex), index);
-        Failure {
-            time: self.time,
-            attempt: (self.attempt)
-                .map(|(vertex, index, number)| subtask(&(vertex, index)).attempt(number)),
-            cause: self.cause.clone(),
-            location: self.location.clone(),
-            restarted: (self.restarted.as_ref())
-                .map(|subtasks| subtasks.iter().map(subtask).collect()),
         }
     }
 }
