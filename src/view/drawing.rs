@@ -2,6 +2,7 @@
 
 use super::fold::{Band, Cell, Fold};
 use super::words;
+use crate::graph::JobEdge;
 use crate::plan::{ExecutionGraph, IntermediateResult};
 use std::collections::HashMap;
 use std::ops::Range;
@@ -98,7 +99,7 @@ impl Drawing {
         self.links.extend(plan.job_graph().edges().map(|edge| Link {
             from: edge.source().id().index(),
             to: edge.target().id().index(),
-            label: Some(words::with_stream_name(edge.routing(), edge)),
+            label: Some(edge_text(edge)),
             is_dashed: edge.is_blocking(),
         }));
     }
@@ -153,7 +154,7 @@ impl Drawing {
         }
 
         for groups in fold_groups(result, producers, consumers) {
-            let mut lines = vec![words::with_stream_name(edge.routing(), edge)];
+            let mut lines = vec![edge_text(edge)];
             lines.push(match groups.count {
                 0 => "groups undecided".to_owned(),
                 1 => format!("group of {} → {}", groups.partitions, groups.consumers),
@@ -248,6 +249,12 @@ fn cells_over(cells: &Placed, indices: &Range<u32>) -> Range<usize> {
     count(&|cell| cell.end <= indices.start)..count(&|cell| cell.start < indices.end)
 }
 
+/// `hash by customer as left`
+fn edge_text(edge: JobEdge<'_>) -> String {
+    let routing = words::cut(&words::routing(edge), LABEL_COLUMNS);
+    words::with_stream_name(routing.replace(is_unprintable, " "), edge)
+}
+
 /// The start of a label. Flink's descriptions of SQL operators run to thousands of characters.
 fn abridge(label: &str) -> impl Iterator<Item = String> {
     let lines = label.lines().filter(|line| !line.trim().is_empty());
@@ -260,11 +267,7 @@ fn abridge(label: &str) -> impl Iterator<Item = String> {
             } else {
                 0
             };
-            let kept = match line.char_indices().nth(columns) {
-                Some((end, _)) => format!("{}…", &line[..end]),
-                None => line.to_owned(),
-            };
-            kept.replace(is_unprintable, " ")
+            words::cut(line, columns).replace(is_unprintable, " ")
         })
 }
 

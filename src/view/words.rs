@@ -3,6 +3,7 @@
 use crate::graph::JobEdge;
 use crate::plan::{ExecutionJobVertex, SchedulingRegion};
 use std::ops::Range;
+use std::time::Duration;
 
 pub use jobgraph_runtime::wording::{counted, number, size};
 
@@ -51,6 +52,35 @@ pub fn settings(vertex: ExecutionJobVertex<'_>) -> Vec<String> {
         .into_iter()
         .flatten()
         .collect()
+}
+
+/// `hash`, or `hash by customer` for an edge with that label
+pub fn routing(edge: JobEdge<'_>) -> String {
+    match edge.label() {
+        Some(label) => format!("{} {label}", edge.routing()),
+        None => edge.routing().to_string(),
+    }
+}
+
+/// `0.25 ms`, `12.5 ms`, `3.2 s` or `2 h 5 min`
+pub fn duration(time: Duration) -> String {
+    let (seconds, milliseconds) = (time.as_secs(), time.as_secs_f64() * 1e3);
+    match seconds {
+        _ if time.is_zero() => "0 ms".to_owned(),
+        0 if milliseconds < 1.0 => format!("{milliseconds:.2} ms"),
+        0 => format!("{milliseconds:.1} ms"),
+        1..120 => format!("{:.1} s", time.as_secs_f64()),
+        120..3600 => format!("{} min {} s", seconds / 60, seconds % 60),
+        _ => format!("{} h {} min", number(seconds / 3600), seconds / 60 % 60),
+    }
+}
+
+/// The start of a text, with `…` if there is more.
+pub fn cut(text: &str, characters: usize) -> String {
+    match text.char_indices().nth(characters) {
+        Some((end, _)) => format!("{}…", &text[..end]),
+        None => text.to_owned(),
+    }
 }
 
 /// `hash` or `hash as left`, where `subject` is `hash`

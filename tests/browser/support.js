@@ -6,7 +6,7 @@ import { delimiter, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { chromium } from "playwright-core";
 
-export const GRAPHS = ["small", "orders", "wide", "deep", "huge", "keywords"];
+export const GRAPHS = ["small", "orders", "wide", "deep", "huge", "keywords", "twins"];
 
 /** Text that some format would take for markup. */
 export const HOSTILE_LABELS = [
@@ -40,12 +40,12 @@ export function run(program, args, input) {
   });
 }
 
-const command =
-  process.env.JOBGRAPH ??
-  join(
-    JSON.parse(run("cargo", ["metadata", "--no-deps", "--format-version=1"])).target_directory,
-    "debug/jobgraph",
-  );
+const metadata = JSON.parse(run("cargo", ["metadata", "--no-deps", "--format-version=1"]));
+
+/** @param {string} path */
+export const built = (path) => join(metadata.target_directory, path);
+
+const command = process.env.JOBGRAPH ?? built("debug/jobgraph");
 
 /**
  * @param {string[]} args
@@ -54,7 +54,7 @@ const command =
 export const jobgraph = (args, input) => run(command, args, input);
 
 /**
- * A view of a chain of vertices with the hostile labels, which only Flink's JSON can bring in.
+ * A view of a chain of vertices with the hostile labels and hash keys, which only Flink's JSON can bring in.
  * @param {string[]} options
  */
 export function hostileView(...options) {
@@ -62,7 +62,9 @@ export function hostileView(...options) {
     id: `v${at}`,
     parallelism: 1,
     description: description.replace(/&/g, "&amp;").replace(/</g, "&lt;").replace(/>/g, "&gt;"),
-    inputs: at ? [{ num: 0, id: `v${at - 1}`, ship_strategy: "HASH", exchange: "blocking" }] : [],
+    inputs: at
+      ? [{ num: 0, id: `v${at - 1}`, ship_strategy: `HASH[${description}]`, exchange: "blocking" }]
+      : [],
   }));
   const plan = { jid: "0", name: HOSTILE_LABELS[1], type: "BATCH", nodes };
   return jobgraph(["plan", "-", ...options], JSON.stringify({ plan }));

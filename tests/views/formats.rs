@@ -1,4 +1,4 @@
-use crate::{HUGE, SMALL, assert_has, labelled, plan};
+use crate::{HUGE, SMALL, assert_has, labelled, plan, with_edge_label};
 use jobgraph::view::{Level, dot, mermaid};
 
 #[test]
@@ -84,6 +84,18 @@ fn labels_stay_text() {
     );
     let escaped = r#""A<br>#34;#60;br#47;#62;#92;N #38;lt#59; ]<br>end#59;<br>1 subtask""#;
     assert_has(&mermaid(&plan, Level::Vertex), &[escaped]);
+}
+
+#[test]
+fn an_edges_label_follows_its_routing_as_text() {
+    let plan = with_edge_label("by \"a\"\n|b");
+    for level in [Level::Vertex, Level::Subtask] {
+        assert_has(&dot(&plan, level), &[r#"rescale by \"a\" |b as left"#]);
+        assert_has(
+            &mermaid(&plan, level),
+            &["rescale by #34;a#34; #124;b as left"],
+        );
+    }
 }
 
 #[test]

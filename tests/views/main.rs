@@ -21,6 +21,13 @@ fn labelled(label: &str) -> ExecutionGraph {
     graph.build().expand().unwrap()
 }
 
+fn with_edge_label(label: &str) -> ExecutionGraph {
+    let mut graph = JobGraph::builder();
+    let [from, to] = ["A", "B"].map(|name| graph.vertex(Vertex::new(name)));
+    graph.edge(Edge::new(from, to).name("left").label(label));
+    graph.build().expand().unwrap()
+}
+
 fn blocking_chain(vertices: usize, parallelism: u32) -> ExecutionGraph {
     let mut graph = JobGraph::builder();
     graph.parallelism(parallelism);

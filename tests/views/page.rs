@@ -46,7 +46,7 @@ fn undecided_figures_are_bounds() {
 
 #[test]
 fn ten_thousand_by_ten_thousand_stays_small() {
-    assert!(html(&plan(HUGE)).unwrap().len() < 50_000);
+    assert!(html(&plan(HUGE)).unwrap().len() < 60_000);
 }
 
 #[test]
@@ -58,9 +58,27 @@ fn thousands_of_waves_fold_into_steps() {
     let last = json!({
         "first": 19_801, "last": 20_000,
         "started": [[1, 2, 9_800, 10_000]], "released": [[0, 9_800, 10_000]],
+        "slots": 1, "held": [],
     });
     assert_eq!(steps.as_array().unwrap().last(), Some(&last));
-    assert!(page.len() < 50_000);
+    assert!(page.len() < 60_000);
+}
+
+#[test]
+fn a_wave_lists_what_its_first_slots_hold() {
+    let plan = plan("vertex A [parallelism = 20]; vertex B [parallelism = 10]; A -> B");
+    let options = SchedulerOptions::default().slots(SlotLimit::Strict(13));
+    let page = html(&simulate(plan, options, &Sizes::default()).unwrap()).unwrap();
+    assert_has(&page, &["Most slots in use<dd>12 of 13<"]);
+    let held = data(&page)["steps"][0]["held"].clone();
+    let first_two_regions = [
+        json!([[0, 2, 0, 1]]),
+        json!([[0, 1, 1, 2]]),
+        json!([[0, 1, 2, 3], [1, 2, 1, 2]]),
+        json!([[0, 1, 3, 4]]),
+    ];
+    assert_eq!(held.as_array().unwrap()[..4], first_two_regions);
+    assert_eq!(held.as_array().unwrap().len(), 8);
 }
 
 #[test]

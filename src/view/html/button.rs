@@ -1,4 +1,4 @@
-//! The parts of the picture that can be selected: subtasks and regions.
+//! The buttons for subtasks and regions.
 
 use super::data::Restarts;
 use super::markup::{text, text_width};
@@ -72,10 +72,8 @@ impl Button {
     }
 
     pub fn add_attempts(&mut self, attempts: Attempts<'_>) {
-        self.facts.extend(attempts.facts());
-        if attempts.failed_or_restarted() {
-            self.classes.push("retried");
-        }
+        self.facts.splice(..0, attempts.facts());
+        self.classes.extend(attempts.mark());
     }
 
     pub fn is_one_region(&self) -> bool {

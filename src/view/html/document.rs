@@ -3,7 +3,8 @@
 use super::data::Restarts;
 use super::graph::Picture;
 use super::markup::text;
-use super::{Page, panels, run};
+use super::waves::Waves;
+use super::{Page, assets, panels};
 use crate::view::fold::Fold;
 use std::fmt::{self, Display, Formatter};
 
@@ -12,57 +13,67 @@ const HEAD: &str = r#"<!doctype html>
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'">"#;
-const STYLE: &str = concat!(include_str!("page.css"), include_str!("graph.css"));
-const SCRIPT: &str = include_str!("page.js");
 
 pub struct Document<'a> {
     pub page: &'a Page<'a>,
     pub fold: Fold,
     pub picture: Picture<'a>,
     pub restarts: Restarts<'a>,
-    pub steps: Vec<String>,
+    pub waves: Waves,
 }
 
 impl Display for Document<'_> {
     fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
         let Document { page, picture, .. } = self;
-        let title = text(page.plan.job_graph().name().unwrap_or("Job graph"));
-        writeln!(out, "{HEAD}\n<title>{title}</title>")?;
-        writeln!(out, "<style>\n{STYLE}</style>")?;
+        let run = page.run.as_ref();
+        self.write_top(out)?;
 
-        write!(out, "<header><h1>{title}</h1><dl>")?;
-        let run_figures = page.run.iter().flat_map(|run| run.figures());
-        for (name, value) in panels::figures(page.plan).into_iter().chain(run_figures) {
-            write!(out, "<div><dt>{name}<dd>{value}</div>")?;
+        writeln!(out, "<main>")?;
+        if let Some(run) = run {
+            run.write_outcome(out)?;
         }
-        writeln!(out, "</dl></header>")?;
-        for note in &page.notes {
-            writeln!(out, r#"<p class="note">{}</p>"#, text(note))?;
-        }
-
-        writeln!(out, r#"<main><div><section id="graph" aria-label="Graph">"#)?;
-        panels::write_controls(out, self.steps.len())?;
-        writeln!(out, r#"<div id="viewport">{picture}</div></section>"#)?;
-        if let Some(run) = &page.run {
+        writeln!(out, r#"<section id="graph" aria-label="Graph">"#)?;
+        panels::write_controls(out, self.waves.step_count())?;
+        write!(out, r#"<div class="explorer">"#)?;
+        writeln!(out, r#"<div id="viewport" tabindex="-1">{picture}</div>"#)?;
+        panels::write_aside(out, run.is_some())?;
+        writeln!(out, "</div></section>")?;
+        if let Some(run) = run {
             run.write_timeline(out, self.fold)?;
             run.write_table(out)?;
         }
         panels::write_slot_groups(out, page.plan)?;
+        writeln!(out, "</main>")?;
 
-        write!(out, r#"</div><aside><div id="details" aria-live="polite">"#)?;
-        writeln!(out, "{}</div>", panels::HINT)?;
-        write!(out, r#"<div class="legend">{}"#, panels::LEGEND)?;
-        if page.run.is_some() {
-            out.write_str(run::LEGEND)?;
-        }
-        writeln!(out, "</div></aside></main>")?;
-
-        let (restarts, steps) = (self.restarts.json(), self.steps.join(","));
+        let (restarts, waves) = (self.restarts.json(), self.waves.json_fields());
+        let failures = run.map(|run| run.failures_json()).unwrap_or_default();
         write!(out, r#"<script id="data" type="application/json">"#)?;
-        write!(out, r#"{{"restarts":{restarts},"steps":[{steps}]}}"#)?;
-        writeln!(
+        write!(
             out,
-            "</script>\n<script type=\"module\">\n{SCRIPT}</script>"
-        )
+            r#"{{"restarts":{restarts},{waves},"failures":[{failures}]}}"#
+        )?;
+        writeln!(out, "</script>\n<script type=\"module\">")?;
+        assets::write_script(out)?;
+        writeln!(out, "</script>")
+    }
+}
+
+impl Document<'_> {
+    fn write_top(&self, out: &mut Formatter<'_>) -> fmt::Result {
+        let page = self.page;
+        let title = text(page.plan.job_graph().name().unwrap_or("Job graph"));
+        let run_style = page.run.as_ref().map_or("", |_| assets::RUN_STYLE);
+        writeln!(out, "{HEAD}\n<title>{title}</title>")?;
+        writeln!(out, "<style>\n{}{run_style}</style>", assets::STYLE)?;
+
+        write!(out, "<header><h1>{title}</h1><dl>")?;
+        let figures = page.run.iter().flat_map(|run| run.figures());
+        let slots = page.simulation.map(|_| self.waves.figure());
+        for (name, value) in figures.chain(panels::figures(page.plan)).chain(slots) {
+            write!(out, "<div><dt>{name}<dd>{value}</div>")?;
+        }
+        writeln!(out, "</dl></header>")?;
+        let mut notes = page.notes.iter();
+        notes.try_for_each(|note| writeln!(out, r#"<p class="note">{}</p>"#, text(note)))
     }
 }

@@ -1,6 +1,8 @@
 //! Pieces of HTML. Whatever a user wrote goes through [`text`].
 
+use super::layout::{Point, Rect, Size};
 use std::fmt::{self, Display, Formatter, Write};
+use std::time::Duration;
 
 /// Text that is safe between tags and in a double-quoted attribute.
 pub fn text(text: impl Display) -> impl Display {
@@ -40,6 +42,33 @@ pub fn table(
         writeln!(out)?;
     }
     writeln!(out, "</table></div></section>")
+}
+
+/// Explains bars, given the class and the name of each kind.
+pub fn key(
+    out: &mut Formatter<'_>,
+    bars: impl Iterator<Item = (&'static str, &'static str)>,
+) -> fmt::Result {
+    write!(out, r#"<p class="key">"#)?;
+    for (class, name) in bars {
+        write!(
+            out,
+            r#"<span><span class="bar {class}"></span>{name}</span>"#
+        )?;
+    }
+    write!(out, "</p>")
+}
+
+/// The `style` attribute that puts an element there.
+pub fn position(place: Rect) -> String {
+    let (Point { x, y }, Size { width, height }) = (place.origin, place.size);
+    format!(r#"style="left:{x}px;top:{y}px;width:{width}px;height:{height}px""#)
+}
+
+/// A length for CSS.
+pub fn percent(part: Duration, whole: Duration) -> String {
+    let share = part.div_duration_f64(whole.max(Duration::from_nanos(1)));
+    format!("{:.2}%", 100.0 * share.min(1.0))
 }
 
 /// An estimate, since the font is the reader's. East Asian characters are twice as wide.

@@ -7,20 +7,29 @@ use std::fmt::{self, Formatter};
 
 const UNDECIDED: &str = "undecided";
 
-pub const HINT: &str = "<h2>What restarts?</h2>\
-    <p>Select a subtask or a region to see what its failure restarts. Ranges exclude their end.\
-    <p>In the graph, the arrow keys move, <kbd>Enter</kbd> selects and <kbd>Esc</kbd> clears.";
+const PLAN_HINT: &str = "<h2>What restarts?</h2>\
+    <p>Select a subtask or a region to see what its failure restarts, or a vertex or an edge to read \
+    all of it. Ranges exclude their end.";
+const RUN_HINT: &str = "<h2>Look closer</h2>\
+    <p>Select a subtask to see its attempts, or a vertex or an edge to read all of it. Ranges \
+    exclude their end.";
+const KEYS: &str = r#"<p class="keys">In the graph, the arrow keys move, <kbd>Enter</kbd> selects and <kbd>Esc</kbd> clears."#;
 
-pub const LEGEND: &str = r#"<h2>Legend</h2>
-<p><svg aria-hidden="true"><path class="edge" d="M0 9H36"/></svg>Pipelined edge
-<p><svg aria-hidden="true"><path class="edge blocking" d="M0 9H36"/></svg>Blocking edge
-<p><span class="swatch"></span>Subtask, in its region's colour
-<p><span class="swatch many"></span>Subtasks of many regions
-<p><span class="swatch restarts"></span>Restarts
-<p><span class="swatch part-restarts"></span>Part of the range restarts
-<p><span class="swatch running"></span>Runs in this wave
-<p><span class="swatch finished"></span>Ran in an earlier wave
-<p><svg aria-hidden="true"><path class="edge blocking released" d="M0 9H36"/></svg>Released after this wave"#;
+const LEGEND: &str = r#"
+<p><svg aria-hidden="true"><path class="edge" d="M0 8H36"/></svg>Pipelined edge
+<p><svg aria-hidden="true"><path class="edge blocking" d="M0 8H36"/></svg>Blocking edge
+<p class="of-regions"><span class="swatch"></span>Subtask, in its region's colour
+<p class="of-regions"><span class="swatch many"></span>Subtasks of many regions
+<p class="of-restarts"><span class="swatch restarts"></span>Fails or restarts
+<p class="of-restarts"><span class="swatch part-restarts"></span>Part of the range restarts
+<p class="of-waves"><svg aria-hidden="true"><path class="edge blocking released" d="M0 8H36"/></svg>Released after this wave
+<p class="of-waves"><span class="swatch running"></span>Runs in this wave
+<p class="of-waves"><span class="swatch finished"></span>Ran in an earlier wave
+<p class="of-waves"><span class="swatch gauge"></span>Shares of a range that ran, run and wait"#;
+const RUN_LEGEND: &str = r#"
+<p><span class="swatch faulty"></span>Failed in this run
+<p><span class="swatch retried"></span>Restarted in this run
+<p id="wave-note" hidden>A simulation with unlimited slots. The timeline shows the run."#;
 
 /// The figures at the top of the page.
 pub fn figures(plan: &ExecutionGraph) -> Vec<(&'static str, String)> {
@@ -62,15 +71,32 @@ pub fn least_subtasks(plan: &ExecutionGraph) -> u32 {
 pub fn write_controls(out: &mut Formatter<'_>, steps: usize) -> fmt::Result {
     writeln!(
         out,
-        r#"<div class="controls">
+        r#"<div class="controls"><div>
 <button data-step="-1" aria-label="Previous wave">‹</button>
 <input id="wave" type="range" min="0" max="{steps}" value="0" aria-label="Wave" autocomplete="off">
 <button data-step="1" aria-label="Next wave">›</button>
 <span id="wave-title"></span>
+</div><div>
+<span class="search"><input id="search" type="search" placeholder="Find a vertex" aria-label="Find a vertex" autocomplete="off" autocapitalize="off" spellcheck="false" enterkeyhint="next"><span id="found" role="status"></span></span>
 <button data-zoom="0.8" aria-label="Zoom out">−</button>
 <button data-zoom="1.25" aria-label="Zoom in">+</button>
 <button id="fit">Fit</button>
-</div>"#
+</div></div>"#
+    )
+}
+
+/// The answer to a selection, and the legend.
+pub fn write_aside(out: &mut Formatter<'_>, is_run: bool) -> fmt::Result {
+    let (hint, more) = match is_run {
+        true => (RUN_HINT, RUN_LEGEND),
+        false => (PLAN_HINT, ""),
+    };
+    writeln!(
+        out,
+        r#"<aside><div id="answer">
+<div id="details" role="region" aria-label="Selection" aria-live="polite" tabindex="0">{hint}{KEYS}</div>
+<button id="clear" aria-label="Clear the selection">×</button>
+</div><div class="legend">{LEGEND}{more}</div></aside>"#
     )
 }
 
