@@ -18,7 +18,7 @@ pub(super) enum WorkerStore {
         /// The vertex's id and the subtask's index.
         subtask: (usize, u32),
         name: String,
-        layout: Layout,
+        layout: Box<Layout>,
     },
     /// Whole in the executor's own checkpoints, for a client that uses no folder.
     Messages { max_bytes: usize },
@@ -61,7 +61,7 @@ impl WorkerStore {
                 folder,
                 subtask: (vertex.index(), assignment.index),
                 name: job.graph.vertex(vertex).name().to_owned(),
-                layout: job.vertex(vertex).description.layout(),
+                layout: Box::new(job.vertex(vertex).description.layout()),
             }
         })
     }
@@ -190,7 +190,7 @@ impl WorkerStore {
         };
         let part = StoredVertex {
             name: name.clone(),
-            layout: layout.clone(),
+            layout: Layout::clone(layout),
             snapshots: [snapshot.clone()].into(),
         };
         let stored = folder.store_part(moment, *subtask, part);
