@@ -49,8 +49,8 @@ fn survives(panics: u32) -> bool {
     run(|| assert!(flaky.call().is_ok(), "no ones"))
 }
 
-const WARNING: &str = "warning: `picky[0]` panicked at PLACE: no ones\n";
-const NOTE: &str = "note: the job recovers from the panic in `picky[0]`, \
+const WARNING: &str = "jobgraph: `picky[0]` panicked at PLACE: no ones\n";
+const NOTE: &str = "jobgraph: the job recovers from the panic in `picky[0]`, \
                     and restarts `numbers[0]` and `picky[0]` in 1ms\n";
 
 #[test]

@@ -8,7 +8,7 @@ use std::backtrace::{Backtrace, BacktraceStatus};
 use std::cell::{Cell, OnceCell};
 use std::fmt::Display;
 use std::io::{self, Write};
-use std::panic::{self, AssertUnwindSafe, PanicHookInfo};
+use std::panic::{self, PanicHookInfo};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Once};
@@ -72,14 +72,10 @@ pub(crate) fn expect_recovery(may_restart: Arc<AtomicBool>) {
 }
 
 /// Says on standard error that the job has survived a panic.
-pub(crate) fn note_recovery(note: impl Display, was_seen: bool) {
-    let line = format!("note: {note}\n");
-    if was_seen {
-        _ = io::stderr().write_all(line.as_bytes());
-    } else {
-        // This one goes where Rust's own message went, which a test captures. A closed pipe panics it.
-        _ = panic::catch_unwind(AssertUnwindSafe(|| eprint!("{line}")));
-    }
+pub(crate) fn note_recovery(note: impl Display) {
+    let line = format!("jobgraph: {note}\n");
+    // A test captures only what the macros print, and they panic at a closed pipe.
+    _ = panic::catch_unwind(|| eprint!("{line}"));
 }
 
 fn may_restart() -> bool {
@@ -92,7 +88,7 @@ fn warn(info: &PanicHookInfo<'_>) {
     let thread = thread::current();
     let place = info.location().map(|place| format!(" at {place}"));
     let mut text = format!(
-        "warning: `{}` panicked{}: {}\n",
+        "jobgraph: `{}` panicked{}: {}\n",
         thread.name().unwrap_or_default(),
         place.unwrap_or_default(),
         message_of(info.payload())

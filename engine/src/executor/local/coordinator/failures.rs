@@ -27,7 +27,7 @@ impl Coordinator<'_, '_> {
         if !self.state().scheduler.is_live(attempt) {
             self.tell(|scheduler| scheduler.cancelled(attempt));
             if self.state().scheduler.status() == JobStatus::Running {
-                self.note_recovery(attempt, &cause, &record, "which was restarting already");
+                self.note_recovery(attempt, &cause, "which was restarting already");
             }
             return self.state().end_attempt(attempt, Cancelled, None);
         }
@@ -74,7 +74,7 @@ impl Coordinator<'_, '_> {
             true => format!("and restarts {names}"),
             false => format!("and restarts {names} in {delay:?}"),
         };
-        self.note_recovery(attempt, &failure.cause, &record, &outcome);
+        self.note_recovery(attempt, &failure.cause, &outcome);
         record.restarted = Some(restarted);
 
         let mut state = self.state();
@@ -87,13 +87,12 @@ impl Coordinator<'_, '_> {
     }
 
     /// An error prints nothing, so only a panic needs this.
-    fn note_recovery(&self, id: ExecutionAttemptId, cause: &Cause, record: &Failure, then: &str) {
+    fn note_recovery(&self, attempt: ExecutionAttemptId, cause: &Cause, outcome: &str) {
         if matches!(cause, Cause::Panic(_)) {
-            let subtask = SubtaskRun::from(id.subtask).display(&self.job.graph);
-            panics::note_recovery(
-                format_args!("the job recovers from the panic in `{subtask}`, {then}"),
-                record.location.is_some(),
-            );
+            let subtask = SubtaskRun::from(attempt.subtask).display(&self.job.graph);
+            panics::note_recovery(format_args!(
+                "the job recovers from the panic in `{subtask}`, {outcome}"
+            ));
         }
     }
 
