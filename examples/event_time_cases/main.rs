@@ -18,7 +18,7 @@ use jobgraph::BoxError;
 use jobgraph::prelude::*;
 use jobgraph::stream::{Chain, Stream};
 use jobgraph::testing::{self, Element, Producer};
-use jobgraph::time::{Offset, Side, Timers, Windows};
+use jobgraph::time::{RelativeTime, Side, Timers, Windows};
 use serde_json::{Value, json};
 
 fn main() -> Result<(), BoxError> {
@@ -114,7 +114,7 @@ fn window_join<W>(case: &Case, windows: Windows<W>) -> Answer {
     )
 }
 
-fn interval_join(case: &Case, interval: (Bound<Offset>, Bound<Offset>)) -> Answer {
+fn interval_join(case: &Case, interval: (Bound<RelativeTime>, Bound<RelativeTime>)) -> Answer {
     let ((mut producers, lefts), (others, rights)) = (testing::input(1), testing::input(1));
     producers.extend(others);
     let results = lefts.interval_join(rights, interval).keep_late_records();

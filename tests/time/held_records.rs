@@ -5,7 +5,7 @@ use std::time::Duration;
 use jobgraph::BoxError;
 use jobgraph::prelude::*;
 use jobgraph::stream::{Emitter, Operator};
-use jobgraph::testing::Element::{End, Idle, Record, Watermark};
+use jobgraph::testing::Element::{Finished, Idle, Record, Watermark};
 use jobgraph::testing::{input, run};
 use tokio::sync::oneshot;
 
@@ -48,7 +48,7 @@ fn a_chunk_leaves_when_it_is_full_or_old_and_is_never_late() {
             producers[0].send(30, ((), 6));
             assert_eq!(test.step()?, []);
             producers[0].finish();
-            assert_eq!(test.step()?, [Record(30, vec![6]), End]);
+            assert_eq!(test.step()?, [Record(30, vec![6]), Finished]);
             Ok(())
         },
     )

@@ -20,7 +20,8 @@ fn timers_of_both_times_fire_at_the_end() {
             None
         },
         |_, _, timer, timers, out| {
-            out.emit((timer.time, timer.is_processing_time, timers.is_end()));
+            let is_processing_time = timer.domain == jobgraph::time::TimeDomain::Processing;
+            out.emit((timer.time, is_processing_time, timers.is_end()));
             if timer.time == 200 {
                 timers.in_processing_time().set(300);
             }

@@ -13,7 +13,7 @@ pub fn checkpoint(out: &mut Output, summary: &Summary) -> io::Result<()> {
             "role": state.role,
             "name": state.name,
             "identity": state.identity,
-            "type": state.schema,
+            "schema": state.schema,
             "bytes": state.bytes,
         })
     };
@@ -22,9 +22,9 @@ pub fn checkpoint(out: &mut Output, summary: &Summary) -> io::Result<()> {
         json!({ "name": vertex.name, "parallelism": vertex.parallelism, "states": states })
     };
     let vertices: Value = summary.vertices.iter().map(vertex).collect();
-    let file = summary.path.to_string_lossy();
+    let path = summary.path.to_string_lossy();
     super::write(
         out,
-        &json!({ "file": file, "checkpoint": summary.id, "vertices": vertices }),
+        &json!({ "path": path, "id": summary.id, "vertices": vertices }),
     )
 }

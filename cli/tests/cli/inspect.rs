@@ -24,7 +24,7 @@ fn it_lists_the_states_of_the_newest_checkpoint() {
     assert_eq!(column(vertices, "parallelism"), json!([1, 2]));
     let sums = &vertices[1]["states"][0];
     assert_eq!(
-        (&sums["name"], &sums["type"]),
+        (&sums["name"], &sums["schema"]),
         (&json!("sums"), &json!("(char, u32)"))
     );
     assert!(sums["bytes"].as_u64() > Some(0));

@@ -96,7 +96,7 @@ pub(crate) fn consumer(kafka: &Kafka, fixed: &[(&str, &str)]) -> Result<Consumer
         ("enable.partition.eof", "true"),
         ("group.protocol", "classic"),
     ];
-    let config = kafka.config(&defaults, &[&always, fixed].concat());
+    let config = kafka.config(&defaults, &[&always, fixed].concat())?;
     let consumer = config.create_with_context(Context::new(kafka));
     consumer.map_err(|error| kafka.refusal(error))
 }

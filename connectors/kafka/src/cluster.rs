@@ -49,7 +49,7 @@ impl Kafka {
     }
 
     /// Passes a setting to librdkafka, for every client. Those that the guarantees rest on, such as
-    /// `enable.auto.commit` and `transactional.id`, are overridden.
+    /// `enable.auto.commit`, are overridden, and `transactional.id` is refused.
     pub fn set(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
         self.settings.insert(name.into(), value.into());
         self
@@ -67,20 +67,29 @@ impl Kafka {
     }
 
     /// The user's settings count over `defaults`, and `fixed` over both.
-    pub(crate) fn config(&self, defaults: &[(&str, &str)], fixed: &[(&str, &str)]) -> ClientConfig {
+    pub(crate) fn config(
+        &self,
+        defaults: &[(&str, &str)],
+        fixed: &[(&str, &str)],
+    ) -> Result<ClientConfig, KafkaError> {
+        if let Some((name, _)) = self.settings.get_key_value("transactional.id") {
+            let reason =
+                "the sink makes its own ids, `jobgraph-NAME-*`; choose NAME with the sink's `name`";
+            let (name, reason) = (name.clone(), reason.to_owned());
+            return Err(KafkaError::Setting { name, reason });
+        }
         let mut config = ClientConfig::new();
         let own = self
             .settings
             .iter()
             .map(|(name, value)| (&**name, &**value));
-        let own = own.filter(|(name, _)| *name != "transactional.id");
         for (name, value) in (defaults.iter().copied())
             .chain(own)
             .chain(fixed.iter().copied())
         {
             config.set(name, value);
         }
-        config
+        Ok(config)
     }
 
     pub(crate) fn failure(

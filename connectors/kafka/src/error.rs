@@ -87,7 +87,6 @@ pub enum KafkaError {
     },
     /// The source or sink cannot work as it is set up. The message says what to change.
     #[error("{0}")]
-    #[non_exhaustive]
     Refused(String),
 }
 

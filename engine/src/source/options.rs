@@ -65,8 +65,8 @@ impl Lent<Tail, Unbounded> {
         })
     }
 
-    /// Makes [`tail_lines`] go on from the start of the present file when the one that it was reading
-    /// is gone, where it would fail. It logs a warning then. All other state is kept.
+    /// Makes [`tail_lines`] go on from the start of the next file that is there when the one that it
+    /// was reading is gone, where it would fail. It logs a warning then. All other state is kept.
     pub fn skip_lost_lines(self) -> Self {
         self.map_source(|mut tail| {
             tail.skips_lost_lines = true;

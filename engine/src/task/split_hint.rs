@@ -74,12 +74,12 @@ impl SplitHint {
 
     /// Whether the source will be asked again, since it has a
     /// [`discovery_interval`](crate::source::Source::discovery_interval).
-    pub fn will_repeat(&self) -> bool {
+    pub fn discovers_splits(&self) -> bool {
         self.claims.is_some()
     }
 
     /// Whether the job is running already, so that this call looks for new splits.
-    pub fn is_repeat(&self) -> bool {
+    pub fn is_job_running(&self) -> bool {
         let claims = self.claims.as_ref();
         claims.is_some_and(|claims| lock(claims).owner.is_some())
     }
@@ -96,7 +96,7 @@ impl SplitHint {
     /// In a repeated listing, it goes only to the log, at the level `debug`.
     pub fn note(&self, note: impl Into<String>) {
         let note = note.into();
-        if self.is_repeat() {
+        if self.is_job_running() {
             return tracing::debug!("{note}");
         }
         tracing::warn!("{note}");

@@ -54,7 +54,7 @@ pub enum Element<T> {
     /// An input is active again.
     Active,
     /// The stream has ended.
-    End,
+    Finished,
 }
 
 /// An open stream; see [`run`].
@@ -132,7 +132,7 @@ fn step<R: OpenChain>(
         elements.extend((change == Some(InputStatus::Active)).then_some(Element::Active));
         elements.extend((next.time > last.time).then_some(Element::Watermark(next.time)));
         elements.extend((change == Some(InputStatus::Idle)).then_some(Element::Idle));
-        elements.extend((change == Some(InputStatus::Finished)).then_some(Element::End));
+        elements.extend((change == Some(InputStatus::Finished)).then_some(Element::Finished));
         *last = next;
     }
     Ok(elements)

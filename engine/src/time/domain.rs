@@ -19,15 +19,15 @@ pub struct ProcessingTime;
 )]
 pub trait TimeOf<E>: sealed::Sealed {
     #[doc(hidden)]
-    const DOMAIN: Domain;
+    const DOMAIN: TimeDomain;
 }
 
 impl<E: HasEventTime> TimeOf<E> for EventTime {
-    const DOMAIN: Domain = Domain::Event;
+    const DOMAIN: TimeDomain = TimeDomain::Event;
 }
 
 impl<E> TimeOf<E> for ProcessingTime {
-    const DOMAIN: Domain = Domain::Processing;
+    const DOMAIN: TimeDomain = TimeDomain::Processing;
 }
 
 mod sealed {
@@ -37,11 +37,14 @@ mod sealed {
     impl Sealed for super::ProcessingTime {}
 }
 
-/// Also an index, into arrays with an element for each.
+/// Which of the two kinds a time is.
+// Also an index, into arrays with an element for each.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Domain {
+pub enum TimeDomain {
+    /// [`EventTime`].
     Event,
+    /// [`ProcessingTime`].
     Processing,
 }
 
-pub(super) const DOMAINS: [Domain; 2] = [Domain::Event, Domain::Processing];
+pub(super) const DOMAINS: [TimeDomain; 2] = [TimeDomain::Event, TimeDomain::Processing];

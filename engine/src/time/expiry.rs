@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 use std::time::Duration;
 
 use super::TimeOf;
-use super::domain::Domain;
+use super::domain::TimeDomain;
 use super::timer_function::{Context, TimerFunction};
 use super::timer_step::WithTimers;
 use crate::base::{Emit, Key, Record, Stop, millis, opaque_debug};
@@ -51,7 +51,7 @@ impl<C: Chain, D: Distribution, E: Extent> Stream<C, D, E> {
 #[must_use = "follow it with an operator that keeps state"]
 pub struct Expiring<C, D, E> {
     stream: Stream<C, D, E>,
-    domain: Domain,
+    domain: TimeDomain,
     time_to_live: i64,
 }
 
@@ -131,7 +131,7 @@ impl<C: Chain, D: Distribution, E: Extent> Expiring<C, D, E> {
 
 struct Expiry<F, S, U> {
     f: F,
-    domain: Domain,
+    domain: TimeDomain,
     time_to_live: i64,
     types: PhantomData<fn(S) -> U>,
 }
@@ -154,7 +154,7 @@ where
     const ROLE: &str = "expiry";
     const WAKES_AT_END: bool = false;
 
-    fn domain(&self) -> Domain {
+    fn domain(&self) -> TimeDomain {
         self.domain
     }
 
@@ -182,7 +182,7 @@ where
         &self,
         _: &K,
         state: &mut Self::State,
-        (domain, _): (Domain, i64),
+        (domain, _): (TimeDomain, i64),
         context: &mut Context<'_>,
         _: &mut impl Emit<U>,
     ) -> Result<(), Stop> {

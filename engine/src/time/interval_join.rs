@@ -5,7 +5,7 @@ use std::ops::{Bound, RangeBounds, RangeInclusive};
 use std::time::Duration;
 
 use super::OnTime;
-use super::domain::Domain;
+use super::domain::TimeDomain;
 use super::sides::{Side, both};
 use super::timer_function::{Context, TimerFunction};
 use super::timer_step::WithTimers;
@@ -18,16 +18,16 @@ use crate::stream::{
 /// How much [`earlier`] or [`later`] than a record its partner in an
 /// [`interval_join`](Stream::interval_join) is, in whole milliseconds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Offset(i64);
+pub struct RelativeTime(i64);
 
 /// So long before a record.
-pub fn earlier(by: Duration) -> Offset {
-    Offset(-millis(by))
+pub fn earlier(by: Duration) -> RelativeTime {
+    RelativeTime(-millis(by))
 }
 
 /// So long after a record.
-pub fn later(by: Duration) -> Offset {
-    Offset(millis(by))
+pub fn later(by: Duration) -> RelativeTime {
+    RelativeTime(millis(by))
 }
 
 impl<C: Chain, D: Distribution, E: Extent> Stream<C, D, E> {
@@ -60,7 +60,7 @@ impl<C: Chain, D: Distribution, E: Extent> Stream<C, D, E> {
     pub fn interval_join<'a, K, L, K2, R, C2, D2, E2>(
         self,
         other: Stream<C2, D2, E2>,
-        interval: impl RangeBounds<Offset>,
+        interval: impl RangeBounds<RelativeTime>,
     ) -> Stream<OnTime<'a, (K, (L, R)), (K, Side<L, R>)>, Keyed, E::Union<E2>>
     where
         C: 'a,
@@ -74,7 +74,7 @@ impl<C: Chain, D: Distribution, E: Extent> Stream<C, D, E> {
         L: Record + Clone,
         R: Record + Clone,
     {
-        let inclusive = |bound: Bound<&Offset>, inwards: i64, unbounded| match bound {
+        let inclusive = |bound: Bound<&RelativeTime>, inwards: i64, unbounded| match bound {
             Bound::Included(bound) => bound.0,
             Bound::Excluded(bound) => bound.0.saturating_add(inwards),
             Bound::Unbounded => unbounded,
@@ -120,7 +120,7 @@ fn pair_and_keep<T, P>(
     mut emit: impl FnMut(&T, &P) -> Result<(), Stop>,
 ) -> Result<(), Stop> {
     for (other, partners) in partners.range(times) {
-        context.set_output_time(Domain::Event, time.max(other));
+        context.set_output_time(TimeDomain::Event, time.max(other));
         partners
             .iter()
             .try_for_each(|partner| emit(&value, partner))?;
@@ -138,8 +138,8 @@ impl<K: Clone, L: Record + Clone, R: Record + Clone> TimerFunction<K, Side<L, R>
     const ROLE: &str = "interval join";
     const WAKES_AT_END: bool = false;
 
-    fn domain(&self) -> Domain {
-        Domain::Event
+    fn domain(&self) -> TimeDomain {
+        TimeDomain::Event
     }
 
     fn refusal(&self) -> Option<String> {
@@ -156,8 +156,8 @@ impl<K: Clone, L: Record + Clone, R: Record + Clone> TimerFunction<K, Side<L, R>
         context: &mut Context<'_>,
         out: &mut impl Emit<Self::Out>,
     ) -> Result<(), Stop> {
-        let time = context.time(Domain::Event);
-        if time < context.watermark(Domain::Event) {
+        let time = context.time(TimeDomain::Event);
+        if time < context.watermark(TimeDomain::Event) {
             context.count_late();
             return out(Err((key.clone(), value)));
         }
@@ -166,13 +166,13 @@ impl<K: Clone, L: Record + Clone, R: Record + Clone> TimerFunction<K, Side<L, R>
             Side::Left(left) => {
                 let times = time.saturating_add(self.lower)..=time.saturating_add(self.upper);
                 pair_and_keep((time, left), lefts, (rights, times), context, &mut emit)?;
-                context.wake_at(Domain::Event, self.left_expiry(time));
+                context.wake_at(TimeDomain::Event, self.left_expiry(time));
             }
             Side::Right(right) => {
                 let times = time.saturating_sub(self.upper)..=time.saturating_sub(self.lower);
                 let emit = |right: &R, left: &L| emit(left, right);
                 pair_and_keep((time, right), rights, (lefts, times), context, emit)?;
-                context.wake_at(Domain::Event, self.right_expiry(time));
+                context.wake_at(TimeDomain::Event, self.right_expiry(time));
             }
         }
         Ok(())
@@ -182,7 +182,7 @@ impl<K: Clone, L: Record + Clone, R: Record + Clone> TimerFunction<K, Side<L, R>
         &self,
         _: &K,
         (lefts, rights): &mut Self::State,
-        (domain, _): (Domain, i64),
+        (domain, _): (TimeDomain, i64),
         context: &mut Context<'_>,
         _: &mut impl Emit<Self::Out>,
     ) -> Result<(), Stop> {

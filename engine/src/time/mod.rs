@@ -36,10 +36,10 @@ mod timer_function;
 mod timer_step;
 mod window;
 
-pub use domain::{EventTime, ProcessingTime, TimeOf};
+pub use domain::{EventTime, ProcessingTime, TimeDomain, TimeOf};
 pub use event_time::{Timestamp, WithEventTime};
 pub use expiry::Expiring;
-pub use interval_join::{Offset, earlier, later};
+pub use interval_join::{RelativeTime, earlier, later};
 pub use late::OnTime;
 pub use process::{Timer, Timers};
 pub use sides::Side;

@@ -3,7 +3,7 @@
 use std::marker::PhantomData;
 
 use super::TimeOf;
-use super::domain::Domain;
+use super::domain::TimeDomain;
 use super::timer_function::{Context, TimerFunction};
 use super::timer_step::WithTimers;
 use crate::base::{Emit, Key, Record, Stop, opaque_debug};
@@ -81,15 +81,15 @@ impl<C: Chain, D: Distribution, E: Extent> Stream<C, D, E> {
 pub struct Timer {
     /// The time that it was set for.
     pub time: i64,
-    /// Whether that is a processing time.
-    pub is_processing_time: bool,
+    /// Which kind of time that is.
+    pub domain: TimeDomain,
 }
 
 /// The timers of one key. They are a set of times: one that is set twice fires once.
 pub struct Timers<'t> {
     set: &'t mut TimerSet,
     context: &'t Context<'t>,
-    domain: Domain,
+    domain: TimeDomain,
     firing: Option<Timer>,
 }
 
@@ -101,8 +101,7 @@ opaque_debug!(Timers<'_>);
 impl Timers<'_> {
     /// The time of the record or the timer that is being handled.
     pub fn time(&self) -> i64 {
-        let is_own =
-            |timer: &Timer| timer.is_processing_time == (self.domain == Domain::Processing);
+        let is_own = |timer: &Timer| timer.domain == self.domain;
         (self.firing.filter(is_own))
             .map_or_else(|| self.context.time(self.domain), |timer| timer.time)
     }
@@ -110,8 +109,8 @@ impl Timers<'_> {
     /// How far time has come: the watermark, which starts at `i64::MIN`, or the clock.
     pub fn now(&self) -> i64 {
         match self.domain {
-            Domain::Event => self.context.watermark(Domain::Event),
-            Domain::Processing => self.context.time(Domain::Processing),
+            TimeDomain::Event => self.context.watermark(TimeDomain::Event),
+            TimeDomain::Processing => self.context.time(TimeDomain::Processing),
         }
     }
 
@@ -127,12 +126,12 @@ impl Timers<'_> {
     pub fn set(&mut self, time: i64) {
         let (times, allowance) = &mut *self.set;
         if self.context.is_end {
-            if self.domain == Domain::Processing {
+            if self.domain == TimeDomain::Processing {
                 return;
             }
             let is_earlier = self
                 .firing
-                .is_some_and(|timer| !timer.is_processing_time && time <= timer.time);
+                .is_some_and(|timer| timer.domain == TimeDomain::Event && time <= timer.time);
             if is_earlier || time > self.context.present_event_time() {
                 let pending = || times.iter().map(TimeMap::len).sum::<usize>() as u64 + 1;
                 let left =
@@ -152,7 +151,7 @@ impl Timers<'_> {
     pub fn in_processing_time(&mut self) -> Timers<'_> {
         Timers {
             set: self.set,
-            domain: Domain::Processing,
+            domain: TimeDomain::Processing,
             ..*self
         }
     }
@@ -161,13 +160,13 @@ impl Timers<'_> {
 struct Process<R, T, S, U> {
     on_record: R,
     on_timer: T,
-    domain: Domain,
+    domain: TimeDomain,
     types: PhantomData<fn(S) -> U>,
 }
 
 /// The watermark at which a timer is due. That of processing time is a millisecond behind the clock.
-fn wake_time(domain: Domain, timer: i64) -> i64 {
-    timer.saturating_sub(i64::from(domain == Domain::Processing))
+fn wake_time(domain: TimeDomain, timer: i64) -> i64 {
+    timer.saturating_sub(i64::from(domain == TimeDomain::Processing))
 }
 
 impl<R, T, S, U> Process<R, T, S, U> {
@@ -216,7 +215,7 @@ where
 
     const ROLE: &str = "function with timers";
 
-    fn domain(&self) -> Domain {
+    fn domain(&self) -> TimeDomain {
         self.domain
     }
 
@@ -239,7 +238,7 @@ where
         &self,
         key: &K,
         state: &mut Self::State,
-        (domain, due): (Domain, i64),
+        (domain, due): (TimeDomain, i64),
         context: &mut Context<'_>,
         out: &mut impl Emit<U>,
     ) -> Result<(), Stop> {
@@ -248,11 +247,7 @@ where
         {
             context.cancellation().check()?;
             context.set_output_time(domain, time);
-            let is_processing_time = domain == Domain::Processing;
-            let timer = Timer {
-                time,
-                is_processing_time,
-            };
+            let timer = Timer { time, domain };
             self.call(state, Some(timer), context, out, |state, timers, out| {
                 (self.on_timer)(key, state, timer, timers, out)
             })?;

@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use super::domain::Domain;
+use super::domain::TimeDomain;
 use crate::base::{Cancellation, Emit, Record, Stop};
 use crate::memory::Environment;
 use crate::state::OutputOrder;
@@ -20,7 +20,7 @@ pub(super) trait TimerFunction<K, V>: Send + Sync {
     /// Whether keys are woken when the input ends. If not, their states stay.
     const WAKES_AT_END: bool = true;
 
-    fn domain(&self) -> Domain;
+    fn domain(&self) -> TimeDomain;
 
     /// What follows the role, if a restore must refuse other settings. It must not change either.
     fn settings(&self) -> String {
@@ -47,7 +47,7 @@ pub(super) trait TimerFunction<K, V>: Send + Sync {
         &self,
         key: &K,
         state: &mut Self::State,
-        due: (Domain, i64),
+        due: (TimeDomain, i64),
         context: &mut Context<'_>,
         out: &mut impl Emit<Self::Out>,
     ) -> Result<(), Stop>;
@@ -83,7 +83,7 @@ impl<'c> Context<'c> {
     }
 
     #[inline]
-    pub(super) fn watermark(&self, domain: Domain) -> i64 {
+    pub(super) fn watermark(&self, domain: TimeDomain) -> i64 {
         match self.is_end {
             true => i64::MAX,
             false => self.times.watermarks[domain as usize],
@@ -92,35 +92,38 @@ impl<'c> Context<'c> {
 
     /// The time of the current record.
     #[inline]
-    pub(super) fn time(&self, domain: Domain) -> i64 {
+    pub(super) fn time(&self, domain: TimeDomain) -> i64 {
         match domain {
-            Domain::Event => self.times.task.record.get(),
+            TimeDomain::Event => self.times.task.record.get(),
             // The clock may have been set back.
-            Domain::Processing => self.times.task.clock.now().max(self.first_open(domain)),
+            TimeDomain::Processing => self.times.task.clock.now().max(self.first_open(domain)),
         }
     }
 
     /// An event time that is not late, for output that has none of its own.
     pub(super) fn present_event_time(&self) -> i64 {
-        self.times.latest.get().max(self.first_open(Domain::Event))
+        self.times
+            .latest
+            .get()
+            .max(self.first_open(TimeDomain::Event))
     }
 
-    fn first_open(&self, domain: Domain) -> i64 {
+    fn first_open(&self, domain: TimeDomain) -> i64 {
         self.times.watermarks[domain as usize].saturating_add(1)
     }
 
     /// Sets the time of what is emitted from here on, if it is an event time.
     #[inline]
-    pub(super) fn set_output_time(&self, domain: Domain, time: i64) {
+    pub(super) fn set_output_time(&self, domain: TimeDomain, time: i64) {
         self.times.task.record.set(match domain {
-            Domain::Event => time,
-            Domain::Processing => self.present_event_time(),
+            TimeDomain::Event => time,
+            TimeDomain::Processing => self.present_event_time(),
         });
     }
 
     /// Asks to be woken once the watermark has reached `time`, unless an earlier wake is to come.
     #[inline]
-    pub(super) fn wake_at(&mut self, domain: Domain, time: i64) {
+    pub(super) fn wake_at(&mut self, domain: TimeDomain, time: i64) {
         let wake = &mut self.wakes[domain as usize];
         *wake = Some(wake.map_or(time, |wake| wake.min(time)));
     }

@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 
-use super::domain::{DOMAINS, Domain};
+use super::domain::{DOMAINS, TimeDomain};
 use super::timer_function::{Context, TimerFunction, Times, Wakes};
 use crate::base::{Emit, Flush, Key, Record, Stop, Subtask, Watermark, footprint};
 use crate::state::{
@@ -55,12 +55,12 @@ impl<K: Key + Clone, V: Record, F: TimerFunction<K, V>> Step<(K, V)> for WithTim
     fn describe(&self, description: &mut Description<'_>) {
         let domain = self.0.domain();
         let mut settings = self.0.settings();
-        if domain == Domain::Processing {
+        if domain == TimeDomain::Processing {
             settings += " in processing time";
         }
         (description.state_settings).push((description.sections.len(), settings));
         (description.sections).push(|| StateKind::of_pairs::<K, (Wakes, F::State)>(F::ROLE));
-        let timeless = description.timeless.filter(|_| domain == Domain::Event);
+        let timeless = description.timeless.filter(|_| domain == TimeDomain::Event);
         let refusal = timeless.map(|timeless| match timeless {
             Timeless::FromTheStart => format!(
                 "the {} needs event time, but one side of a `union` has none; give it an `event_time`",
@@ -134,7 +134,7 @@ impl<K: Key + Clone, F> Waking<'_, K, F> {
         Ok(())
     }
 
-    fn first_time(&self, domain: Domain) -> Option<i64> {
+    fn first_time(&self, domain: TimeDomain) -> Option<i64> {
         self.queues.as_ref()?[domain as usize].borrow().first_time()
     }
 }
@@ -208,7 +208,7 @@ impl<K: Key + Clone, V: Record, F: TimerFunction<K, V>> OpenWithTimers<'_, K, V,
     /// Wakes the keys that are due, earliest first.
     fn wake(
         &mut self,
-        domain: Domain,
+        domain: TimeDomain,
         is_end: bool,
         out: &mut impl Emit<F::Out>,
     ) -> Result<(), Stop> {
@@ -278,14 +278,14 @@ impl<K: Key + Clone, V: Record, F: TimerFunction<K, V>> OpenStep<(K, V)>
         ];
         // As in Flink, a timer that was set in the past waits for the next rise.
         if input.time > event {
-            self.wake(Domain::Event, false, out)?;
+            self.wake(TimeDomain::Event, false, out)?;
         }
-        self.wake(Domain::Processing, false, out)?;
+        self.wake(TimeDomain::Processing, false, out)?;
         let mut queues = self.store.function.queues.iter().flatten();
         if queues.any(|queue| queue.borrow().len() > self.most_queued) {
             self.rebuild_queues()?;
         }
-        if let Some(next) = self.store.function.first_time(Domain::Processing) {
+        if let Some(next) = self.store.function.first_time(TimeDomain::Processing) {
             task.flush_at(next.saturating_add(1));
         }
         Ok(input.at_least(event))

@@ -153,7 +153,7 @@ impl CommitLog {
     pub(super) fn create(&self) -> Result<(), KafkaError> {
         let (kafka, name) = (&self.kafka, &*self.topic);
         let admin = kafka
-            .config(&[], &[])
+            .config(&[], &[])?
             .create_with_context(Context::new(kafka));
         let admin: AdminClient<_> = admin.map_err(|error| kafka.refusal(error))?;
         let options =

@@ -69,7 +69,7 @@ impl Producer {
             None => defaults.push(("message.timeout.ms", &milliseconds)),
         }
         let raw = kafka
-            .config(&defaults, &fixed)
+            .config(&defaults, &fixed)?
             .create_with_context(Context::new(kafka));
         Ok(Producer {
             raw: raw.map_err(|error| kafka.refusal(error))?,

@@ -8,7 +8,7 @@ use std::collections::HashMap;
 use std::fmt;
 use std::marker::PhantomData;
 use std::sync::{Arc, Mutex, Weak};
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use jobgraph_engine::sink::Commit;
 use jobgraph_engine::source::{Claim, Source, SplitHint, SplitReader};
@@ -34,8 +34,8 @@ pub enum Start {
     Earliest,
     /// After the records that are there when the job starts.
     Latest,
-    /// At the first record whose timestamp is this or later.
-    Time(SystemTime),
+    /// At the first record whose timestamp is this or later, in milliseconds since 1970.
+    Timestamp(i64),
     /// At the offset of the source's [`group`](KafkaSource::group) or, where it has none, the earliest.
     GroupOffsets,
 }
@@ -221,7 +221,7 @@ impl Topics {
         self.check()?;
         let (control, mut new) = (self.control()?, Vec::new());
         for topic in &self.names {
-            let partitions = match hint.is_repeat() {
+            let partitions = match hint.is_job_running() {
                 false => {
                     client::partitions(&control, topic, self.kafka.timeout.min(FIRST_CONTACT))?
                 }
@@ -238,7 +238,7 @@ impl Topics {
                     .map(|partition| (&**topic, partition)),
             );
         }
-        let start = if hint.is_repeat() {
+        let start = if hint.is_job_running() {
             Start::Earliest
         } else {
             self.start

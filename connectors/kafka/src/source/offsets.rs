@@ -1,6 +1,6 @@
 //! Where partitions start and end, and the offsets of the group.
 
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use rdkafka::consumer::{CommitMode, Consumer as _};
 use rdkafka::error::KafkaError as RawError;
@@ -26,13 +26,8 @@ pub(super) fn splits(
     let (wanted, otherwise) = match start {
         Start::Earliest => (earliest.clone(), &earliest),
         Start::Latest => (latest.clone(), &latest),
-        Start::Time(time) => {
-            let since_1970 = time
-                .duration_since(SystemTime::UNIX_EPOCH)
-                .unwrap_or_default();
-            let milliseconds = since_1970.as_millis().try_into().unwrap_or(i64::MAX);
-            (at(Offset::Offset(milliseconds))?, &latest)
-        }
+        // To Kafka, a negative time names one end of the partition.
+        Start::Timestamp(time) => (at(Offset::Offset(time.max(0)))?, &latest),
         Start::GroupOffsets => {
             let stored = ask(
                 consumer,

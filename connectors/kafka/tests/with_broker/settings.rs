@@ -64,6 +64,10 @@ fn an_error_names_its_cause_but_no_secret() {
             kafka().set("security.protocol", "top-secret"),
             "`security.protocol` is refused",
         ),
+        (
+            kafka().set("transactional.id", "top-secret"),
+            "the sink's `name`",
+        ),
         (secured("x").set("ssl.key.pem", "top-secret"), "ssl.key.pem"),
         (
             Kafka::at(unused.to_string()).timeout(Duration::ZERO),

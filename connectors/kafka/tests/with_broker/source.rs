@@ -2,7 +2,7 @@
 
 use std::path::Path;
 use std::sync::Mutex;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use jobgraph::prelude::*;
 use jobgraph::source::read;
@@ -101,7 +101,7 @@ fn it_starts_where_it_is_told() {
         .run()
         .unwrap();
     let from = |start| values(kafka().source([&topic.0]).start(start)).unwrap();
-    let at = |seconds| Start::Time(SystemTime::UNIX_EPOCH + Duration::from_secs(seconds));
+    let at = |seconds: i64| Start::Timestamp(1000 * seconds);
     assert_eq!(from(Start::Earliest), ["1000", "2000", "3000"]);
     assert_eq!(from(at(2)), ["2000", "3000"]);
     assert_eq!(from(at(4)), [""; 0]);

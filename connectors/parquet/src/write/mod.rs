@@ -21,7 +21,7 @@ use self::encoder::ParquetEncoder;
 use self::schema::{Columns, Unfit};
 
 /// Adds `write_parquet` to streams. It is in the prelude.
-pub trait WriteParquet<'a> {
+pub trait WriteParquet<'a>: sealed::IsStream {
     /// Writes each record as a row of Parquet. Needs the `parquet` feature.
     ///
     /// The columns come from the type's `Deserialize`, so even a file without rows has them, and a type
@@ -40,7 +40,7 @@ where
 }
 
 /// Adds `FileSink::parquet`. It is in the prelude.
-pub trait NewParquetSink {
+pub trait NewParquetSink: sealed::Sealed {
     /// The sink of [`write_parquet`](WriteParquet::write_parquet).
     fn parquet(path: impl AsRef<Path>) -> Self;
 }
@@ -100,6 +100,10 @@ impl<T> ParquetOptions for FolderSink<'_, T, ParquetOutput> {}
 
 mod sealed {
     use super::{FileSink, FolderSink, ParquetOutput};
+
+    pub trait IsStream {}
+
+    impl<C, D, E> IsStream for super::Stream<C, D, E> {}
 
     pub trait Sealed: Sized {
         fn map_output(self, f: impl FnOnce(ParquetOutput) -> ParquetOutput) -> Self;

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use super::kinds::{Grid, Shape, Window};
 use crate::base::{Emit, Record, Stop};
 use crate::state::{OutputOrder, TimeMap};
-use crate::time::domain::Domain;
+use crate::time::domain::TimeDomain;
 use crate::time::timer_function::{Context, TimerFunction};
 
 /// What a window makes of its records.
@@ -26,7 +26,7 @@ pub(super) struct WindowFunction<A> {
     pub(super) aggregate: A,
     pub(super) shape: Shape,
     pub(super) lateness: i64,
-    pub(super) domain: Domain,
+    pub(super) domain: TimeDomain,
     pub(super) refusal: Option<String>,
 }
 
@@ -112,7 +112,7 @@ impl<K: Clone, V: Clone, A: Aggregate<V>> TimerFunction<K, V> for WindowFunction
     const ROLE: &str = "window";
     const ORDER: OutputOrder = OutputOrder::ByKey;
 
-    fn domain(&self) -> Domain {
+    fn domain(&self) -> TimeDomain {
         self.domain
     }
 
@@ -203,7 +203,7 @@ impl<K: Clone, V: Clone, A: Aggregate<V>> TimerFunction<K, V> for WindowFunction
         &self,
         key: &K,
         open: &mut Self::State,
-        (domain, due): (Domain, i64),
+        (domain, due): (TimeDomain, i64),
         context: &mut Context<'_>,
         out: &mut impl Emit<Self::Out>,
     ) -> Result<(), Stop> {

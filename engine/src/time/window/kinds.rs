@@ -12,7 +12,6 @@ const MAX_WINDOWS_OF_A_RECORD: i64 = 100_000;
 
 /// The times `start..end`, in milliseconds. It is stored and written as that range.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[non_exhaustive]
 pub struct Window {
     /// Its first time.
     pub start: i64,

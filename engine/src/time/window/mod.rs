@@ -11,7 +11,7 @@ use aggregates::{Count, Fold, Group, Pairs};
 use function::{Aggregate, WindowFunction};
 pub use kinds::{Aligned, Sessions, Window, Windows, sessions, sliding, tumbling};
 
-use super::domain::Domain;
+use super::domain::TimeDomain;
 use super::sides::{Side, both};
 use super::timer_step::WithTimers;
 use super::{OnTime, TimeOf};
@@ -63,7 +63,7 @@ impl<C: Chain, D: Distribution, E: Extent> Stream<C, D, E> {
 pub struct Windowed<C, D, E, T, W> {
     stream: Stream<C, D, E>,
     windows: Windows<W>,
-    domain: Domain,
+    domain: TimeDomain,
     time: PhantomData<fn() -> T>,
 }
 
@@ -195,12 +195,12 @@ impl<C: Chain, D: Distribution, E: Extent, T> Windowed<C, D, E, T, Sessions> {
 }
 
 impl<W> Windows<W> {
-    fn function<A>(self, domain: Domain, aggregate: A) -> WindowFunction<A> {
+    fn function<A>(self, domain: TimeDomain, aggregate: A) -> WindowFunction<A> {
         WindowFunction {
             aggregate,
             shape: self.shape,
             // Nothing is late in processing time.
-            lateness: if domain == Domain::Event {
+            lateness: if domain == TimeDomain::Event {
                 self.lateness
             } else {
                 0

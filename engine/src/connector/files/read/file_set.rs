@@ -48,7 +48,7 @@ impl FileSet {
     /// Lists the files, and takes their versions.
     pub(super) fn find(&self, hint: &SplitHint) -> Result<Vec<Found>, FileError> {
         let mut files = list(&self.paths, hint)?;
-        if hint.will_repeat() {
+        if hint.discovers_splits() {
             files = self.claimed.keep_new(files, hint)?;
         }
         settle(files.iter().map(|file| Stamp::of(&file.metadata)));

@@ -27,7 +27,7 @@ pub(super) fn list(paths: &[PathBuf], hint: &SplitHint) -> Result<Vec<Listed>, F
     let outputs = hint.output_paths().iter();
     let mut listing = Listing {
         outputs: outputs.flat_map(fs::canonicalize).collect(),
-        is_watching: hint.will_repeat(),
+        is_watching: hint.discovers_splits(),
         ..Listing::default()
     };
     paths.iter().try_for_each(|path| listing.add_path(path))?;
