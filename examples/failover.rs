@@ -45,10 +45,8 @@ fn main() -> Result<(), BoxError> {
         .run_with_report()?;
     println!("{report}");
 
-    let restarted = report.failures()[0].restarted.iter();
-    let names = restarted
-        .flat_map(|subtasks| subtasks.subtasks())
-        .map(|subtask| report.plan().vertex(subtask.vertex).name());
+    let restarted = report.failures()[0].restarted.subtasks();
+    let names = restarted.map(|subtask| report.plan().vertex(subtask.vertex).name());
     assert_eq!(Vec::from_iter(names), ["sums", "table"]);
 
     let job = job_graph! { vertex rows = read_csv::<(u64, u64)>(&output).sort().collect(); };

@@ -46,7 +46,7 @@ fn time(n: u64) -> u64 {
 }
 
 /// No processor could predict the choice, so both ids are computed.
-#[inline]
+#[inline(always)]
 fn pick(n: u64, k: u64, newest: u64, odds: u64, recent: u64) -> u64 {
     let back = match newest >= recent {
         true => draw(n, k + 1) % recent,
@@ -89,14 +89,18 @@ pub fn auctions(group: u64) -> impl Iterator<Item = Auction> {
     })
 }
 
+/// Always inlined, so that a query computes only the fields that it uses.
 #[inline]
 pub fn bids(group: u64) -> impl Iterator<Item = Bid> {
-    (50 * group + 4..50 * group + 50).map(move |n| Bid {
-        auction: pick(n, 1, 3 * group + 2, 2, 100),
-        bidder: pick(n, 3, group, 4, 10_000),
-        price: 100 + draw(n, 5) % 1_000_000,
-        time: time(n),
-    })
+    (50 * group + 4..50 * group + 50).map(
+        #[inline(always)]
+        move |n| Bid {
+            auction: pick(n, 1, 3 * group + 2, 2, 100),
+            bidder: pick(n, 3, group, 4, 10_000),
+            price: 100 + draw(n, 5) % 1_000_000,
+            time: time(n),
+        },
+    )
 }
 
 #[inline]

@@ -101,7 +101,7 @@ test("several failures come newest first, each with its own restarts", () =>
       await page.getByText("1 earlier failure").tap();
       await page.locator("#failure-0 button").tap();
       assert.equal(await heading(page), "check[1]");
-      assert.match(await page.locator("#details").innerText(), /Failed on attempt 0/);
+      assert.match(await page.locator("#details").innerText(), /\[\d+\] failed on attempt 0/);
       assert.deepEqual(await marked(page, "restarts"), ["read[1]", "check[1]"]);
       assert.ok(await isSeen(button(page, "check[1]")));
     },

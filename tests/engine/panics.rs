@@ -70,14 +70,29 @@ fn a_backtrace_comes_on_request() {
 }
 
 #[test]
-fn a_fatal_one_is_left_to_rust() {
-    let stderr = stderr_of("a_fatal_one_is_left_to_rust", "0", || assert!(!survives(2)));
-    let fatal = stderr
-        .strip_prefix(&[WARNING, NOTE].concat())
-        .expect(&stderr);
-    assert!(fatal.contains("thread 'picky[0]'"), "{stderr}");
-    assert!(fatal.contains("panicked at PLACE:\nno ones\n"), "{stderr}");
-    assert!(!fatal.contains("recovers"), "{stderr}");
+fn one_beyond_the_policy_claims_no_recovery() {
+    let name = "one_beyond_the_policy_claims_no_recovery";
+    let stderr = stderr_of(name, "0", || assert!(!survives(2)));
+    assert_eq!(stderr, [WARNING, NOTE, WARNING].concat());
+}
+
+#[test]
+fn one_without_a_policy_is_left_to_rust() {
+    let stderr = stderr_of("one_without_a_policy_is_left_to_rust", "0", || {
+        let job = job_graph! { vertex picky = from_iter([1]).for_each(|_| panic!("no ones")); };
+        job.run().unwrap_err();
+    });
+    assert!(stderr.contains("thread 'picky[0]'"), "{stderr}");
+    assert!(stderr.contains("panicked at PLACE:\nno ones\n"), "{stderr}");
+}
+
+#[test]
+fn a_program_may_hold_the_lock_of_standard_error() {
+    let stderr = stderr_of("a_program_may_hold_the_lock_of_standard_error", "0", || {
+        let _held = std::io::stderr().lock();
+        assert!(survives(1));
+    });
+    assert_eq!(stderr, [WARNING, NOTE].concat());
 }
 
 #[test]

@@ -23,7 +23,10 @@ fn two_stages(flaky: &Flaky) -> Job<'_, ()> {
 
 fn restarted(report: &Report) -> Vec<Option<String>> {
     let graph = report.plan().job_graph();
-    let sets = report.failures().iter().map(|each| each.restarted.as_ref());
+    let sets = report
+        .failures()
+        .iter()
+        .map(|each| (!each.is_fatal).then_some(&each.restarted));
     sets.map(|set| Some(set?.display(graph).to_string()))
         .collect()
 }

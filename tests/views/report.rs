@@ -163,3 +163,20 @@ fn a_running_job_says_so() {
         &["<h2>Still running after", "1 of 2 subtasks had finished"],
     );
 }
+
+#[test]
+fn a_job_that_was_stopped_is_not_shown_as_unfinished() {
+    let folder = tempfile::tempdir().unwrap();
+    let (_sender, numbers) = jobgraph::source::channel::<u8>(1);
+    let options = RunOptions::new().checkpoints(Checkpoints::new(folder.path()));
+    let job = job_graph! { vertex all = numbers.collect(); };
+    let handle = job.handle();
+    std::thread::spawn(move || {
+        handle
+            .stop(Duration::from_secs(120))
+            .map_err(|_| handle.cancel())
+    });
+    let (_, report) = job.options(options).run_with_report().unwrap();
+    let page = html(&report).unwrap();
+    assert!(page.contains("Stopped at a checkpoint") && !page.contains("0 of 1"));
+}

@@ -10,6 +10,7 @@ pub(crate) mod panics;
 mod progress;
 mod record;
 mod run;
+mod stderr;
 mod stop;
 mod subtask;
 mod watermark;
@@ -33,6 +34,7 @@ pub(crate) use record::{
 };
 pub use record::{Key, Record};
 pub use run::Run;
+pub(crate) use stderr::print_line;
 pub(crate) use stop::{Cancellation, Discarding, EmitOutcome, Held, Stop, catch_panic};
 pub use subtask::Subtask;
 pub(crate) use watermark::InputStatus;

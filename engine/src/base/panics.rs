@@ -5,20 +5,17 @@
 
 use std::any::Any;
 use std::backtrace::{Backtrace, BacktraceStatus};
-use std::cell::{Cell, OnceCell};
-use std::fmt::Display;
-use std::io::{self, Write};
+use std::cell::Cell;
 use std::panic::{self, PanicHookInfo};
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, Once};
+use std::sync::Once;
 use std::thread;
+
+use super::print_line;
 
 thread_local! {
     /// The last one that the hook has seen on this thread.
     static LAST_PANIC: Cell<Option<Panic>> = const { Cell::new(None) };
-    /// On a subtask's thread, whether its job has a restart left.
-    static MAY_RESTART: OnceCell<Arc<AtomicBool>> = const { OnceCell::new() };
+    static MAY_RESTART: Cell<bool> = const { Cell::new(false) };
 }
 
 #[derive(Debug)]
@@ -66,27 +63,13 @@ pub(crate) fn install_hook() {
     });
 }
 
-/// Marks this thread as a subtask's, whose panics are survived while `may_restart` holds.
-pub(crate) fn expect_recovery(may_restart: Arc<AtomicBool>) {
-    MAY_RESTART.with(|flag| _ = flag.set(may_restart));
+/// Says whether this thread works for a job with a restart policy.
+pub(crate) fn set_may_restart(may_restart: bool) {
+    MAY_RESTART.set(may_restart);
 }
 
-/// Marks the thread that calls the result as this one is marked.
-pub(crate) fn inherit_recovery() -> impl FnOnce() + Send {
-    let flag = MAY_RESTART.with(|flag| flag.get().cloned());
-    move || flag.into_iter().for_each(expect_recovery)
-}
-
-/// Says on standard error that the job has survived a panic.
-pub(crate) fn note_recovery(note: impl Display) {
-    let line = format!("jobgraph: {note}\n");
-    // A test captures only what the macros print, and they panic at a closed pipe.
-    _ = panic::catch_unwind(|| eprint!("{line}"));
-}
-
-fn may_restart() -> bool {
-    let flag = MAY_RESTART.try_with(|flag| flag.get().is_some_and(|flag| flag.load(Relaxed)));
-    flag.unwrap_or(false)
+pub(crate) fn may_restart() -> bool {
+    MAY_RESTART.get()
 }
 
 /// Prints at once, since user code may catch the panic, or abort before the job hears of it.
@@ -94,17 +77,16 @@ fn warn(info: &PanicHookInfo<'_>) {
     let thread = thread::current();
     let place = info.location().map(|place| format!(" at {place}"));
     let mut text = format!(
-        "jobgraph: `{}` panicked{}: {}\n",
+        "`{}` panicked{}: {}",
         thread.name().unwrap_or_default(),
         place.unwrap_or_default(),
         message_of(info.payload())
     );
     let backtrace = Backtrace::capture();
     if backtrace.status() == BacktraceStatus::Captured {
-        text += &format!("stack backtrace:\n{backtrace}");
+        text += &format!("\nstack backtrace:\n{backtrace}");
     }
-    // `eprint!` would panic at a closed pipe, which in a hook aborts.
-    _ = io::stderr().write_all(text.as_bytes());
+    print_line(text.trim_end());
 }
 
 fn message_of(payload: &(dyn Any + Send)) -> &str {

@@ -78,10 +78,13 @@ impl JobHandle {
 
     /// The job's figures so far, once it has started.
     pub fn report(&self) -> Option<Report> {
-        let mut report = self.monitor()?.report();
+        // Before the figures, or a job that ends in between would have finished with running attempts.
         let view = lock(&self.view);
-        if let Some(status) = view.final_status {
-            report.conclude(status, view.error.clone());
+        let outcome = view.final_status.map(|status| (status, view.error.clone()));
+        drop(view);
+        let mut report = self.monitor()?.report();
+        if let Some((status, error)) = outcome {
+            report.conclude(status, error);
         }
         Some(report)
     }

@@ -1,6 +1,5 @@
 //! A shape with its bodies and hooks, and the check that they fit together.
 
-use std::io::Write;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
@@ -8,7 +7,7 @@ use jobgraph_runtime::graph::{JobEdge, JobGraph, JobVertex, JobVertexId, Routing
 use jobgraph_runtime::plan::ExecutionGraph;
 
 use super::RunOptions;
-use crate::base::{BoxError, Error, Mode, Stop, catch_panic, lock};
+use crate::base::{BoxError, Error, Mode, Stop, catch_panic, lock, print_line};
 use crate::checkpoint::Layout;
 use crate::memory::{Memory, StateStorage};
 use crate::stream::{Connection, DescribedBody, Description, SourceDescription};
@@ -244,6 +243,6 @@ pub(crate) fn vertex_error(graph: &JobGraph, vertex: JobVertexId, stop: Stop) ->
 pub(super) fn warn(warning: &str) {
     tracing::warn!("{warning}");
     if !tracing::dispatcher::has_been_set() {
-        _ = writeln!(std::io::stderr(), "jobgraph: {warning}");
+        print_line(warning);
     }
 }

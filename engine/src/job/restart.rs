@@ -82,11 +82,11 @@ impl Restarts {
         }
     }
 
-    pub(crate) fn has_left(&self) -> bool {
+    pub(crate) fn are_allowed(&self) -> bool {
         match self.policy {
             RestartPolicy::None => false,
             RestartPolicy::FixedDelay { restarts, .. }
-            | RestartPolicy::Exponential { restarts, .. } => self.used < restarts,
+            | RestartPolicy::Exponential { restarts, .. } => restarts > 0,
         }
     }
 

@@ -6,9 +6,12 @@ use std::time::Duration;
 use jobgraph_runtime::graph::JobGraph;
 use jobgraph_runtime::plan::{ExecutionAttemptId, SubtaskRun, SubtaskSet};
 use jobgraph_runtime::scheduler::JobStatus;
-use jobgraph_runtime::wording::list;
+use jobgraph_runtime::wording::{list, printable};
 
 use super::Report;
+
+/// A cause can quote a whole record.
+const MAX_SHOWN_BYTES: usize = 400;
 
 /// A failure that restarted a part of a job, or ended it; see [`Report::failures`].
 #[derive(Clone, Debug)]
@@ -22,10 +25,12 @@ pub struct Failure {
     pub cause: String,
     /// Where the code panicked, if it did, as `file:line:column`.
     pub location: Option<String>,
-    /// The subtasks that it restarted, or `None` if it ended the job. Unlike the plan's
+    /// Whether it ended the job.
+    pub is_fatal: bool,
+    /// The subtasks that it restarted, as far as a cluster tells. Unlike the plan's
     /// [`restart_set`](jobgraph_runtime::plan::ExecutionGraph::restart_set), these are only the ones
     /// that had started.
-    pub restarted: Option<SubtaskSet>,
+    pub restarted: SubtaskSet,
 }
 
 impl Failure {
@@ -36,11 +41,12 @@ impl Failure {
             attempt: None,
             cause,
             location: None,
-            restarted: None,
+            is_fatal: true,
+            restarted: SubtaskSet::default(),
         }
     }
 
-    /// One line, unless the cause has more.
+    /// One line.
     pub(super) fn display(&self, graph: &JobGraph) -> impl Display {
         fmt::from_fn(move |out| {
             match self.attempt {
@@ -48,18 +54,20 @@ impl Failure {
                     let subtask = SubtaskRun::from(subtask).display(graph);
                     write!(out, "`{subtask}` failed on attempt {attempt}")?;
                 }
-                None => write!(out, "a failure")?,
+                None => write!(out, "a failure outside the subtasks came")?,
             }
             write!(out, " after {:.2?}", self.time)?;
-            match self.restarted.as_ref().map(SubtaskSet::runs) {
-                None => write!(out, " and ended the job")?,
-                Some([]) => {}
-                Some(runs) => {
+            match self.restarted.runs() {
+                [] if self.is_fatal => write!(out, " and ended the job")?,
+                [] => {}
+                runs => {
                     let names = list(runs.iter().map(|run| run.display(graph)));
                     write!(out, " and restarted {names}")?;
                 }
             }
-            write!(out, ": {}", self.cause)?;
+            let cut = self.cause.floor_char_boundary(MAX_SHOWN_BYTES);
+            let more = if cut < self.cause.len() { "…" } else { "" };
+            write!(out, ": {}{more}", printable(&self.cause[..cut]))?;
             (self.location.iter()).try_for_each(|location| write!(out, " (at {location})"))
         })
     }
@@ -69,7 +77,7 @@ impl Report {
     /// Adds how `run` has ended, which may be with an error that no executor has seen.
     pub(crate) fn conclude(&mut self, status: JobStatus, error: Option<String>) {
         self.status = status;
-        let is_known = self.failures.iter().any(|each| each.restarted.is_none());
+        let is_known = self.failures.iter().any(|each| each.is_fatal);
         if let Some(cause) = error.filter(|_| !is_known) {
             self.failures.push(Failure::of_job(self.elapsed, cause));
         }

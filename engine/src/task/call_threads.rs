@@ -73,9 +73,9 @@ impl CallQueue {
     ) -> std::io::Result<()> {
         lock(&self.state).spare_threads += 1;
         let name = thread::current().name().unwrap_or("call").to_owned();
-        let inherit_recovery = panics::inherit_recovery();
+        let may_restart = panics::may_restart();
         let serve = move || {
-            inherit_recovery();
+            panics::set_may_restart(may_restart);
             self.serve(scope, functions);
         };
         let thread = thread::Builder::new().name(name).stack_size(stack_bytes());

@@ -75,11 +75,8 @@ fn the_report_has_each_failure_and_what_it_restarted() {
     assert_eq!(recovered.attempt.unwrap().subtask.index, 0);
     assert_eq!(recovered.cause, "panicked: no 7");
     assert!(recovered.location.as_ref().unwrap().contains(file!()));
-    assert_eq!(recovered.restarted.as_ref().unwrap().subtask_count(), 4);
-    assert_eq!(
-        (fatal.attempt.unwrap().attempt, &fatal.restarted),
-        (1, &None)
-    );
+    assert_eq!(recovered.restarted.subtask_count(), 4);
+    assert_eq!((fatal.attempt.unwrap().attempt, fatal.is_fatal), (1, true));
     assert_eq!(report.vertex("sink").unwrap().attempts().len(), 4);
 }
 

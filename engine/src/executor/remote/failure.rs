@@ -92,8 +92,8 @@ impl ObservedFailure {
                 .map(|(vertex, index, number)| subtask(&(vertex, index)).attempt(number)),
             cause: self.cause.clone(),
             location: self.location.clone(),
-            restarted: (self.restarted.as_ref())
-                .map(|subtasks| subtasks.iter().map(subtask).collect()),
+            is_fatal: self.restarted.is_none(),
+            restarted: self.restarted.iter().flatten().map(subtask).collect(),
         }
     }
 }

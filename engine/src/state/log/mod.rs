@@ -17,7 +17,7 @@ pub(super) use merge::Merge;
 use segment::Segment;
 
 use super::StoredSegment;
-use crate::base::{Cancellation, Cause, Key, Stop, catch_panic, routing_hash};
+use crate::base::{Cancellation, Cause, Key, Stop, catch_panic, panics, routing_hash};
 use crate::memory::Environment;
 pub(super) use segment::SegmentWriter;
 
@@ -172,8 +172,11 @@ impl Log {
         let (file, has_oldest) = (self.env.memory.state_file(), inputs.start == 0);
         let cancellation = Arc::<Cancellation>::default();
         let flags = [cancellation.clone(), self.env.cancellation.clone()];
-        let merge =
-            move || catch_panic(|| Merge::new(segments, retention)?.write(file, has_oldest, flags));
+        let may_restart = panics::may_restart();
+        let merge = move || {
+            panics::set_may_restart(may_restart);
+            catch_panic(|| Merge::new(segments, retention)?.write(file, has_oldest, flags))
+        };
         let thread = std::thread::Builder::new().name("state merge".to_owned());
         let thread = thread.spawn(merge).map_err(Cause::Thread)?;
         self.merges.push(RunningMerge {

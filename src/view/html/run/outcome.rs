@@ -2,7 +2,7 @@
 
 use crate::graph::JobGraph;
 use crate::plan::{ExecutionState, SubtaskRun, SubtaskSet};
-use crate::report::{Failure, Report};
+use crate::report::{Failure, Report, VertexReport};
 use crate::scheduler::JobStatus;
 use crate::view::html::data::{blocks, or_null};
 use crate::view::html::markup::text;
@@ -16,9 +16,13 @@ const MAX_CAUSE_CHARACTERS: usize = 4000;
 const MAX_LISTED_RUNS: usize = 24;
 
 pub(super) fn write(out: &mut Formatter<'_>, report: &Report) -> fmt::Result {
+    let finished = match was_stopped(report) {
+        true => "Stopped at a checkpoint after",
+        false => "Finished in",
+    };
     let (tone, verb) = match report.status() {
-        JobStatus::Finished if report.restarts() == 0 => ("succeeded", "Finished in"),
-        JobStatus::Finished => ("recovered", "Finished in"),
+        JobStatus::Finished if report.restarts() == 0 => ("succeeded", finished),
+        JobStatus::Finished => ("recovered", finished),
         JobStatus::Failing | JobStatus::Failed => ("broken", "Failed after"),
         JobStatus::Cancelling | JobStatus::Cancelled => ("cancelled", "Cancelled after"),
         _ => ("unfinished", "Still running after"),
@@ -34,7 +38,7 @@ pub(super) fn write(out: &mut Formatter<'_>, report: &Report) -> fmt::Result {
     writeln!(out, "</h2><p>{}</p>", progress(report))?;
 
     let failures = report.failures();
-    let fatal = usize::from(failures.last().is_some_and(|last| last.restarted.is_none()));
+    let fatal = usize::from(failures.last().is_some_and(|last| last.is_fatal));
     let (total, kept) = (report.restarts() as usize + fatal, failures.len());
     if total > kept {
         let total = counted(total, "failure");
@@ -47,7 +51,7 @@ pub(super) fn write(out: &mut Formatter<'_>, report: &Report) -> fmt::Result {
         }
         write!(out, r#"<article class="failure" id="failure-{index}">"#)?;
         write_failure(out, failure, report.plan().job_graph())?;
-        if failure.attempt.is_some() || failure.restarted.is_some() {
+        if failure.attempt.is_some() || !failure.is_fatal {
             write!(
                 out,
                 r#"<button data-failure="{index}">Show in the graph</button>"#
@@ -65,8 +69,15 @@ pub(super) fn write(out: &mut Formatter<'_>, report: &Report) -> fmt::Result {
 pub(super) fn json(failure: &Failure) -> String {
     let failed = failure.attempt.map(|attempt| attempt.subtask);
     let failed = or_null(failed.map(|subtask| [subtask.vertex.index() as u32, subtask.index]));
-    let restarted = or_null(failure.restarted.as_ref().map(blocks));
+    let restarted = or_null((!failure.is_fatal).then(|| blocks(&failure.restarted)));
     format!(r#"{{"failed":{failed},"restarted":{restarted}}}"#)
+}
+
+/// A stop is a success for which the subtasks are cancelled.
+fn was_stopped(report: &Report) -> bool {
+    let mut latest = report.vertices().flat_map(VertexReport::current_attempts);
+    report.status() == JobStatus::Finished
+        && latest.any(|attempt| attempt.state == ExecutionState::Cancelled)
 }
 
 fn progress(report: &Report) -> String {
@@ -93,6 +104,7 @@ fn progress(report: &Report) -> String {
         ""
     };
     match report.status().is_terminal() {
+        true if was_stopped(report) => format!("A later run can go on from there.{failures}"),
         true => format!("{finished} of {total} finished.{failures}"),
         false => format!("{finished} of {total} had finished when this page was made.{failures}"),
     }
@@ -115,9 +127,9 @@ fn write_failure(out: &mut Formatter<'_>, failure: &Failure, graph: &JobGraph) -
     if let Some(location) = &failure.location {
         write!(out, "<p>At <code>{}</code></p>", text(location))?;
     }
-    match &failure.restarted {
-        None => write!(out, "<p>This ended the job.</p>"),
-        Some(restarted) => write_restarted(out, restarted, graph),
+    match failure.is_fatal {
+        true => write!(out, "<p>This ended the job.</p>"),
+        false => write_restarted(out, &failure.restarted, graph),
     }
 }
 

@@ -119,7 +119,7 @@ impl Coordinator<'_, '_> {
 
     fn spawn(&self, attempt: ExecutionAttemptId, task: Task, delay: Duration) -> io::Result<()> {
         let body = self.job.vertex(attempt.subtask.vertex).body;
-        let (handle, may_restart) = (self.handle, self.may_restart.clone());
+        let (handle, may_restart) = (self.handle, self.restarts.are_allowed());
         let name = format!("{}[{}]", task.subtask.vertex, attempt.subtask.index);
         let span = tracing::info_span!("subtask", name, attempt = attempt.attempt);
         // Setting a default, even this one, would switch off `tracing`'s fallback to `log` for good.
@@ -128,7 +128,7 @@ impl Coordinator<'_, '_> {
         let (job, meter) = (self.job, task.env.meter.clone());
         let warning = self.warning_of_queue(attempt);
         let run = move || {
-            panics::expect_recovery(may_restart);
+            panics::set_may_restart(may_restart);
             let _default = subscriber.as_ref().map(tracing::dispatcher::set_default);
             let outcome = span.in_scope(|| task.run(body, delay));
             if let Some(warning) = warning.filter(|_| has_mostly_slept(meter.read().0.busy)) {

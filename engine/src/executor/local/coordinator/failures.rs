@@ -1,6 +1,5 @@
 //! Decides whether a failed attempt restarts a part of the job or ends it, and records that.
 
-use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use jobgraph_runtime::plan::ExecutionState::{Cancelled, Failed};
@@ -9,7 +8,7 @@ use jobgraph_runtime::scheduler::{JobStatus, Restart};
 use jobgraph_runtime::wording::list;
 
 use super::Coordinator;
-use crate::base::{Cause, Stop, SubtaskFailure, panics};
+use crate::base::{Cause, Stop, SubtaskFailure, print_line};
 use crate::report::Failure;
 
 /// How often one partition is made again before its loss counts as a failure of its reader.
@@ -63,7 +62,6 @@ impl Coordinator<'_, '_> {
             self.state().add_failure(record);
             return self.fail(failure.into());
         };
-        self.may_restart.store(self.restarts.has_left(), Relaxed);
 
         let restarts = || remake.iter().chain(&restart);
         let regions = Vec::from_iter(restarts().flat_map(Restart::regions).copied());
@@ -75,7 +73,7 @@ impl Coordinator<'_, '_> {
             false => format!("and restarts {names} in {delay:?}"),
         };
         self.note_recovery(attempt, &failure.cause, &outcome);
-        record.restarted = Some(restarted);
+        (record.restarted, record.is_fatal) = (restarted, false);
 
         let mut state = self.state();
         state.count_restart(restarts().any(Restart::is_full));
@@ -90,7 +88,7 @@ impl Coordinator<'_, '_> {
     fn note_recovery(&self, attempt: ExecutionAttemptId, cause: &Cause, outcome: &str) {
         if matches!(cause, Cause::Panic(_)) {
             let subtask = SubtaskRun::from(attempt.subtask).display(&self.job.graph);
-            panics::note_recovery(format_args!(
+            print_line(format_args!(
                 "the job recovers from the panic in `{subtask}`, {outcome}"
             ));
         }

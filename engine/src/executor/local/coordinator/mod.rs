@@ -5,8 +5,6 @@ mod events;
 mod failures;
 
 use std::collections::HashMap;
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc::Receiver;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::thread::Scope;
@@ -27,6 +25,7 @@ use crate::job::{
     CheckedJob, Collected, JobHandle, Lifecycle, Message, Monitor, Outcome, Restarts, collected_in,
 };
 use crate::memory::StateStorage;
+use crate::report::Failure;
 
 pub(super) struct Coordinator<'s, 'p> {
     scope: &'s Scope<'s, 'p>,
@@ -44,8 +43,6 @@ pub(super) struct Coordinator<'s, 'p> {
     #[cfg(feature = "metrics")]
     exporter: crate::report::Exporter,
     restarts: Restarts,
-    /// Tells the subtasks how to word a panic.
-    may_restart: Arc<AtomicBool>,
     /// When each restarting region failed, and how long it must wait from then.
     delays: HashMap<RegionId, (Instant, Duration)>,
     remakes: HashMap<PartitionId, u32>,
@@ -69,7 +66,6 @@ impl<'s, 'p> Coordinator<'s, 'p> {
         let checkpoints =
             store.map(|store| CheckpointCoordinator::new(store, options, state.clone()));
         handle.watch(state.clone());
-        let restarts = Restarts::new(job.options.restart);
         Coordinator {
             scope,
             job,
@@ -83,8 +79,7 @@ impl<'s, 'p> Coordinator<'s, 'p> {
             checkpoints,
             #[cfg(feature = "metrics")]
             exporter: crate::report::Exporter::new(),
-            may_restart: Arc::new(restarts.has_left().into()),
-            restarts,
+            restarts: Restarts::new(job.options.restart),
             delays: HashMap::new(),
             remakes: HashMap::new(),
             has_committed: false,
@@ -182,8 +177,14 @@ impl<'s, 'p> Coordinator<'s, 'p> {
     }
 
     fn fail(&mut self, error: Error) {
-        self.may_restart.store(false, Relaxed);
-        self.state().scheduler.fail_job();
+        let mut state = self.state();
+        // A subtask's failure is recorded with its attempt.
+        if self.root_cause.is_none() && !matches!(error, Error::Subtask(_) | Error::Cancelled) {
+            let failure = Failure::of_job(state.started.elapsed(), error.to_string());
+            state.add_failure(failure);
+        }
+        state.scheduler.fail_job();
+        drop(state);
         self.root_cause.get_or_insert(error);
     }
 }
