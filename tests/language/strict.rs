@@ -6,10 +6,11 @@
     unused,
     clippy::pedantic,
     clippy::nursery,
+    unreachable_pub,
     unused_qualifications,
     unused_results
 )]
-#![forbid(unsafe_code, dead_code)]
+#![forbid(unsafe_code, dead_code, non_camel_case_types)]
 
 use ::core::iter::ExactSizeIterator as _;
 use ::jobgraph as renamed;
