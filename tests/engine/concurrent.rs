@@ -59,8 +59,7 @@ fn futures_reach_the_limit_and_keep_their_order() {
             gauge.leave();
             doubled.unwrap()
         };
-        let job =
-            job_graph! { vertex doubled = from_iter(0..400).map_async(20, |n| call(n)).collect(); };
+        let job = job_graph! { vertex doubled = from_iter(0..400).map_async(20, call).collect(); };
         let expected = Vec::from_iter((0..400).map(|n| 2 * n));
         assert_eq!(job.run().unwrap().doubled, expected);
         assert_eq!(gauge.most.into_inner(), 20);
