@@ -1,14 +1,13 @@
 //! A shape with its bodies and hooks, and the check that they fit together.
 
-use std::io::Write;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
-use jobgraph_runtime::graph::{JobEdge, JobGraph, JobVertex, JobVertexId};
+use jobgraph_runtime::graph::{JobEdge, JobGraph, JobVertex, JobVertexId, Routing};
 use jobgraph_runtime::plan::ExecutionGraph;
 
 use super::RunOptions;
-use crate::base::{BoxError, Error, Mode, Stop, catch_panic, lock};
+use crate::base::{BoxError, Error, Mode, Stop, catch_panic, lock, print_line};
 use crate::checkpoint::Layout;
 use crate::memory::{Memory, StateStorage};
 use crate::stream::{Connection, DescribedBody, Description, SourceDescription};
@@ -79,6 +78,10 @@ impl<'a> Program<'a> {
         let is_unbounded = vertices
             .iter()
             .any(|vertex| vertex.description.has_unbounded_source);
+        let mode = options.mode(is_unbounded);
+        for (vertex, checked) in self.graph.vertices().zip(&vertices) {
+            check_caches(vertex, &checked.description, mode)?;
+        }
         let sinks = vertices
             .iter()
             .filter_map(|each| each.description.committer);
@@ -92,7 +95,7 @@ impl<'a> Program<'a> {
             graph: self.graph.clone(),
             plan,
             options,
-            mode: options.mode(is_unbounded),
+            mode,
             vertices,
         })
     }
@@ -128,6 +131,22 @@ fn check_body(vertex: JobVertex<'_>, body: &Description<'_>) -> Result<(), Error
     if body.outputs.len() != vertex.outputs().len() {
         return refuse(format!(
             "the output of `{vertex}` takes an edge twice, or one that does not leave it"
+        ));
+    }
+    Ok(())
+}
+
+fn check_caches(vertex: JobVertex<'_>, body: &Description<'_>, mode: Mode) -> Result<(), Error> {
+    if body.writes_cache && mode.takes_snapshots {
+        return refuse(format!(
+            "`{vertex}` ends in `cache`, which needs a batch job: bounded, and without checkpoints"
+        ));
+    }
+    // Such an edge gives each subtask other keys than the cache does.
+    let has_hash_input = vertex.inputs().any(|edge| edge.routing() == Routing::Hash);
+    if body.reads_keyed_cache && has_hash_input && vertex.parallelism().is_none() {
+        return refuse(format!(
+            "`{vertex}` reads a keyed cache beside a `hash` edge, so its parallelism cannot be `auto`; give it a number"
         ));
     }
     Ok(())
@@ -224,6 +243,6 @@ pub(crate) fn vertex_error(graph: &JobGraph, vertex: JobVertexId, stop: Stop) ->
 pub(super) fn warn(warning: &str) {
     tracing::warn!("{warning}");
     if !tracing::dispatcher::has_been_set() {
-        _ = writeln!(std::io::stderr(), "jobgraph: {warning}");
+        print_line(warning);
     }
 }

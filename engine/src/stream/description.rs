@@ -6,7 +6,7 @@ use crate::checkpoint::Layout;
 use crate::state::StateKind;
 use crate::stream::sink::Committer;
 use crate::stream::source::SplitEnumerator;
-use crate::task::Body;
+use crate::task::{BlockingFunction, Body};
 
 /// A body that the job layer can check and prepare.
 pub trait DescribedBody: Body {
@@ -23,6 +23,8 @@ pub struct Description<'c> {
     pub(crate) sections: Vec<fn() -> StateKind>,
     /// The names that the user gave to sections.
     pub(crate) state_names: Vec<(usize, &'c str)>,
+    /// The sections that are only counters.
+    pub(crate) counters: Vec<usize>,
     /// Settings that give a section's entries their meaning. They are part of its role.
     pub(crate) state_settings: Vec<(usize, String)>,
     pub(crate) committer: Option<&'c dyn Committer>,
@@ -31,6 +33,11 @@ pub struct Description<'c> {
     pub(crate) local_input: Option<&'static str>,
     /// The last section holds the records of a `collect`.
     pub(crate) collects: bool,
+    pub(crate) writes_cache: bool,
+    /// It reads a cache that is not broadcast.
+    pub(crate) reads_spread_cache: bool,
+    pub(crate) reads_keyed_cache: bool,
+    pub(crate) blocking_functions: Vec<&'c dyn BlockingFunction>,
     /// The last operator, if its result covers only the records of one subtask.
     pub(crate) per_subtask: Option<PerSubtask>,
     /// Some of its records have event time, so it keeps a watermark.
@@ -78,6 +85,14 @@ pub(crate) struct Connection {
 }
 
 impl Description<'_> {
+    /// Says that `operator` emits a record later than its split is read, so that an `event_time`
+    /// behind it cannot keep a watermark for each split.
+    pub(crate) fn hold_records(&mut self, operator: &'static str) {
+        if self.timeless == Some(Timeless::FromTheStart) {
+            self.timeless = Some(Timeless::After(operator));
+        }
+    }
+
     /// What the body keeps in a checkpoint.
     pub(crate) fn layout(&self) -> Layout {
         let mut sections: Vec<_> = self.sections.iter().map(|kind| kind()).collect();

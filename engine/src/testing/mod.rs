@@ -54,7 +54,7 @@ pub enum Element<T> {
     /// An input is active again.
     Active,
     /// The stream has ended.
-    End,
+    Finished,
 }
 
 /// An open stream; see [`run`].
@@ -111,13 +111,19 @@ fn step<R: OpenChain>(
     task: &Task,
     last: &mut Watermark,
 ) -> Result<Vec<Element<R::Item>>, Stop> {
-    let (mut elements, mut progress) = (Vec::new(), Progress::More);
-    while progress == Progress::More && !last.is_finished() {
+    let (mut elements, mut idle_polls) = (Vec::new(), 0);
+    // The flush after an idle poll may still bring records to a step.
+    while idle_polls < 2 && !last.is_finished() {
         let mut out = |record| {
             elements.push(Element::Record(task.time.record.get(), record));
             Ok(())
         };
-        progress = chain.poll(&mut out)?.progress;
+        let progress = chain.poll(&mut out)?.progress;
+        idle_polls = match progress {
+            Progress::More => 0,
+            Progress::Idle(_) => idle_polls + 1,
+            Progress::Done => 2,
+        };
         let mut next = chain.flush(Flush::Timer, &mut out)?.at_least(last.time);
         if next.is_finished() && progress != Progress::Done {
             next.status = last.status;
@@ -126,7 +132,7 @@ fn step<R: OpenChain>(
         elements.extend((change == Some(InputStatus::Active)).then_some(Element::Active));
         elements.extend((next.time > last.time).then_some(Element::Watermark(next.time)));
         elements.extend((change == Some(InputStatus::Idle)).then_some(Element::Idle));
-        elements.extend((change == Some(InputStatus::Finished)).then_some(Element::End));
+        elements.extend((change == Some(InputStatus::Finished)).then_some(Element::Finished));
         *last = next;
     }
     Ok(elements)

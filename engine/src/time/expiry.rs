@@ -4,11 +4,11 @@ use std::marker::PhantomData;
 use std::time::Duration;
 
 use super::TimeOf;
-use super::domain::Domain;
+use super::domain::TimeDomain;
 use super::timer_function::{Context, TimerFunction};
 use super::timer_step::WithTimers;
 use crate::base::{Emit, Key, Record, Stop, millis, opaque_debug};
-use crate::operator::{folding, reducing};
+use crate::operator::{first_of_key, folding, reducing};
 use crate::stream::{
     Boxed, Chain, Distribution, Emitter, Extent, IsKeyed, Keyed, Step, Stream, Unkeyed,
 };
@@ -51,7 +51,7 @@ impl<C: Chain, D: Distribution, E: Extent> Stream<C, D, E> {
 #[must_use = "follow it with an operator that keeps state"]
 pub struct Expiring<C, D, E> {
     stream: Stream<C, D, E>,
-    domain: Domain,
+    domain: TimeDomain,
     time_to_live: i64,
 }
 
@@ -81,6 +81,17 @@ impl<C: Chain, D: Distribution, E: Extent> Expiring<C, D, E> {
         D: IsKeyed<C::Item, Key = K, Value = V>,
     {
         self.running(folding(init, f))
+    }
+
+    /// As [`Stream::distinct_by_key`].
+    pub fn distinct_by_key<'a, K: Key + Clone, V: Record>(
+        self,
+    ) -> Stream<Boxed<'a, (K, V)>, Keyed, E>
+    where
+        C: 'a,
+        D: IsKeyed<C::Item, Key = K, Value = V>,
+    {
+        Stream::new(self.process_by_key(first_of_key).chain)
     }
 
     /// As [`Stream::process_by_key`].
@@ -120,7 +131,7 @@ impl<C: Chain, D: Distribution, E: Extent> Expiring<C, D, E> {
 
 struct Expiry<F, S, U> {
     f: F,
-    domain: Domain,
+    domain: TimeDomain,
     time_to_live: i64,
     types: PhantomData<fn(S) -> U>,
 }
@@ -143,7 +154,7 @@ where
     const ROLE: &str = "expiry";
     const WAKES_AT_END: bool = false;
 
-    fn domain(&self) -> Domain {
+    fn domain(&self) -> TimeDomain {
         self.domain
     }
 
@@ -171,7 +182,7 @@ where
         &self,
         _: &K,
         state: &mut Self::State,
-        (domain, _): (Domain, i64),
+        (domain, _): (TimeDomain, i64),
         context: &mut Context<'_>,
         _: &mut impl Emit<U>,
     ) -> Result<(), Stop> {

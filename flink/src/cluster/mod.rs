@@ -4,9 +4,11 @@
 //! executable (`upload`) and follows it (`follow`, `watch`). For each subtask, the Java bridge in `bridge/`
 //! starts that executable again. It comes to the same `run`, and works there instead (`subtask`).
 
+mod attempts;
 mod blueprint;
 mod client;
 mod error;
+mod failures;
 mod fit;
 mod follow;
 mod history;
@@ -61,6 +63,7 @@ pub struct Flink {
     variables: Vec<(String, OsString)>,
     slots: Option<u32>,
     start_timeout: Duration,
+    shared_folder: Option<PathBuf>,
 }
 
 impl Flink {
@@ -72,6 +75,7 @@ impl Flink {
             variables: Vec::new(),
             slots: None,
             start_timeout: Duration::from_secs(300),
+            shared_folder: None,
         }
     }
 
@@ -79,6 +83,13 @@ impl Flink {
     /// `~/.cache/jobgraph/flink-2.2.0`, where the script `flink/cluster` installs it.
     pub fn home(mut self, folder: impl Into<PathBuf>) -> Self {
         self.home = Some(folder.into());
+        self
+    }
+
+    /// A folder that all machines share, under this path. A job needs it to
+    /// [`cache`](jobgraph_engine::stream::Stream::cache) a result.
+    pub fn shared_folder(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.shared_folder = Some(folder.into());
         self
     }
 

@@ -6,6 +6,7 @@ mod checkpoint_timer;
 mod coordinator;
 mod job_state;
 mod pending_checkpoints;
+mod sleep;
 mod splits;
 mod wiring;
 

@@ -4,6 +4,7 @@
 //! must be done once. Each of the others calls [`work`] for one attempt of one subtask. How they
 //! are scheduled, and how bytes get from one to another, is up to the executor.
 
+mod caches;
 mod checkpoints;
 mod client;
 mod failure;
@@ -14,8 +15,9 @@ mod settings;
 mod worker;
 mod worker_store;
 
+pub use caches::CacheFolder;
 pub use client::{Client, JobSplits, Watch};
-pub use failure::{Failure, SentResult};
+pub use failure::{Failure, ObservedFailure, SentResult};
 pub use link::{Inbound, Link, Outbound};
 pub use observation::{Observation, ObservedAttempt, ObservedCheckpoints, Status, StoppedWith};
 pub use requests::Request;

@@ -5,9 +5,10 @@ use std::time::Duration;
 
 use jobgraph_runtime::graph::{Exchange, JobEdgeId, JobGraph, JobVertexId};
 use jobgraph_runtime::plan::{ExecutionGraph, ExecutionState, ExecutionVertexId};
+use jobgraph_runtime::scheduler::JobStatus;
 use serde::{Deserialize, Serialize};
 
-use super::executor_error;
+use super::{ObservedFailure, executor_error};
 use crate::base::Error;
 use crate::base::{Block, Counters, Holder, InputStatus, Meter, Wait, Watermark};
 use crate::checkpoint::SharedFolder;
@@ -24,8 +25,8 @@ pub struct Observation {
     pub blocking: Vec<bool>,
     /// The time so far.
     pub elapsed: Duration,
-    /// When each failure happened that led to a restart, in order.
-    pub restarts: Vec<Duration>,
+    /// Oldest first.
+    pub failures: Vec<ObservedFailure>,
     /// By vertex, by subtask, and then oldest first.
     pub attempts: Vec<ObservedAttempt>,
     /// The figures of its checkpoints.
@@ -45,6 +46,7 @@ pub struct ObservedAttempt {
     pub number: u32,
     pub started: Duration,
     pub ended: Option<Duration>,
+    pub has_finished: bool,
     pub failure: Option<String>,
     pub status: Status,
 }
@@ -73,6 +75,7 @@ pub struct Status {
     /// `Some(None)` is a wait for input, and `Some(Some(edge))` one for room on that edge.
     waits_for: Option<Option<usize>>,
     last_full_output: Option<usize>,
+    user_counters: Vec<(String, u64)>,
     watermark: Option<SentWatermark>,
     pub(super) result: Option<SubtaskResult>,
 }
@@ -164,6 +167,7 @@ impl Status {
             counters,
             waits_for,
             last_full_output: meter.last_full_output().map(JobEdgeId::index),
+            user_counters: meter.user_counters(),
             watermark: meter.watermark().map(SentWatermark::from),
             result,
         }
@@ -176,6 +180,7 @@ impl ObservedAttempt {
             (None, ..) => ExecutionState::Running,
             (_, Some(_), _) => ExecutionState::Failed,
             (_, _, Some(_)) => ExecutionState::Finished,
+            _ if self.has_finished => ExecutionState::Finished,
             _ => ExecutionState::Cancelled,
         };
         let waits_for = self.status.waits_for.filter(|_| self.ended.is_none());
@@ -193,6 +198,7 @@ impl ObservedAttempt {
             failure: self.failure.clone(),
             watermark: self.status.watermark.clone().map(Watermark::from),
             last_full_output: self.status.last_full_output.map(JobEdgeId::from_index),
+            user_counters: self.status.user_counters.clone(),
         }
     }
 }
@@ -206,7 +212,7 @@ impl Observation {
 
     /// The results and the report.
     pub fn into_outcome(self, job: &Submission<'_>) -> Outcome {
-        let mut report = self.report(&job.job.plan);
+        let mut report = self.report(&job.job.plan, JobStatus::Finished);
         report.notes.append(&mut crate::base::lock(&job.job.notes));
         let collected = self
             .results()
@@ -255,7 +261,7 @@ impl Observation {
         })
     }
 
-    pub(super) fn report(&self, written: &ExecutionGraph) -> Report {
+    pub(super) fn report(&self, written: &ExecutionGraph, status: JobStatus) -> Report {
         let mut attempts = vec![Vec::new(); written.vertices().len()];
         for attempt in &self.attempts {
             attempts[attempt.vertex].push(attempt.report());
@@ -270,7 +276,9 @@ impl Observation {
         Report {
             plan: plan.unwrap_or_else(|_| written.clone()),
             elapsed: self.elapsed,
-            restarts: self.restarts.len() as u32,
+            status,
+            restarts: self.restart_times().count() as u32,
+            failures: self.failures.iter().map(ObservedFailure::report).collect(),
             availability: self.availability(),
             checkpoints: CheckpointStats {
                 completed: checkpoints.completed,
@@ -303,10 +311,15 @@ impl Observation {
         })
     }
 
+    fn restart_times(&self) -> impl Iterator<Item = Duration> {
+        let restarts = self.failures.iter().filter(|each| each.restarted.is_some());
+        restarts.map(|failure| failure.time)
+    }
+
     fn availability(&self) -> Availability {
         let mut availability = Availability::default();
         let retries = self.attempts.iter().filter(|attempt| attempt.number > 0);
-        for &failed in &self.restarts {
+        for failed in self.restart_times() {
             availability.go_down(failed);
             let starts = retries.clone().map(|attempt| attempt.started);
             if let Some(started) = starts.filter(|&started| started >= failed).min() {

@@ -136,14 +136,17 @@ impl Worker<'_> {
             return;
         };
         if !stop.is_cancellation() {
+            let location = stop.location();
             let failure = SubtaskFailure {
                 vertex: self.vertex.name().to_owned(),
                 subtask: self.assignment.index as usize,
                 attempt: self.assignment.attempt,
                 cause: stop.into_cause(),
             };
+            let mut failure = Failure::new(&failure);
+            failure.location = location;
             // If the executor is gone, there is nobody to tell.
-            _ = self.link.send(Outbound::Failure(&Failure::new(&failure)));
+            _ = self.link.send(Outbound::Failure(&failure));
         }
         self.mailbox.cancel();
     }
@@ -267,6 +270,8 @@ impl Worker<'_> {
         });
         let writers = (self.writers()).map(|(edge, writer)| (edge, RefCell::new(writer)));
         let (name, waker) = (self.vertex.name(), self.mailbox.clone().into());
+        let mut start = InitialState::new(sources.collect(), restored);
+        start.get_mut().cache_folder = self.splits.cache_folder.clone();
         Task {
             subtask: Subtask {
                 is_remote: true,
@@ -278,7 +283,7 @@ impl Worker<'_> {
             time: TaskTime::new(Clock::System),
             gates: gates.collect(),
             writers: writers.collect(),
-            start: InitialState::new(sources.collect(), restored),
+            start,
         }
     }
 

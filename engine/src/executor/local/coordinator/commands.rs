@@ -10,9 +10,10 @@ use jobgraph_runtime::scheduler::Command;
 use tracing::subscriber::NoSubscriber;
 
 use super::Coordinator;
-use crate::base::{Cause, Error};
+use crate::base::{Cause, Error, panics};
 use crate::executor::local::admission::{check_all_at_once, check_threads};
 use crate::executor::local::cores;
+use crate::executor::local::sleep::has_mostly_slept;
 use crate::executor::local::splits::SourceSplits;
 use crate::executor::local::wiring::Wiring;
 use crate::job::Message;
@@ -118,21 +119,47 @@ impl Coordinator<'_, '_> {
 
     fn spawn(&self, attempt: ExecutionAttemptId, task: Task, delay: Duration) -> io::Result<()> {
         let body = self.job.vertex(attempt.subtask.vertex).body;
-        let handle = self.handle;
+        let (handle, may_restart) = (self.handle, self.restarts.are_allowed());
         let name = format!("{}[{}]", task.subtask.vertex, attempt.subtask.index);
         let span = tracing::info_span!("subtask", name, attempt = attempt.attempt);
         // Setting a default, even this one, would switch off `tracing`'s fallback to `log` for good.
         let subscriber = tracing::dispatcher::get_default(Clone::clone);
         let subscriber = Some(subscriber).filter(|subscriber| !subscriber.is::<NoSubscriber>());
+        let (job, meter) = (self.job, task.env.meter.clone());
+        let warning = self.warning_of_queue(attempt);
         let run = move || {
+            panics::set_may_restart(may_restart);
             let _default = subscriber.as_ref().map(tracing::dispatcher::set_default);
             let outcome = span.in_scope(|| task.run(body, delay));
+            if let Some(warning) = warning.filter(|_| has_mostly_slept(meter.read().0.busy)) {
+                job.warn(warning);
+            }
             handle.send(Message::Ended(attempt, outcome));
         };
         let thread = std::thread::Builder::new()
             .name(name)
             .stack_size(stack_bytes());
         thread.spawn_scoped(self.scope, run).map(drop)
+    }
+
+    /// What to say if a vertex's first subtask sleeps, while others of it wait for the default slots.
+    fn warning_of_queue(&self, attempt: ExecutionAttemptId) -> Option<String> {
+        let is_default =
+            self.job.options.slots.is_none() && !self.job.mode.runs_all_regions_at_once;
+        if !is_default || (attempt.subtask.index, attempt.attempt) != (0, 0) {
+            return None;
+        }
+        let (state, id) = (self.state(), attempt.subtask.vertex);
+        let plan = state.scheduler.graph();
+        let (vertex, region) = (plan.vertex(id), plan.subtask(attempt.subtask)?.region());
+        let together = region.subtasks().filter(|each| each.vertex().id() == id);
+        let (at_once, all) = (together.count().max(cores()), vertex.parallelism()?);
+        (at_once < all as usize).then(|| {
+            format!(
+                "`{vertex}` mostly sleeps, but only {at_once} of its {all} subtasks run at a time, with a slot \
+                 for each core; keep more calls in flight with `map_blocking`, or raise `RunOptions::slots`"
+            )
+        })
     }
 
     fn discard(&mut self, region: RegionId, attempt: u32) {

@@ -2,6 +2,7 @@
 
 mod commands;
 mod events;
+mod failures;
 
 use std::collections::HashMap;
 use std::sync::mpsc::Receiver;
@@ -24,6 +25,7 @@ use crate::job::{
     CheckedJob, Collected, JobHandle, Lifecycle, Message, Monitor, Outcome, Restarts, collected_in,
 };
 use crate::memory::StateStorage;
+use crate::report::Failure;
 
 pub(super) struct Coordinator<'s, 'p> {
     scope: &'s Scope<'s, 'p>,
@@ -175,7 +177,14 @@ impl<'s, 'p> Coordinator<'s, 'p> {
     }
 
     fn fail(&mut self, error: Error) {
-        self.state().scheduler.fail_job();
+        let mut state = self.state();
+        // A subtask's failure is recorded with its attempt.
+        if self.root_cause.is_none() && !matches!(error, Error::Subtask(_) | Error::Cancelled) {
+            let failure = Failure::of_job(state.started.elapsed(), error.to_string());
+            state.add_failure(failure);
+        }
+        state.scheduler.fail_job();
+        drop(state);
         self.root_cause.get_or_insert(error);
     }
 }
