@@ -1,7 +1,8 @@
 //! Finds the bodies that read a vertex to which no edge connects them.
 //!
 //! A body may also mean a local variable by the name of a vertex, and a macro cannot see those. So
-//! an edge is reported only where the program would not compile with such a variable either.
+//! an edge is reported only where the program would not compile with such a variable either. The
+//! exception is a variable that reads a keyed cache for a join, which then needs another name.
 
 use super::operators::{
     is_operator, is_source, is_unfinished_call, keeps_records, needs_key, routing_of_argument,
@@ -141,7 +142,7 @@ impl<'c, 'a> Body<'c, 'a> {
             })
     }
 
-    /// Whether the chain goes on to a join with an input. Then its head is keyed, as only an edge is.
+    /// Whether the chain goes on to a join with an input. Then its head must be keyed.
     fn joins_an_input(&self) -> bool {
         self.operators().any(|call| {
             routing_of_argument(call.method.text) == Some(Routing::Hash)

@@ -7,6 +7,7 @@ use jobgraph_runtime::graph::Routing;
 const SOURCES: &[&str] = &[
     "from_iter",
     "generate",
+    "read_cache",
     "read_csv",
     "read_json_lines",
     "read_lines",
@@ -15,13 +16,22 @@ const SOURCES: &[&str] = &[
     "tail_lines",
 ];
 /// These keep the type of the records.
-const SIEVES: &[&str] = &["filter", "inspect", "take", "try_filter", "try_inspect"];
+const SIEVES: &[&str] = &[
+    "counter",
+    "filter",
+    "inspect",
+    "take",
+    "try_filter",
+    "try_inspect",
+];
 /// Both sides of these are keyed.
 const JOINS: &[&str] = &["interval_join", "join", "left_join"];
 /// The argument of these is broadcast.
-const LOOKUPS: &[&str] = &["lookup"];
+const LOOKUPS: &[&str] = &["inner_lookup", "lookup", "lookup_with"];
 const KEYED: &[&str] = &[
     "count",
+    "distinct",
+    "distinct_by_key",
     "expire_after",
     "fold",
     "group",
@@ -37,11 +47,15 @@ const OTHERS: &[&str] = &[
     "aggregate",
     "apply",
     "boxed",
+    "chunks",
+    "chunks_timeout",
     "combine",
     "event_time",
     "filter_map",
     "flat_map",
     "map",
+    "map_async",
+    "map_blocking",
     "name_state",
     "owned",
     "process",
@@ -61,6 +75,7 @@ const OTHERS: &[&str] = &[
 ];
 const OPERATORS: [&[&str]; 5] = [SIEVES, JOINS, LOOKUPS, KEYED, OTHERS];
 const SINKS: &[&str] = &[
+    "cache",
     "collect",
     "for_each",
     "print",

@@ -20,7 +20,7 @@ fn lacks(text: &str, edge: &str) {
 }
 
 #[test]
-fn a_side_of_a_join_can_only_come_over_an_edge() {
+fn a_side_of_a_join_lacks_its_edge_whatever_else_reads_it() {
     for b in [UNREAD, READ, SINK] {
         for body in [
             "a.join(b).collect()",
@@ -31,8 +31,10 @@ fn a_side_of_a_join_can_only_come_over_an_edge() {
         ] {
             lacks(&program(b, body), "b -[hash]-> c");
         }
-        let lookup = "a.lookup(b, |x| x.0).collect()";
-        lacks(&program(b, lookup), "b -[broadcast]-> c");
+        for method in ["lookup", "inner_lookup", "lookup_with"] {
+            let body = format!("a.{method}(b, |x| x.0).collect()");
+            lacks(&program(b, &body), "b -[broadcast]-> c");
+        }
     }
 }
 
