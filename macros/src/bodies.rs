@@ -8,7 +8,9 @@ use crate::names::{end, generated, is_snake_case, start, stream_of, value_of};
 use crate::outputs::{self, is_sink};
 use crate::printed::{Printed, idents};
 use crate::{edges, shape};
-use jobgraph_grammar::lower::{Analysis, Borrow, Edge, Model, Span as TextSpan, Vertex};
+use jobgraph_grammar::lower::{
+    Amount, Analysis, Borrow, Choice, Edge, Model, Span as TextSpan, Vertex,
+};
 use jobgraph_runtime::graph::{JobVertex, Setting};
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, quote_spanned};
@@ -23,7 +25,7 @@ pub fn expand(root: &impl ToTokens, analysis: &Analysis, printed: &Printed) -> T
         printed,
         is_evaluated: vec![false; model.vertices.len()],
         possible_streams: match analysis.has_errors() {
-            true => words_outside_bodies(model, printed),
+            true => words_outside_rust_code(model, printed),
             false => HashSet::new(),
         },
     };
@@ -33,18 +35,18 @@ pub fn expand(root: &impl ToTokens, analysis: &Analysis, printed: &Printed) -> T
         quote_spanned!(Span::mixed_site()=> #body #edges)
     });
     let job = outputs::expand(analysis, printed);
-    let tests = model
+    let has_borrows = model
         .vertices
         .iter()
         .any(|vertex| !vertex.borrows.is_empty());
-    let tests =
-        tests.then(|| quote_spanned!(Span::mixed_site()=> use #root::__private::Unsuspected as _;));
+    let borrow_checks = has_borrows
+        .then(|| quote_spanned!(Span::mixed_site()=> use #root::__private::Unsuspected as _;));
     quote_spanned! {Span::mixed_site()=>
         use #root::JobBuilder as __JobBuilder;
         #shape
         let mut __job = __JobBuilder::new(__graph.build());
         #(#vertices)*
-        #tests
+        #borrow_checks
         #job
     }
 }
@@ -176,18 +178,22 @@ impl Scope<'_> {
     }
 }
 
-fn words_outside_bodies(model: &Model, printed: &Printed) -> HashSet<String> {
-    let bodies: Vec<_> = model
-        .vertices
-        .iter()
-        .filter_map(|vertex| vertex.body)
-        .collect();
-    let is_in_body = |span: TextSpan| {
-        let later = bodies.partition_point(|body| body.start <= span.start);
-        bodies[..later]
+fn words_outside_rust_code(model: &Model, printed: &Printed) -> HashSet<String> {
+    let bodies = model.vertices.iter().filter_map(|vertex| vertex.body);
+    let settings = model
+        .all_settings()
+        .filter_map(|stated| match stated.choice {
+            Choice::Number(_, Amount::RunTime) => Some(stated.value),
+            _ => stated.choice.function(),
+        });
+    let mut code: Vec<_> = bodies.chain(settings).collect();
+    code.sort_unstable_by_key(|span| span.start);
+    let is_in_code = |span: TextSpan| {
+        let later = code.partition_point(|code| code.start <= span.start);
+        code[..later]
             .last()
-            .is_some_and(|body| span.end <= body.end)
+            .is_some_and(|code| span.end <= code.end)
     };
-    let words = printed.idents().filter(|&(span, _)| !is_in_body(span));
+    let words = printed.idents().filter(|&(span, _)| !is_in_code(span));
     words.map(|(_, ident)| ident.to_string()).collect()
 }

@@ -169,6 +169,22 @@ fn what_only_looks_like_a_borrow_compiles() {
 }
 
 #[test]
+fn a_record_may_have_a_method_with_the_name_of_one_that_borrows() {
+    struct Order(u32);
+    impl Order {
+        fn lines(self) -> std::ops::Range<u32> {
+            0..self.0
+        }
+    }
+    let job = job_graph! {
+        vertex lines = generate(|_, _| [Order(2)]).flat_map(|order: Order| order.lines()).collect();
+        vertex more = from_iter([3]).map(Order).flat_map(|order| order.lines()).collect();
+    };
+    let outputs = job.run().unwrap();
+    assert_eq!((outputs.lines, outputs.more), (vec![0, 1], vec![0, 1, 2]));
+}
+
+#[test]
 fn a_trait_may_give_lent_streams_an_operator_that_they_lack() {
     trait Sort: Sized {
         fn sort(self) -> Self {

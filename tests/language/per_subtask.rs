@@ -20,11 +20,12 @@ fn run_jobs() {
         vertex ranges = numbers.sort().collect();
         vertex allowed [allow(result_per_subtask)] = numbers.sort().collect();
         vertex mapped = numbers.top_k(1).map(|number| number + 1).collect();
+        vertex united = numbers.union(from_iter(0..6).sort()).collect();
         vertex discarded = numbers.sort().for_each(drop);
         vertex partial = numbers.aggregate(0, |sum, number| sum + number);
         vertex merged [parallelism = 1] = partial.aggregate(0, |sum, part| sum + part).collect();
 
-        numbers -> sorted, top, sum, serial, allowed, mapped, discarded, partial;
+        numbers -> sorted, top, sum, serial, allowed, mapped, united, discarded, partial;
         numbers -[rebalance, blocking]-> decided, decided_serial;
         numbers -[custom(|number, _| number / 3)]-> ranges, top_of_ranges;
         partial -> merged;
@@ -43,6 +44,7 @@ fn run_jobs() {
 #[test]
 fn a_result_for_each_subtask_is_announced_unless_it_is_meant() {
     if std::env::var_os(CHILD).is_some() {
+        run_jobs();
         return run_jobs();
     }
     let mut child = Command::new(std::env::current_exe().unwrap());

@@ -1,7 +1,8 @@
 //! Gives a shape its bodies.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::marker::PhantomData;
+use std::sync::Mutex;
 
 use jobgraph_runtime::graph::{JobGraph, JobVertex, JobVertexId, Routing, Warning};
 use jobgraph_runtime::plan::ExecutionVertexId;
@@ -9,7 +10,7 @@ use jobgraph_runtime::plan::ExecutionVertexId;
 use super::fanout::{Edges, Fanout};
 use super::program::warn;
 use super::{Job, Output, Program, vertex_error};
-use crate::base::{Error, opaque_debug};
+use crate::base::{Error, lock, opaque_debug};
 use crate::exchange::Batch;
 use crate::stream::sink::IsSink;
 use crate::stream::{Chain, Description, Extent, Fused, IsStream, PerSubtask};
@@ -124,11 +125,16 @@ fn warn_of_partial_results(
             "merge them in such a vertex after it",
         ),
     };
-    warn(&format!(
+    let text = format!(
         "`{vertex}` returns {subtasks} {results}, since `{name}` works within each subtask; for one, \
          give the vertex `parallelism = 1`, or {fix}; `allow({warning})` among its settings \
          silences this"
-    ));
+    );
+    // A loop runs the same job many times.
+    static SAID: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+    if lock(&SAID).insert(text.clone()) {
+        warn(&text);
+    }
 }
 
 impl std::fmt::Debug for JobBuilder<'_> {

@@ -90,6 +90,7 @@ pub trait IsOwned {}
 /// still give it methods of these names.
 pub struct OnlyLent<L>(PhantomData<L>);
 
+/// Only serves the error messages, and is no part of the API.
 #[doc(hidden)]
 impl<L, E> Deref for Lent<L, E> {
     type Target = OnlyLent<L>;

@@ -37,6 +37,7 @@ impl<A: Chain, B: Chain<Item = A::Item>> Chain for Union<A, B> {
         let first = description.timeless;
         self.1.describe(description);
         description.timeless = description.timeless.max(first);
+        description.per_subtask = None;
     }
 }
 

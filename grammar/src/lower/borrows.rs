@@ -115,14 +115,22 @@ fn makes_a_key(call: &Call) -> bool {
     })
 }
 
-/// The parameter and the result of the closure that `map` or `flat_map` gets.
+/// The parameter and the result of the closure that `map` or `flat_map` gets, if it may take text.
 fn mapping<'c, 'a>(call: &Call<'c, 'a>) -> Option<(&'a str, &'c [Token<'a>])> {
     let closure = arguments(call.arguments).next()?;
     let mut parts = closure.splitn(3, |token| token.text == "|");
     let (before, parameter, result) = (parts.next()?, parts.next()?, parts.next()?);
+    let (name, annotation) = parameter.split_first()?;
     let is_mapping = matches!(call.method.text, "map" | "flat_map");
     let is_closure = before.iter().all(|token| token.text == "move");
-    (is_mapping && is_closure).then_some((parameter.first()?.name()?.text, result))
+    let result = enclosed(result, "{").unwrap_or(result);
+    (is_mapping && is_closure && may_be_text(annotation)).then_some((name.name()?.text, result))
+}
+
+/// Another type may have methods of the same names that do not borrow.
+fn may_be_text(annotation: &[Token]) -> bool {
+    let annotation: String = annotation.iter().map(|token| token.text).collect();
+    matches!(annotation.as_str(), "" | ":String" | ":&String" | ":&str")
 }
 
 fn pair<'c, 'a>(tokens: &'c [Token<'a>]) -> Option<[&'c [Token<'a>]; 2]> {

@@ -142,9 +142,11 @@ impl<'c, 'a> Body<'c, 'a> {
             })
     }
 
-    /// Whether the chain goes on to a join with an input. Then its head must be keyed.
+    /// Whether the chain keeps its key up to a join with an input. Then its head must be keyed.
     fn joins_an_input(&self) -> bool {
-        self.operators().any(|call| {
+        let keeps_key =
+            |call: &&Call| keeps_records(call.method.text) || needs_key(call.method.text);
+        self.operators().take_while(keeps_key).any(|call| {
             routing_of_argument(call.method.text) == Some(Routing::Hash)
                 && other_side(call).is_some_and(|side| self.inputs.contains(side.text))
         })

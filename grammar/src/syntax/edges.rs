@@ -40,8 +40,10 @@ impl<'a> Reader<'a> {
         let mut sources = self.distinct(first.names);
         let mut links = links.into_iter().peekable();
         while let Some((span, list, side)) = links.next() {
-            let after = links.peek().map(|(_, _, after)| after);
-            let (targets, next) = self.targets_and_sources(&sources, side, after);
+            let (targets, next) = match links.peek() {
+                Some(_) => self.between_arrows(side),
+                None => (self.distinct(side.names), Vec::new()),
+            };
             self.add_arrow(Arrow {
                 statement: statement.span,
                 sources: std::mem::replace(&mut sources, next),

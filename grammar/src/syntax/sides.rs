@@ -28,28 +28,18 @@ impl<'a> Reader<'a> {
 
     /// The targets of the arrow before `side`, and the sources of the arrow after it.
     ///
-    /// Those are the same, except in `A -> B, B -> C` and the like. As a list, that would repeat an
-    /// edge or make a loop, so its comma stands for `;`.
-    pub(super) fn targets_and_sources(
-        &mut self,
-        before: &[Name<'a>],
-        mut side: Side<'a>,
-        after: Option<&Side<'a>>,
-    ) -> (Vec<Name<'a>>, Vec<Name<'a>>) {
-        if let (Some(comma), Some(after)) = (side.last_comma, after) {
-            let mut taken: HashSet<_> = before
-                .iter()
-                .chain(&after.names)
-                .map(|it| it.text)
-                .collect();
-            if !side.names.iter().all(|name| taken.insert(name.text)) {
-                self.comma_for_semicolon(comma);
-                let sources = side.names.split_off(side.names.len() - 1);
-                return (side.names, sources);
-            }
-        }
-        let names = self.distinct(side.names);
-        (names.clone(), names)
+    /// Between two arrows, a comma stands for `;`: people read `A -> B, C -> D` as two edges, and
+    /// as a list it would make four.
+    pub(super) fn between_arrows(&mut self, mut side: Side<'a>) -> (Vec<Name<'a>>, Vec<Name<'a>>) {
+        let Some(comma) = side.last_comma else {
+            return (side.names.clone(), side.names);
+        };
+        let error = self
+            .comma_for_semicolon(comma)
+            .note("a list may start or end a chain, as in `A -> B, C; B, C -> D;`");
+        self.diagnostics.push(error);
+        let sources = side.names.split_off(side.names.len() - 1);
+        (self.distinct(side.names), sources)
     }
 
     /// Reports and drops each name that the list has already.

@@ -62,15 +62,15 @@ impl<'a> Reader<'a> {
         self.diagnostics.push(error.edit(end, ";"));
     }
 
-    pub(super) fn comma_for_semicolon(&mut self, comma: Span) {
-        let error = self.unexpected(Check::MissingSemicolon, "`;`", comma);
-        self.diagnostics.push(error.rewrite(comma, ";"));
+    pub(super) fn comma_for_semicolon(&self, comma: Span) -> Diagnostic {
+        self.unexpected(Check::MissingSemicolon, "`;`", comma)
+            .rewrite(comma, ";")
     }
 
     fn stray(&mut self, main: &Node, expected: &str, stray: Span) {
         let text = &self.text[stray];
         if text == "," {
-            return self.comma_for_semicolon(stray);
+            return self.diagnostics.push(self.comma_for_semicolon(stray));
         }
         let is_edge = main.rule() == Rule::edges;
         let help = match &self.text[first_token(self.text, stray)] {

@@ -98,6 +98,7 @@ fn a_method_of_the_user_may_make_a_sink_whatever_its_name() {
     for text in [
         program(sink, "a.write_lines(b)"),
         program(READ, "b.apply(a)"),
+        program(READ, "b.process(x).join(a).collect()"),
     ] {
         assert_eq!(names(&check("a.rs", &text)), [""; 0], "{text}");
     }

@@ -159,6 +159,7 @@ fn a_mistake_in_a_list_or_on_its_arrow_is_one_error() {
     let vertices = "vertex A; vertex B [parallelism = 1];";
     for (wrong, name, right) in [
         ("X -> A, A -> B;", "missing_semicolon", "X -> A; A -> B;"),
+        ("X -> A, B -> Y;", "missing_semicolon", "X -> A; B -> Y;"),
         ("X -> A, B -> A;", "missing_semicolon", "X -> A; B -> A;"),
         (
             "X -> Y A, B -> Y;",
