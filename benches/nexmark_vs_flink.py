@@ -45,7 +45,8 @@ def compare(query: str, count: int) -> bool:
     if len({(run["rows"], run["checksum"]) for run in ours + flink}) > 1:
         sys.exit(f"the results differ: {ours[0]} and {flink[0]}")
     ratio = rate(ours) / rate(flink)
-    print(f"| {query} | {events // 10**6} | {rate(ours):.1f} | {rate(flink):.1f} | {ratio:.1f} | {target} |", flush=True)
+    figures = f"{rate(ours):.1f} | {rate(flink):.1f} | {ratio:.1f}"
+    print(f"| {query} | {events // 10**6} | {figures} | {target} |", flush=True)
     return ratio >= target
 
 

@@ -178,5 +178,9 @@ fn a_job_that_was_stopped_is_not_shown_as_unfinished() {
     });
     let (_, report) = job.options(options).run_with_report().unwrap();
     let page = html(&report).unwrap();
-    assert!(page.contains("Stopped at a checkpoint") && !page.contains("0 of 1"));
+    assert_has(
+        &page,
+        &["<h2>Stopped at a checkpoint", "A later run can go on"],
+    );
+    assert!(!page.contains("0 of 1 subtask"));
 }

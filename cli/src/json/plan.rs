@@ -126,8 +126,6 @@ fn edge(result: IntermediateResult<'_>) -> impl Serialize {
         to: &'a str,
         #[serde(skip_serializing_if = "Option::is_none")]
         name: Option<&'a str>,
-        #[serde(skip_serializing_if = "Option::is_none")]
-        label: Option<&'a str>,
         pattern: &'static str,
         routing: &'static str,
         exchange: &'static str,
@@ -150,7 +148,6 @@ fn edge(result: IntermediateResult<'_>) -> impl Serialize {
         from: edge.source().name(),
         to: edge.target().name(),
         name: edge.name(),
-        label: edge.label(),
         pattern: edge.pattern().keyword(),
         routing: edge.routing().keyword(),
         exchange: edge.exchange().keyword(),

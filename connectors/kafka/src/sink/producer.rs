@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use rdkafka::error::{KafkaError as RawError, RDKafkaErrorCode as Code};
-use rdkafka::message::{Header, OwnedHeaders};
+use rdkafka::message::Header;
 use rdkafka::producer::{BaseProducer, BaseRecord, Producer as _};
 use serde::{Deserialize, Serialize};
 
@@ -99,10 +99,7 @@ impl Producer {
         (record.key, record.payload) = (outgoing.key.as_deref(), outgoing.value.as_deref());
         (record.partition, record.timestamp) = (outgoing.partition, outgoing.timestamp);
         for (key, value) in &outgoing.headers {
-            let (headers, value) = (
-                record.headers.unwrap_or_else(OwnedHeaders::new),
-                value.as_ref(),
-            );
+            let (headers, value) = (record.headers.unwrap_or_default(), value.as_ref());
             record.headers = Some(headers.insert(Header { key, value }));
         }
         loop {
