@@ -70,7 +70,7 @@ fn write_bars(out: &mut Formatter<'_>, attempts: Attempts<'_>, elapsed: Duration
         )?;
         write!(
             out,
-            r#" title="Attempt {number} of {subtasks}: {state}, {start} to {end}"></span>"#
+            r#" title="Attempt {number}, {subtasks}: {state}, {start} to {end}"></span>"#
         )?;
     }
     Ok(())
