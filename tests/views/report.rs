@@ -58,9 +58,9 @@ fn a_report_adds_records_attempts_and_a_timeline() {
             ">kept<td>1<td>1,500<td>1,500<td>",
             "auto: 1 subtask",
             r#"class="cell faulty" aria-label="numbers[0]""#,
-            "Attempt 0 of 1 subtask: failed",
-            "Attempt 1 of 1 subtask: waiting",
-            "Attempt 1 of 1 subtask: finished",
+            "Attempt 0, 1 subtask: failed",
+            "Attempt 1, 1 subtask: waiting",
+            "Attempt 1, 1 subtask: finished",
             "&lt;/script&gt;&lt;/pre&gt;&lt;img",
         ],
     );
@@ -75,7 +75,7 @@ fn a_wide_run_folds_its_timeline() {
     assert_eq!(timeline.matches(r#"<div class="track">"#).count(), 3);
     assert_has(
         &page,
-        &["Attempt 0 of 198 subtasks: finished", "Nothing failed."],
+        &["Attempt 0, 198 subtasks: finished", "Nothing failed."],
     );
 }
 

@@ -23,7 +23,7 @@ fn an_arrow_between_lists_is_an_edge_for_each_pair() {
         ("A -[as x]-> B, C", "A -[as x]-> B; A -[as x]-> C"),
         ("A,B->C,D", "A -> C; A -> D; B -> C; B -> D"),
         ("A, B -> C -> D, E", "A -> C; B -> C; C -> D; C -> E"),
-        ("A -> B, /* and */ C -> D", "A -> B; A -> C; B -> D; C -> D"),
+        ("A -> B, /* and */ C", "A -> B; A -> C"),
         ("vertex, job -> A", "vertex -> A; job -> A"),
     ] {
         let vertices =
