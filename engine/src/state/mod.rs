@@ -4,6 +4,7 @@ mod keyed;
 mod log;
 mod restored;
 mod schema;
+mod small_vec;
 mod snapshot;
 mod time_map;
 mod timer_queue;

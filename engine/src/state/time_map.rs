@@ -5,13 +5,15 @@ use std::ops::RangeInclusive;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
+use super::small_vec::SmallVec;
+
 /// Beyond this, shifting a vector costs more than a tree does.
 const FEW: usize = 32;
 
 /// Most keys have one entry or a few, for which a tree's node would be mostly empty. It is stored as
 /// a sequence of `(time, value)`.
 pub(crate) enum TimeMap<T> {
-    Few(Vec<(i64, T)>),
+    Few(SmallVec<(i64, T)>),
     Many(BTreeMap<i64, T>),
 }
 
@@ -26,7 +28,7 @@ fn position<T>(entries: &[(i64, T)], time: i64) -> usize {
 
 impl<T> Default for TimeMap<T> {
     fn default() -> Self {
-        Few(Vec::new())
+        Few(SmallVec::default())
     }
 }
 
@@ -72,7 +74,7 @@ impl<T> TimeMap<T> {
         if let Few(entries) = self
             && entries.len() > FEW
         {
-            *self = Many(entries.drain(..).collect());
+            *self = Many(entries.take().into_iter().collect());
         }
         match self {
             Few(entries) => {
@@ -98,10 +100,11 @@ impl<T> TimeMap<T> {
         let earliest = latest - step * (count as i64 - 1);
         let time_of = |index: usize| earliest + step * index as i64;
         if let Few(entries) = self {
-            if entries.is_empty() && count <= FEW {
+            if entries.is_empty() && (2..=FEW).contains(&count) {
                 // A record that is a little out of order may need one more.
-                entries.reserve_exact(count + usize::from(count > 1));
-                entries.extend((0..count).map(|index| (time_of(index), new(time_of(index)))));
+                let mut all = Vec::with_capacity(count + 1);
+                all.extend((0..count).map(|index| (time_of(index), new(time_of(index)))));
+                *entries = SmallVec::Heap(all);
             }
             // As a rule they are all there, side by side, and one search finds them.
             let end = position(entries, latest) + 1;
@@ -164,7 +167,7 @@ impl<T> TimeMap<T> {
 impl<T: Serialize> Serialize for TimeMap<T> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         match self {
-            Few(entries) => serializer.collect_seq(entries),
+            Few(entries) => serializer.collect_seq(entries.iter()),
             Many(entries) => serializer.collect_seq(entries),
         }
     }
@@ -173,7 +176,7 @@ impl<T: Serialize> Serialize for TimeMap<T> {
 impl<'de, T: Deserialize<'de>> Deserialize<'de> for TimeMap<T> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         Vec::deserialize(deserializer).map(|entries| match entries.len() <= FEW {
-            true => Few(entries),
+            true => Few(SmallVec::Heap(entries)),
             false => Many(entries.into_iter().collect()),
         })
     }
