@@ -1,12 +1,11 @@
 //! pest's matches, with spans in the whole text.
 
+use super::generated::Grammar;
 use crate::span::Span;
 use pest::Parser;
 use pest::iterators::{Pair, Pairs};
 
-#[derive(pest_derive::Parser)]
-#[grammar = "syntax/jobgraph.pest"]
-struct Grammar;
+pub(super) use super::generated::Rule;
 
 /// A match of one rule.
 #[derive(Clone)]
