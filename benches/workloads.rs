@@ -22,7 +22,7 @@ fn main() -> Result<(), Error> {
 
 fn word_count(threads: u64, path: &str) -> Job<'_, Vec<Checksum>> {
     let job = job_graph! {
-        job word_count [parallelism = { threads }];
+        job word_count [parallelism = { threads }, allow(result_per_subtask)];
         vertex words = read_lines(path)
             .split(|line, emit| line.split_ascii_whitespace().for_each(emit))
             .tally();
@@ -38,7 +38,7 @@ fn word_count(threads: u64, path: &str) -> Job<'_, Vec<Checksum>> {
 /// Every record crosses the exchange: there is no `combine` before it.
 fn shuffle(threads: u64, count: u64) -> Job<'static, Vec<Checksum>> {
     let job = job_graph! {
-        job shuffle [parallelism = { threads }];
+        job shuffle [parallelism = { threads }, allow(result_per_subtask)];
         vertex records = generate(move |part, parts| share(count, part as u64, parts as u64).map(record));
         vertex sums = records
             .reduce(|a, b| a + b)
@@ -51,7 +51,7 @@ fn shuffle(threads: u64, count: u64) -> Job<'static, Vec<Checksum>> {
 
 fn join(threads: u64, count: u64) -> Job<'static, Vec<Checksum>> {
     let job = job_graph! {
-        job join [parallelism = { threads }];
+        job join [parallelism = { threads }, allow(result_per_subtask)];
         vertex customers = generate(move |part, parts| share(count / 10, part as u64, parts as u64).map(customer));
         vertex orders = generate(move |part, parts| {
             share(count, part as u64, parts as u64).map(move |index| order(index, count))

@@ -124,10 +124,11 @@ impl<T: 'static> OpenChain for OpenInput<'_, T> {
     fn poll(&mut self, out: &mut impl Emit<T>) -> Result<Polled, Stop> {
         let progress = self.receive()?;
         let (cancellation, meter) = (&*self.task.env.cancellation, &*self.task.env.meter);
-        let (mut times, record_time) = (self.times.drain(..), &self.task.time.record);
+        // An iterator over the times would take registers from a loop that has none to read.
+        self.times.reverse();
         for record in Discarding(self.records.drain(..)) {
-            if let Some(time) = times.next() {
-                record_time.set(time);
+            if let Some(time) = self.times.pop() {
+                self.task.time.record.set(time);
             }
             meter.count_record_in();
             // Per record, since the rest of the chain may be slow.
