@@ -50,7 +50,7 @@ use crate::graph::Number;
 /// | `vertex NAME [..] = BODY;` | `parallelism = N` or `auto`, `min_parallelism = N`, `max_parallelism = N`, `slot_group = NAME`, `colocate = NAME` |
 /// | `A -[..]-> B -> C;` | `pointwise` or `all_to_all`; `pipelined` or `blocking`; `rescale`, `forward`, `rebalance`, `hash`, `hash(FN)`, `broadcast` or `custom(FN)`; `select(FN)`; `as NAME` |
 ///
-/// Either side of an arrow may list several vertices, as in `A, B -[hash]-> C`.
+/// A chain may start or end with a list of vertices, as in `A, B -[hash]-> C`.
 /// All settings are optional, and every list takes `allow(WARNING, ..)`. In place of a number,
 /// `{ expr }` is one that is known only at run time. The reference is `docs/language.md`, and
 /// `docs/errors.md` lists the checks.

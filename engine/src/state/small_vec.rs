@@ -48,6 +48,12 @@ impl<T> SmallVec<T> {
     }
 }
 
+impl<T> From<Vec<T>> for SmallVec<T> {
+    fn from(elements: Vec<T>) -> Self {
+        <[T; 1]>::try_from(elements).map_or_else(Heap, |[element]| One(element))
+    }
+}
+
 impl<T> Default for SmallVec<T> {
     fn default() -> Self {
         Heap(Vec::new())

@@ -104,7 +104,7 @@ impl<T> TimeMap<T> {
                 // A record that is a little out of order may need one more.
                 let mut all = Vec::with_capacity(count + 1);
                 all.extend((0..count).map(|index| (time_of(index), new(time_of(index)))));
-                *entries = SmallVec::Heap(all);
+                *entries = all.into();
             }
             // As a rule they are all there, side by side, and one search finds them.
             let end = position(entries, latest) + 1;
@@ -176,7 +176,7 @@ impl<T: Serialize> Serialize for TimeMap<T> {
 impl<'de, T: Deserialize<'de>> Deserialize<'de> for TimeMap<T> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         Vec::deserialize(deserializer).map(|entries| match entries.len() <= FEW {
-            true => Few(SmallVec::Heap(entries)),
+            true => Few(entries.into()),
             false => Many(entries.into_iter().collect()),
         })
     }
