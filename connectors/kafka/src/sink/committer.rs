@@ -190,7 +190,26 @@ impl Committer {
                 }
             }
         }
-        self.complete(producer, transaction, commit)
+        self.complete(producer, transaction, commit)?;
+        if commit.checkpoint().is_none() {
+            self.wait_until_visible(producer);
+        }
+        Ok(())
+    }
+
+    /// Kafka confirms a commit before consumers can see it, but lets no next transaction begin until they
+    /// can. The job that follows a batch job may read its output at once.
+    fn wait_until_visible(&mut self, number: u32) {
+        let unchanged = Entry::Producer(number);
+        let entries = Vec::from_iter(self.log.get(unchanged).map(|mark| (unchanged, mark)));
+        // The records are committed, so this must not fail the job.
+        if let Err(Failure { error, .. }) =
+            self.log
+                .commit(&self.producers[&number], &entries, || Ok(()))
+        {
+            tracing::warn!("the output is committed, but may not show yet: {error}");
+            self.producers.remove(&number);
+        }
     }
 
     fn complete(

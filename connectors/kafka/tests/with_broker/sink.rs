@@ -8,6 +8,7 @@ use jobgraph::prelude::*;
 use jobgraph::source::read;
 use jobgraph_kafka::{KafkaSink, ProducerRecord};
 use rdkafka::Message;
+use rdkafka::consumer::Consumer;
 use rdkafka::producer::{BaseProducer, Producer};
 
 use crate::support::*;
@@ -55,6 +56,27 @@ fn a_batch_job_writes_all_or_nothing() {
         sorted(Vec::from_iter((0..1_000).map(|n| n.to_string())))
     );
     assert!(run(1), "a batch job may run again");
+}
+
+#[test]
+fn a_batch_job_returns_when_its_output_shows() {
+    let (topic, reader) = (Topic::new("visible", 64), consumer("any"));
+    let end = |partition| {
+        reader
+            .fetch_watermarks(&topic.0, partition, PATIENCE)
+            .unwrap()
+            .1
+    };
+    for round in 1..=5 {
+        let job = job_graph! {
+            vertex each = from_iter(0..64)
+                .map(|n| ProducerRecord::new(n).partition(n))
+                .write(kafka().sink(&topic.0).json());
+        };
+        job.run().unwrap();
+        // A record and its transaction's marker.
+        assert!((0..64).all(|partition| end(partition) == 2 * round));
+    }
 }
 
 #[test]

@@ -36,7 +36,7 @@ fn admin() -> AdminClient<DefaultClientContext> {
     config().create().unwrap()
 }
 
-fn consumer(group: &str) -> BaseConsumer {
+pub fn consumer(group: &str) -> BaseConsumer {
     let mut config = config();
     config
         .set("group.id", group)
