@@ -107,16 +107,24 @@ public final class BridgeTask extends AbstractInvokable {
         failure.complete(new CancelTaskException());
     }
 
+    /** Must not throw: Flink would shut the whole TaskManager down. */
     @Override
-    public void cleanUp(Throwable cause) throws IOException, InterruptedException {
+    public void cleanUp(Throwable cause) {
         notices.shutdownNow();
         pumps.shutdownNow();
         if (program != null) {
             program.kill();
         }
         // Flink is about to take back the buffers that the pumps use.
-        Thread.interrupted();
-        pumps.awaitTermination(10, TimeUnit.SECONDS);
+        long deadline = System.nanoTime() + TimeUnit.SECONDS.toNanos(10);
+        while (true) {
+            try {
+                pumps.awaitTermination(deadline - System.nanoTime(), TimeUnit.NANOSECONDS);
+                return;
+            } catch (InterruptedException ignored) {
+                // A cancellation may interrupt this thread at any time, even after the task ends.
+            }
+        }
     }
 
     /** Called on tasks without inputs. Savepoints would not commit, so they are refused. */

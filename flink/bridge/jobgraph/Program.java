@@ -16,6 +16,7 @@ import java.util.concurrent.ExecutionException;
 import java.util.concurrent.TimeUnit;
 import org.apache.flink.runtime.execution.Environment;
 import org.apache.flink.runtime.execution.SuppressRestartsException;
+import org.apache.flink.util.IOUtils;
 
 /** The user's program, running for one task. It is killed when its standard input closes. */
 final class Program {
@@ -84,10 +85,10 @@ final class Program {
         process.waitFor(EXIT_SECONDS, TimeUnit.SECONDS);
     }
 
-    void kill() throws IOException {
-        process.getOutputStream().close();
+    void kill() {
+        IOUtils.closeQuietly(process.getOutputStream());
         if (connection != null) {
-            connection.close();
+            IOUtils.closeQuietly(connection::close);
         }
         // Unlike waitFor, this is not cut short by the interrupts of a cancellation.
         process.onExit().completeOnTimeout(process, EXIT_SECONDS, TimeUnit.SECONDS).join();
