@@ -182,5 +182,5 @@ fn a_job_that_was_stopped_is_not_shown_as_unfinished() {
         &page,
         &["<h2>Stopped at a checkpoint", "A later run can go on"],
     );
-    assert!(!page.contains("0 of 1 subtask"));
+    assert!(!page.contains("0 of 1"));
 }
